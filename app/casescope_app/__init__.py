@@ -1,0 +1,1 @@
+"""CaseScope's window and command line."""

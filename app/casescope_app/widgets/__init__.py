@@ -1,0 +1,1 @@
+"""Reusable widgets. They know nothing of models or cases."""

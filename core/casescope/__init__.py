@@ -1,0 +1,3 @@
+"""CaseScope's library."""
+
+__version__ = "0.1.0"

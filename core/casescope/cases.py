@@ -1,0 +1,96 @@
+"""Reports, cases and cohorts: frozen values that keep patient text out of their repr."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from casescope.arrays import Floats, Ints
+from casescope.errors import InputError
+from casescope.limits import MAX_REPORT_CHARACTERS, MAX_REPORTS_PER_CASE
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class StoredTokens:
+    """The word ids that a FrESCO data folder holds for a report."""
+
+    ids: Ints = field(repr=False)
+    vocabulary: str
+    """The fingerprint of the vocabulary that the ids index."""
+    text_is_decoded: bool
+    """The folder kept no raw text, so the report's text is these ids' words, joined by spaces."""
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """One document."""
+
+    id: str
+    text: str = field(repr=False)
+    date: str = ""
+    """YYYY-MM-DD, YYYY-MM, YYYY or empty."""
+    title: str = ""
+    """The kind of report, such as "biopsy", where the input says."""
+    labels: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Task name to label, for the tasks that the input labels."""
+    row: int | None = None
+    """The zero-based data row (or file, or message) of the input; None for pasted text."""
+    tokens: StoredTokens | None = field(default=None, repr=False, compare=False)
+    embedding: Floats | None = field(default=None, repr=False, compare=False)
+    """[size], when the input holds report embeddings in place of text."""
+
+    def __post_init__(self) -> None:
+        if len(self.text) > MAX_REPORT_CHARACTERS:
+            raise InputError(
+                f"Report {self.id} has {len(self.text):,} characters; the limit is {MAX_REPORT_CHARACTERS:,}."
+            )
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """The reports of one patient or tumour, earliest first."""
+
+    id: str
+    """Unique in its cohort."""
+    reports: tuple[Report, ...]
+    split: str = ""
+    """train, val, test or empty."""
+    patient: str = ""
+    """The patient's own id, where `id` joins several columns."""
+    tumour: str = ""
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.reports) <= MAX_REPORTS_PER_CASE:
+            raise InputError(
+                f"Case {self.id} has {len(self.reports):,} reports; a case holds 1 to "
+                f"{MAX_REPORTS_PER_CASE:,}. Check which column identifies the case."
+            )
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Each task's label, from the latest report that has one."""
+        return {task: label for report in self.reports for task, label in report.labels.items()}
+
+
+@dataclass(frozen=True, slots=True)
+class Cohort:
+    """The cases of one input."""
+
+    name: str
+    cases: tuple[Case, ...] = field(repr=False)
+    notices: tuple[str, ...] = ()
+    """What the user should know about how the input was read."""
+
+    def __iter__(self) -> Iterator[Case]:
+        return iter(self.cases)
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    @property
+    def report_count(self) -> int:
+        return sum(len(case.reports) for case in self.cases)
+
+    def case(self, case_id: str) -> Case:
+        for case in self.cases:
+            if case.id == case_id:
+                return case
+        raise InputError(f"{self.name} has no case with the id {case_id!r}.")

@@ -1,0 +1,79 @@
+"""What there is to know about a model apart from its weights. Importing this does not import torch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from casescope.errors import InputError
+
+Alignment = Literal["scaled-dot", "dot", "general", "additive", "content", "location"]
+ALIGNMENTS: tuple[Alignment, ...] = get_args(Alignment)
+PARAMETER_FREE_ALIGNMENTS: tuple[Alignment, ...] = ("scaled-dot", "dot", "content")
+
+SITE_TASK = "site"
+
+
+@dataclass(frozen=True)
+class Task:
+    """One thing that a model predicts."""
+
+    name: str
+    labels: tuple[str, ...] = field(repr=False)
+    """The classes, in the order of the logits."""
+    label_names: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    """The standard name of each label that has one."""
+    abstains: bool = False
+    """The last class means "no answer"."""
+    ntask_gated: bool = False
+    """The model's Ntask head can withhold this task's answer."""
+    out_of_scope: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    """The sites for which this task has no meaningful answer, each with the flag to show."""
+    threshold: float | None = None
+    """The probability from which the validation answers were 97% right."""
+
+    @property
+    def title(self) -> str:
+        return task_title(self.name)
+
+    def describe(self, label: str) -> str:
+        """The label with its name, such as "C50 Breast"."""
+        if self.abstains and label == self.labels[-1]:
+            return "abstain"
+        return f"{label} {self.label_names.get(label, '')}".strip()
+
+    def index(self, label: str) -> int:
+        try:
+            return self.labels.index(label)
+        except ValueError:
+            raise InputError(f"The task {self.name} has no class {label!r}.") from None
+
+
+def task_title(name: str) -> str:
+    """A task's name as a heading."""
+    return name[:1].upper() + name[1:].replace("_", " ")
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    digest: str
+    """The SHA-256 of the weights and of every setting that affects an answer."""
+    tasks: tuple[Task, ...]
+    encoder: Literal["hisan", "cnn"] | None
+    """None for a bare case layer, which reads report embeddings."""
+    heads: int
+    forward_mask: bool
+    alignment: Alignment
+    hard: bool
+    by_tumour: bool | None = None
+    """Whether a FrESCO model was trained on tumours or on whole patients, where that is known."""
+    notices: tuple[str, ...] = ()
+    """What the user should know about how the model was opened."""
+    card: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+
+    def task(self, name: str) -> Task:
+        for task in self.tasks:
+            if task.name == name:
+                return task
+        known = ", ".join(task.name for task in self.tasks)
+        raise InputError(f"The model has no task {name!r}. Its tasks are {known}.")

@@ -1,0 +1,126 @@
+"""What a model says about a case, as frozen numpy values. Importing this does not import torch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from casescope.arrays import Bools, Floats, Ints
+
+ABSTAINED = "abstained"
+NOT_APPLICABLE = "not applicable"
+NOT_TRAINED = "not trained for this site"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """One task's most probable class at one report."""
+
+    label: str
+    probability: float
+    flag: str = ""
+    """Why the label should not be used: ABSTAINED, NOT_APPLICABLE or NOT_TRAINED; else empty."""
+    alone_label: str | None = None
+    """What the encoder says of this report without the rest of its case; None with no encoder."""
+    alone_probability: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CaseSummary:
+    """The little that is kept of each case in a cohort: the answers at its last report."""
+
+    case_id: str
+    report_count: int
+    answers: Mapping[str, Answer] = field(hash=False)
+    warning: str = ""
+    """Why the case's text may mislead the model, such as an empty report; else empty."""
+    head_habits: Floats | None = field(default=None, repr=False, compare=False)
+    """[head, 4]: mean entropy in bits, and mean share on the report itself, the previous one and the
+    first, over the reports after the first. None for a case of one report."""
+
+    def changed_by_context(self, task: str) -> bool:
+        answer = self.answers[task]
+        return self.report_count > 1 and not answer.flag and answer.alone_label not in (None, answer.label)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Prediction:
+    """Everything that one run of the model says about one case."""
+
+    case_id: str
+    answers: tuple[Mapping[str, Answer], ...] = field(repr=False)
+    """For each report, each task's answer. The last report's are the case's."""
+    warnings: tuple[str, ...] = field(repr=False)
+    """For each report, why its text may mislead the model, or an empty string."""
+    logits: Mapping[str, Floats] = field(repr=False)
+    """For each task, [report, class]."""
+    attention: Floats = field(repr=False)
+    """[head, query, key], with 0 in masked cells."""
+    values: Floats = field(repr=False)
+    """[head, key, size]: what each report offers to each head."""
+    forward_mask: bool
+    ntask_logits: Floats | None = field(default=None, repr=False)
+    """[report], for FrESCO models with an Ntask head. Above 0 means "abstain"."""
+
+    @property
+    def masked(self) -> Bools:
+        """[query, key]: the cells that the model could not attend to."""
+        count = len(self.answers)
+        return np.triu(np.full((count, count), self.forward_mask), k=1)
+
+    def probabilities(self, task: str) -> Floats:
+        """[report, class]."""
+        logits = self.logits[task].astype(np.float64)
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        probabilities: Floats = weights / weights.sum(axis=1, keepdims=True)
+        return probabilities
+
+    def summary(self) -> CaseSummary:
+        warning = next((warning for warning in reversed(self.warnings) if warning), "")
+        return CaseSummary(self.case_id, len(self.answers), self.answers[-1], warning, self._head_habits())
+
+    def _head_habits(self) -> Floats | None:
+        # The first report is left out: under the mask it can only attend to itself.
+        rows = self.attention[:, 1:]
+        if rows.size == 0:
+            return None
+        entropy = -(rows * np.log2(np.where(rows > 0, rows, 1))).sum(axis=2)
+        own, previous = rows.diagonal(1, axis1=1, axis2=2), rows.diagonal(0, axis1=1, axis2=2)
+        habits: Floats = np.stack([entropy, own, previous, rows[:, :, 0]], axis=1).mean(axis=2)
+        return habits.astype(np.float32)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class WordScores:
+    """One number for each word that the model read in one report."""
+
+    spans: Ints = field(repr=False)
+    """[word, 2]: half-open code-point offsets into the report's text."""
+    scores: Floats = field(repr=False)
+    """[word]."""
+    unknown: Bools = field(repr=False)
+    """[word]: the word is not in the model's vocabulary."""
+    unread_from: int | None = None
+    """The offset at which the model stopped reading; None if it read everything."""
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    """A run of neighbouring words whose evidence points the same way."""
+
+    report: int
+    start: int
+    end: int
+    score: float
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class WordEvidence:
+    """Signed evidence for one class of one task: positive for it, negative against it."""
+
+    task: str
+    label: str
+    reports: tuple[WordScores | None, ...] = field(repr=False)
+    """For each report of the case; None for those that the mask hides."""
+    phrases: tuple[Phrase, ...] = field(repr=False)
+    """The strongest, strongest first."""

@@ -1,0 +1,54 @@
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside data: FrESCO's checkpoints, TCGA, code lists and published scores."""
+    folder = os.environ.get("CASESCOPE_TEST_DATA")
+    if not folder:
+        pytest.skip("needs outside data: set CASESCOPE_TEST_DATA")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The small files that are kept with the tests."""
+    return Path(__file__).parent / "data"
+
+
+@pytest.fixture(autouse=True)
+def no_network(monkeypatch):
+    """Fails any test in which something tries to reach the network, even if it hides the error."""
+    attempts = []
+
+    def refuse(*arguments, **_):
+        attempts.append(arguments)
+        raise OSError("CaseScope must stay offline")
+
+    for name in ("connect", "connect_ex", "sendto"):
+        monkeypatch.setattr(socket.socket, name, refuse)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    yield attempts
+    assert not attempts
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process, and returns (status, stdout, stderr)."""
+    from casescope_app.cli import main
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return (status, *capsys.readouterr())
+
+    return run
