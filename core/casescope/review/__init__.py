@@ -1,0 +1,1 @@
+"""Reviewing a cohort: code lists, checks, decisions, the workspace that keeps them, and exports."""
