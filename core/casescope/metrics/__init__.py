@@ -1,0 +1,1 @@
+"""ROUGE, BLEU, perplexity and classification scores. Nothing here imports torch."""
