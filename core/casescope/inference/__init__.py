@@ -1,0 +1,1 @@
+"""Running a model over cases, fast, on the chosen device."""

@@ -1,0 +1,1 @@
+"""Torch modules: the plain, readable definition of each network."""

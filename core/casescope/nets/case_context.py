@@ -1,0 +1,102 @@
+"""Attention across the reports of a case (Gao et al. 2020)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from casescope.model_info import Alignment
+from casescope.nets.alignments import make_alignment
+from casescope.nets.attention import masked_softmax, project, xavier_linear
+
+
+@dataclass(frozen=True)
+class AttentionRules:
+    """The parts of the layer that can be changed without training it again."""
+
+    forward_mask: bool
+    alignment: Alignment
+    hard: bool
+    muted_heads: frozenset[int] = frozenset()
+
+
+class ContextOutput(NamedTuple):
+    logits: list[Tensor]
+    """For each task, [case, report, class]."""
+    attention: Tensor
+    """[case, head, query, key], with 0 in masked and padded cells."""
+    values: Tensor
+    """[case, head, key, size per head]."""
+
+
+class CaseLevelContext(nn.Module):
+    """Turns the embeddings of a case's reports into logits for each report and task.
+
+    The positional arguments and the parameter names are FrESCO's, so its state dicts load as they are.
+    `positions` is the longest case that the location-based alignment can take.
+    """
+
+    def __init__(
+        self,
+        num_classes: Sequence[int],
+        doc_embed_size: int = 400,
+        att_dim_per_head: int = 50,
+        att_heads: int = 8,
+        att_dropout: float = 0.1,
+        forward_mask: bool = True,
+        *,
+        alignment: Alignment = "scaled-dot",
+        hard: bool = False,
+        positions: int = 64,
+    ) -> None:
+        super().__init__()
+        self.heads, self.head_size, self.positions = att_heads, att_dim_per_head, positions
+        self.rules = AttentionRules(forward_mask, alignment, hard)
+        width = att_heads * att_dim_per_head
+        self.q = xavier_linear(doc_embed_size, width)
+        self.k = xavier_linear(doc_embed_size, width)
+        self.v = xavier_linear(doc_embed_size, width)
+        self.classify_layers = nn.ModuleList(xavier_linear(width, classes) for classes in num_classes)
+        self.alignment = make_alignment(alignment, att_heads, att_dim_per_head, positions)
+        self.dropout = nn.Dropout(att_dropout)
+
+    def forward(self, doc_embeds: Tensor, num_docs: Tensor) -> list[Tensor]:
+        """[case, report, size] and each case's number of real reports -> each task's logits."""
+        return self.attend(doc_embeds, num_docs).logits
+
+    def attend(
+        self, doc_embeds: Tensor, num_docs: Tensor, rules: AttentionRules | None = None
+    ) -> ContextOutput:
+        """`forward`, with the attention and the values too, and under other `rules` if given."""
+        rules = rules or self.rules
+        position = torch.arange(doc_embeds.shape[1], device=doc_embeds.device)
+        real = position < num_docs.to(doc_embeds.device)[:, None]
+        allowed = real[:, None, :, None] & real[:, None, None, :]
+        if rules.forward_mask:
+            allowed = allowed & (position <= position[:, None])
+
+        x = self.dropout(doc_embeds.masked_fill(~real[..., None], 0))
+        queries, keys, values = (project(layer, x, self.heads) for layer in (self.q, self.k, self.v))
+        scores = self._alignment_for(rules)(queries, keys)
+        attention = self._pick_one(scores, allowed) if rules.hard else masked_softmax(scores, allowed)
+        if rules.muted_heads:
+            kept = [head not in rules.muted_heads for head in range(self.heads)]
+            attention = attention * attention.new_tensor(kept)[:, None, None]
+
+        joined = self.dropout((self.dropout(attention) @ values).transpose(1, 2).flatten(2))
+        return ContextOutput([layer(joined) for layer in self.classify_layers], attention, values)
+
+    def _alignment_for(self, rules: AttentionRules) -> nn.Module:
+        if rules.alignment == self.rules.alignment:
+            return self.alignment
+        return make_alignment(rules.alignment, self.heads, self.head_size, self.positions)
+
+    def _pick_one(self, scores: Tensor, allowed: Tensor) -> Tensor:
+        """Hard attention. In training it is a straight-through Gumbel-softmax sample."""
+        if self.training:
+            scores = scores - torch.empty_like(scores).exponential_().clamp_min(1e-20).log()
+        soft = masked_softmax(scores, allowed)
+        hard = torch.zeros_like(soft).scatter(-1, soft.argmax(dim=-1, keepdim=True), 1.0) * allowed
+        return hard + (soft - soft.detach()) if self.training else hard

@@ -1,0 +1,1 @@
+"""Text to word ids, keeping the characters that each word came from."""
