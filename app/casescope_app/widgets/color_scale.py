@@ -1,0 +1,134 @@
+"""How numbers become colours, and the legend that says so."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF, QSizeF
+from PySide6.QtGui import QColor, QFontMetricsF, QLinearGradient, QPainter, QPen
+
+from casescope.arrays import Floats
+from casescope_app.widgets.painting import GAP, LEFT, draw_frame, draw_hatch, draw_text, draw_turned_text
+from casescope_app.widgets.theme import LIGHT, Colors
+
+MASKED = "masked"
+
+# Lightness runs one way along each, so they read the same in grey and to colour-blind readers.
+_LIGHT_RAMP = ("#f2f9ee", "#b5e0c0", "#55b3b4", "#24759a", "#173566")
+_DARK_RAMP = ("#1f2933", "#1f5568", "#2b8c8c", "#72c496", "#e3f3b0")
+_LEVELS = 255
+_BAR_WIDTH = 12
+_BAR_HEIGHT = 220
+_SMALLEST_COUNT_SHADE = 0.15
+
+
+@dataclass(frozen=True)
+class ColorScale:
+    title: str
+    low: float = 0.0
+    high: float = 1.0
+    diverging: bool = False
+    """From the theme's negative colour to its positive one, neutral half way."""
+    number_format: str = "{:.2f}"
+    logarithmic: bool = False
+    blank_zero: bool = False
+    """Leave cells of 0 empty, as suits counts."""
+
+    @classmethod
+    def signed(cls, title: str, limit: float, number_format: str = "{:+.2f}") -> "ColorScale":
+        """A diverging scale from -limit to limit."""
+        return cls(title, -(limit or 1.0), limit or 1.0, diverging=True, number_format=number_format)
+
+    def text(self, value: float) -> str:
+        return self.number_format.format(value).removeprefix("+" if value == 0 else "")
+
+    def shares(self, values: Floats) -> Floats:
+        """How far along the scale each value lies, from 0 to 1. NaN, a masked cell, stays NaN."""
+        values, low, high = np.clip(values, self.low, self.high), self.low, self.high
+        if self.logarithmic:
+            values, low, high = np.log(values), np.log(low), np.log(high)
+        return np.asarray((values - low) / ((high - low) or 1), dtype=np.float32)
+
+    def pixels(self, values: Floats, scheme: Colors) -> NDArray[np.uint8]:
+        """[row, column, RGBA]. Masked cells are transparent, so that the hatch behind them shows."""
+        levels = self.shares(values) * (_LEVELS - 1) + 0.5
+        levels[np.isnan(levels)] = _LEVELS
+        pixels = self._table(scheme).take(levels.astype(np.uint8), axis=0)
+        if self.blank_zero:
+            pixels[values == 0] = QColor(scheme.base).getRgb()
+        return pixels
+
+    def shrink(self, values: Floats, size: QSizeF) -> tuple[Floats, int, int]:
+        """Merge cells until each has a pixel; gives the rows and columns merged into one as well.
+
+        The strongest cell of each block stands for it. Plain scaling would drop a lone peak.
+        """
+        rows = max(1, ceil(values.shape[0] / max(size.height(), 1)))
+        columns = max(1, ceil(values.shape[1] / max(size.width(), 1)))
+        highest = _merge(np.fmax, values, rows, columns)
+        if self.diverging:
+            lowest = _merge(np.fmin, values, rows, columns)
+            highest = np.where(self.shares(highest) + self.shares(lowest) < 1, lowest, highest)
+        return highest, rows, columns
+
+    def legend_width(self, metrics: QFontMetricsF, *, masked: bool) -> float:
+        ticks = max(metrics.horizontalAdvance(self.text(value)) for _, value in self._ticks())
+        hatch_caption = metrics.horizontalAdvance(MASKED) if masked else 0
+        return _BAR_WIDTH + GAP + max(ticks + GAP + metrics.height(), hatch_caption)
+
+    def draw_legend(self, painter: QPainter, box: QRectF, scheme: Colors, *, masked: bool) -> None:
+        line = painter.fontMetrics().height()
+        height = min(box.height() - (1.5 * line if masked else 0), _BAR_HEIGHT + line)
+        bar = QRectF(box.left(), box.top() + line / 2, _BAR_WIDTH, height - line)
+        gradient = QLinearGradient(bar.bottomLeft(), bar.topLeft())
+        for share, (red, green, blue) in zip(*self._stops(scheme, 9), strict=True):
+            gradient.setColorAt(share, QColor(int(red), int(green), int(blue)))
+        painter.fillRect(bar, gradient)
+        draw_frame(painter, bar, QPen(QColor(scheme.line)))
+        caption = QRectF(bar.right() + GAP, -line / 2, box.right() - bar.right() - GAP, line)
+        for share, value in self._ticks():
+            tick = caption.translated(0, bar.bottom() - share * bar.height())
+            draw_text(painter, tick, self.text(value), scheme.text, LEFT)
+        draw_turned_text(
+            painter, QPointF(box.right() - line / 2, box.top()), height, self.title, scheme.muted
+        )
+        if masked:
+            swatch = QRectF(bar.left(), bar.bottom() + line, _BAR_WIDTH, line - 2)
+            draw_hatch(painter, swatch, scheme)
+            draw_frame(painter, swatch, QPen(QColor(scheme.line)))
+            draw_text(painter, caption.translated(0, swatch.center().y()), MASKED, scheme.text, LEFT)
+
+    def _ticks(self) -> list[tuple[float, float]]:
+        middle = (self.low * self.high) ** 0.5 if self.logarithmic else (self.low + self.high) / 2
+        if self.text(middle) in (self.text(self.low), self.text(self.high)):
+            return [(0, self.low), (1, self.high)]
+        return [(0, self.low), (0.5, middle), (1, self.high)]
+
+    def _stops(self, scheme: Colors, count: int) -> tuple[Floats, Floats]:
+        """`count` even places on the scale, and their colours as [place, RGB]."""
+        ramp: tuple[str, ...] = _LIGHT_RAMP if scheme is LIGHT else _DARK_RAMP
+        if self.diverging:
+            ramp = (scheme.negative, scheme.window, scheme.positive)
+        channels = np.array([QColor(color).getRgb() for color in ramp]).T[:3]
+        shades = np.linspace(_SMALLEST_COUNT_SHADE if self.blank_zero else 0, 1, count)
+        mixed = [np.interp(shades, np.linspace(0, 1, len(ramp)), channel) for channel in channels]
+        return np.linspace(0, 1, count), np.stack(mixed, axis=1).round()
+
+    def _table(self, scheme: Colors) -> NDArray[np.uint8]:
+        """[level, RGBA], with one more level, transparent, for masked cells."""
+        table = np.zeros((_LEVELS + 1, 4), dtype=np.uint8)
+        table[:_LEVELS, :3] = self._stops(scheme, _LEVELS)[1]
+        table[:_LEVELS, 3] = 255
+        table[_LEVELS, :3] = QColor(scheme.base).red()  # Some PDF viewers bleed it into the edges.
+        return table
+
+
+def _merge(choose: np.ufunc, values: Floats, rows: int, columns: int) -> Floats:
+    for step in (rows, columns):
+        merged = values[::step].copy()
+        for offset in range(1, step):
+            others = values[offset::step]
+            choose(merged[: len(others)], others, out=merged[: len(others)])
+        values = merged.T
+    return values

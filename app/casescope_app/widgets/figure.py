@@ -1,0 +1,289 @@
+"""What every plot shares: a title, the theme, values on hover, and export."""
+
+import re
+from collections.abc import Iterable, Sequence
+from math import isnan
+from pathlib import Path
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QFontMetricsF, QMouseEvent, QPainter
+from PySide6.QtWidgets import (
+    QApplication,
+    QFileDialog,
+    QMenu,
+    QSizePolicy,
+    QToolButton,
+    QToolTip,
+    QWidget,
+)
+
+from casescope.errors import CaseScopeError, OutputError
+from casescope.output import Cell, replacing, replacing_text, write_csv
+from casescope_app.widgets import plain
+from casescope_app.widgets.banner import Banner
+from casescope_app.widgets.figure_export import PICTURE_FORMATS, Drawing
+from casescope_app.widgets.layouts import column, fill, row
+from casescope_app.widgets.painting import GAP, LEFT, Layer, draw_text
+from casescope_app.widgets.theme import LIGHT, Colors, colors
+
+_FILTERS = {
+    "PNG picture (*.png)": "png",
+    "SVG drawing (*.svg)": "svg",
+    "PDF document (*.pdf)": "pdf",
+    "CSV of the numbers (*.csv)": "csv",
+}
+_SMALLEST_EXPORT = QSize(720, 440)
+_EXPORT_MARGIN = 10
+_DEPTH = 10_000  # Beyond any of pyqtgraph's own items.
+
+
+def csv_number(value: float) -> Cell:
+    """Empty for NaN, whole for a count, and otherwise with the digits that a float32 holds."""
+    if isnan(value):
+        return None
+    return int(value) if float(value).is_integer() else float(f"{value:.8g}")
+
+
+class Figure(QWidget):
+    """The base of every plot. Build it once and refill it.
+
+    A subclass adds its pyqtgraph items to `canvas`, overrides the methods under "For subclasses", and
+    calls `_show_data` when it has new numbers.
+    """
+
+    def __init__(self, title: str = "") -> None:
+        super().__init__()
+        self.hover_text = ""
+        self._scheme: Colors = colors(self)
+        self._area = QRectF()
+        self._placeholder: str | None = ""
+        """Shown while there are no numbers; None when there are."""
+        self._exporting = False
+        self._pressed_at: QPointF | None = None
+
+        self._title = plain.heading()
+        self._title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.menu = QMenu(self)
+        self._export_action = self.menu.addAction("Export…")
+        self._export_action.setIconText("Export…")
+        self._export_action.setToolTip("Save this plot as PNG, SVG or PDF, or its numbers as CSV")
+        self._export_action.triggered.connect(self.ask_export)
+        self._export_action.setEnabled(False)
+        self.export_button = QToolButton(autoRaise=True)
+        self.export_button.setDefaultAction(self._export_action)
+        self._header = row((self._title, 1), self.export_button)
+        self.banner = Banner()
+
+        self.canvas = pg.GraphicsView()
+        self.canvas.setAntialiasing(True)
+        self.canvas.setMinimumSize(160, 90)
+        self.canvas.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.canvas.setAcceptDrops(False)  # Dropped files are for the window.
+        self._layers = (Layer(self._paint_below, -_DEPTH), Layer(self._paint_above, _DEPTH))
+        for layer in self._layers:
+            self.canvas.addItem(layer)
+        layout = column(self._header, self.banner, (self.canvas, 1))
+        layout.setSpacing(2)
+        fill(self, layout, 0)
+        self.canvas.viewport().installEventFilter(self)
+        self.set_title(title)
+
+    def title(self) -> str:
+        return self._title.text()
+
+    def set_title(self, title: str) -> None:
+        self._title.setText(title)
+        self._title.setToolTip(plain.tooltip(title))
+        self.setAccessibleName(title)
+        self.export_button.setAccessibleName(f"Export {title}")
+
+    def add_control(self, widget: QWidget) -> None:
+        """Put `widget` between the title and the Export button."""
+        self._header.insertWidget(self._header.count() - 1, widget)
+
+    def clear(self, placeholder: str = "") -> None:
+        """Show `placeholder` in place of the plot."""
+        self._set_placeholder(placeholder)
+
+    def is_empty(self) -> bool:
+        return self._placeholder is not None
+
+    def export(self, path: Path | str) -> None:
+        """Write the plot, in light colours, or its numbers. The extension chooses. Raises OutputError."""
+        path = Path(path)
+        suffix = path.suffix.lower()
+        if self.is_empty():
+            raise OutputError(f"Cannot write {path}: the plot is empty.")
+        if suffix == ".csv":
+            with replacing_text(path) as stream:
+                write_csv(stream, self._rows())
+        elif suffix in PICTURE_FORMATS:
+            size = self.canvas.size().expandedTo(_SMALLEST_EXPORT)
+            content = PICTURE_FORMATS[suffix](Drawing(self._paint_page, size, self.logicalDpiX()))
+            with replacing(path) as temporary:
+                temporary.write_bytes(content)
+        else:
+            raise OutputError(f"Cannot write {path}: end its name with .png, .svg, .pdf or .csv.")
+
+    def ask_export(self) -> None:
+        dialog = QFileDialog(self, "Export the plot")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setNameFilters(list(_FILTERS))
+        dialog.setDefaultSuffix("png")
+        dialog.selectFile("-".join(re.findall(r"\w+", self.title().lower()))[:60] or "plot")
+        dialog.filterSelected.connect(self._follow_filter)
+        dialog.fileSelected.connect(self._export_or_say_why_not)
+        dialog.open()
+
+    def sizeHint(self) -> QSize:
+        return QSize(400, 240)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.FontChange):
+            self._refresh()
+        super().changeEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self.menu.popup(event.globalPos())
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Show):
+            self._refresh()
+        elif event.type() == QEvent.Type.Leave:
+            self._say("", QPointF())
+        elif isinstance(event, QMouseEvent) and not self.is_empty():
+            self._follow_mouse(event)
+        return False
+
+    # For subclasses. Points and boxes are in the canvas's pixels.
+
+    def _arrange(self) -> None:
+        """Place and colour the items, for `_area` and `_scheme`. Called only when there are numbers."""
+
+    def _paint_background(self, painter: QPainter) -> None:
+        """Paint what lies behind pyqtgraph's items."""
+
+    def _paint_foreground(self, painter: QPainter) -> None:
+        """Paint what lies in front of them."""
+
+    def _describe(self, point: QPointF) -> str:
+        """The text to show while the mouse is at `point`."""
+        raise NotImplementedError
+
+    def _click(self, point: QPointF) -> None:
+        """The left button was pressed and released at `point`."""
+
+    def _drag(self, point: QPointF) -> None:
+        """The mouse has moved to `point` with the left button down."""
+
+    def _rows(self) -> Iterable[Sequence[Cell]]:
+        """The plot's numbers, header first."""
+        raise NotImplementedError
+
+    def _show_data(self) -> None:
+        self._set_placeholder(None)
+
+    def _repaint(self) -> None:
+        self.canvas.viewport().update()
+
+    def _plot_font(self) -> QFont:
+        font = QFont(self.font())
+        font.setPixelSize(max(11, round(self.fontInfo().pixelSize() * 0.9)))
+        return font
+
+    def _metrics(self) -> QFontMetricsF:
+        return QFontMetricsF(self._plot_font())
+
+    def _say(self, text: str, point: QPointF) -> None:
+        """Show `text` beside `point`, and offer it to screen readers."""
+        if text != self.hover_text:
+            self.hover_text = text
+            self.setAccessibleDescription(text)
+            QToolTip.showText(self.canvas.mapToGlobal(point.toPoint()), plain.tooltip(text), self.canvas)
+
+    # The rest is the base's own.
+
+    def _set_placeholder(self, placeholder: str | None) -> None:
+        self._placeholder = placeholder
+        self._export_action.setEnabled(placeholder is None)
+        self._say("", QPointF())
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self._lay_out(QRectF(self.canvas.viewport().rect()), colors(self))
+
+    def _lay_out(self, box: QRectF, scheme: Colors) -> None:
+        self._scheme = scheme
+        self._area = box.adjusted(GAP, GAP, -GAP, -GAP)
+        self.canvas.setBackground(scheme.base)
+        for layer in self._layers:
+            layer.setFont(self._plot_font())
+            layer.setGeometry(box)
+        if not self.is_empty():
+            self._arrange()
+        self._repaint()
+
+    def _paint_below(self, painter: QPainter) -> None:
+        if not self.is_empty():
+            self._paint_background(painter)
+
+    def _paint_above(self, painter: QPainter) -> None:
+        if self._placeholder is None:
+            self._paint_foreground(painter)
+            return
+        painter.fillRect(self._layers[1].rect(), QColor(self._scheme.base))
+        painter.setFont(self.font())
+        painter.setPen(QColor(self._scheme.muted))
+        painter.drawText(
+            self._area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self._placeholder
+        )
+
+    def _paint_page(self, painter: QPainter) -> None:
+        page = QRectF(self.canvas.rect())
+        page.setSize(self.canvas.size().expandedTo(_SMALLEST_EXPORT))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.fillRect(page, QColor(LIGHT.base))
+        target = page.adjusted(_EXPORT_MARGIN, _EXPORT_MARGIN, -_EXPORT_MARGIN, -_EXPORT_MARGIN)
+        if self.title():
+            heading = QRectF(target.left(), target.top(), target.width(), 1.5 * self.fontMetrics().height())
+            painter.setFont(self._title.font())
+            draw_text(painter, heading.adjusted(GAP, 0, 0, 0), self.title(), LIGHT.text, LEFT)
+            target.setTop(heading.bottom())
+        source = QRectF(QPointF(), target.size())
+        self._exporting = True
+        try:
+            self._lay_out(source, LIGHT)
+            self.canvas.scene().prepareForPaint()
+            self.canvas.scene().render(painter, target, source)
+        finally:
+            self._exporting = False
+            self._refresh()
+
+    def _follow_mouse(self, event: QMouseEvent) -> None:
+        point, left = event.position(), Qt.MouseButton.LeftButton
+        if event.type() == QEvent.Type.MouseMove:
+            self._say(self._describe(point), point)
+            if event.buttons() & left:
+                self._drag(point)
+        elif event.type() == QEvent.Type.MouseButtonPress and event.button() == left:
+            self._pressed_at = point
+        elif event.type() == QEvent.Type.MouseButtonRelease and self._pressed_at is not None:
+            moved, self._pressed_at = (point - self._pressed_at).manhattanLength(), None
+            if moved < QApplication.startDragDistance():
+                self._click(point)
+
+    def _follow_filter(self, name_filter: str) -> None:
+        if isinstance(dialog := self.sender(), QFileDialog):
+            dialog.setDefaultSuffix(_FILTERS[name_filter])
+
+    def _export_or_say_why_not(self, name: str) -> None:
+        try:
+            self.export(name)
+        except CaseScopeError as error:
+            self.banner.show_message(str(error), "error")
+        else:
+            self.banner.clear()
