@@ -118,7 +118,7 @@ class Heatmap(Figure):
             self._view.scaleBy((_ZOOMS[key],) * 2, center=QPointF(column + 0.5, row + 0.5))
         elif key == Qt.Key.Key_0:
             self.reset_zoom()
-        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        elif _is_enter(event):
             self._choose(*self._cursor_cell())
         else:
             super().keyPressEvent(event)
@@ -126,10 +126,8 @@ class Heatmap(Figure):
     def event(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.FocusIn, QEvent.Type.FocusOut):
             self._repaint()
-        elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
-            # While the heatmap has the focus, Enter chooses a cell, whatever the window binds it to.
-            if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not event.modifiers():
-                event.accept()
+        elif event.type() == QEvent.Type.ShortcutOverride and _is_enter(event):
+            event.accept()  # With the focus here, Enter chooses a cell, whatever the window binds it to.
         return super().event(event)
 
     def _strength(self, axis: int) -> Floats | None:
@@ -280,3 +278,9 @@ class Heatmap(Figure):
         yield [f"{self._row_axis.title} \\ {self._column_axis.title}", *self._column_axis.labels]
         for label, values in zip(self._row_axis.labels, self._values.tolist(), strict=True):
             yield [label, *map(csv_number, values)]
+
+
+def _is_enter(event: QEvent) -> bool:
+    if not isinstance(event, QKeyEvent) or event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier:
+        return False
+    return event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
