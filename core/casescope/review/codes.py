@@ -46,6 +46,8 @@ _LOOKUPS = {
     "grade": ("grade*.csv", r"[0-9]"),
 }
 _PAIRS_FILE = "sitetype*.csv"
+# What follows a histology's name: its usual sites, as "(C50._)", and remarks, as "[2021+]".
+_CODERS_NOTE = re.compile(r"\s*(\(C\d\d[^)]*\)|\[[^]]*\])")
 
 
 def topography(label: str) -> str | None:
@@ -145,7 +147,8 @@ def _site_names(subsites: Mapping[str, str]) -> dict[str, str]:
 def _histology_names(by_behavior: Mapping[str, str]) -> dict[str, str]:
     """The lookup names each "8500/3". A bare histology takes its malignant name, else the nearest to it."""
     nearest_last = sorted(by_behavior, key=lambda code: "960123".find(code[-1]))
-    return dict(sorted({code[:4]: by_behavior[code] for code in nearest_last}.items()))
+    names = {code[:4]: _CODERS_NOTE.sub("", by_behavior[code]) for code in nearest_last}
+    return dict(sorted(names.items()))
 
 
 def _read_pairs(path: Path) -> dict[str, frozenset[str]]:

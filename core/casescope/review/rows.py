@@ -1,0 +1,118 @@
+"""Values to and from the rows of a workspace's tables. Nothing here is pickled."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import astuple, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casescope.cases import Case, Report, StoredTokens
+from casescope.model_info import ModelInfo, Task
+from casescope.results import Answer, CaseSummary
+from casescope.review.decisions import Decision, Event, SignOff, fingerprint
+
+Row = tuple[Any, ...]
+
+_TOKEN_TYPE, _EMBEDDING_TYPE, _HABIT_TYPE = "<i8", "<f8", "<f4"
+_HABITS_PER_HEAD = 4
+
+
+def _plain(value: object) -> object:
+    if is_dataclass(value):
+        return {each.name: getattr(value, each.name) for each in fields(value)}
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"A workspace cannot hold a {type(value).__name__}.")
+
+
+to_json = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
+
+
+def _blob(array: NDArray[Any] | None, dtype: str) -> bytes | None:
+    return None if array is None else np.asarray(array, dtype).tobytes()
+
+
+def case_row(index: int, case: Case) -> Row:
+    return index, case.id, case.split, case.patient, case.tumour, fingerprint(case)
+
+
+def report_rows(index: int, case: Case) -> Iterator[Row]:
+    for position, report in enumerate(case.reports):
+        stored = report.tokens
+        tokens = (
+            (_blob(stored.ids, _TOKEN_TYPE), stored.vocabulary, bool(stored.text_is_decoded))
+            if stored
+            else (None, None, None)
+        )
+        row = None if report.row is None else int(report.row)
+        details = report.id, report.text, report.date, report.title, to_json(report.labels), row
+        yield index, position, *details, *tokens, _blob(report.embedding, _EMBEDDING_TYPE)
+
+
+def read_case(row: Row, reports: Iterable[Row]) -> Case:
+    _, case_id, split, patient, tumour, stored_fingerprint = row
+    case = Case(case_id, tuple(map(_read_report, reports)), split, patient, tumour)
+    # SQLite checks its own structure, but would not notice a changed byte inside a text.
+    if fingerprint(case) != stored_fingerprint:
+        raise ValueError("a case does not match its fingerprint")
+    return case
+
+
+def _read_report(row: Row) -> Report:
+    _, _, report_id, text, date, title, labels, input_row, ids, vocabulary, is_decoded, embedding = row
+    tokens = None
+    if ids is not None:
+        tokens = StoredTokens(np.frombuffer(ids, _TOKEN_TYPE).copy(), vocabulary, bool(is_decoded))
+    if embedding is not None:
+        wide = np.frombuffer(embedding, _EMBEDDING_TYPE)
+        narrow = wide.astype(np.float32)
+        embedding = narrow if np.array_equal(narrow, wide) else wide.copy()
+    return Report(report_id, text, date, title, json.loads(labels), input_row, tokens, embedding)
+
+
+def read_model(text: str) -> ModelInfo:
+    info = json.loads(text)
+    tasks = tuple(Task(**task | {"labels": tuple(task["labels"])}) for task in info["tasks"])
+    return ModelInfo(**info | {"tasks": tasks, "notices": tuple(info["notices"])})
+
+
+def summary_row(model: str, index: int, summary: CaseSummary) -> Row:
+    answers = {
+        task: (answer.label, answer.probability, answer.flag, answer.alone_label, answer.alone_probability)
+        for task, answer in summary.answers.items()
+    }
+    return model, index, to_json(answers), summary.warning, _blob(summary.head_habits, _HABIT_TYPE)
+
+
+def read_summary(row: Row, case: Case) -> CaseSummary:
+    _, _, answers, warning, habits = row
+    return CaseSummary(
+        case.id,
+        len(case.reports),
+        {task: Answer(*answer) for task, answer in json.loads(answers).items()},
+        warning,
+        None if habits is None else np.frombuffer(habits, _HABIT_TYPE).reshape(-1, _HABITS_PER_HEAD),
+    )
+
+
+def decision_row(index: int, decision: Decision) -> Row:
+    sign_off = decision.sign_off and to_json(decision.sign_off)
+    return index, to_json(decision.corrections), sign_off, decision.flagged, decision.comment
+
+
+def read_decision(row: Row) -> Decision:
+    _, corrections, sign_off, flagged, comment = row
+    signed = None if sign_off is None else SignOff(**json.loads(sign_off))
+    return Decision(json.loads(corrections), signed, bool(flagged), comment)
+
+
+def event_row(event: Event) -> Row:
+    return None, *astuple(event)
+
+
+def read_event(row: Row) -> Event:
+    return Event(*row[1:])
