@@ -1,0 +1,127 @@
+"""Seeded properties: sacrebleu and rouge-score agree on any text."""
+
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rouge_score.rouge_scorer import RougeScorer
+from sacrebleu.metrics import BLEU
+
+from casescope.metrics import lcs
+from casescope.metrics.bleu_tokens import bleu_tokens
+from casescope.metrics.corpus import corpus_bleu, score_corpus
+from casescope.metrics.matches import bleu_matches, rouge_matches
+from casescope.metrics.pair import compare, score_pair
+from casescope.metrics.settings import CHOICES, ScoreSettings
+
+WORDS = ["the ", "The ", "mass ", "masses ", "is ", "no ", "\n"]
+AWKWARD = [
+    *"0.,-5 \n\r\t'’“(<%€İΣßﬁ肺は。—\xa0\u0301\u200b𠮷🙂",
+    "-\n",
+    "&amp;",
+    "lt;",
+    "&QUOT;",
+    "<skipped>",
+    "a",
+]
+prose = st.lists(st.sampled_from(WORDS), max_size=30).map("".join)
+awkward = st.lists(st.sampled_from(WORDS + AWKWARD), max_size=30).map("".join)
+texts = prose | awkward | st.text(max_size=20)
+references = st.lists(texts, min_size=1, max_size=3)
+any_settings = st.builds(ScoreSettings, rouge_orders=st.just((1, 2, 5)), effective_order=st.booleans())
+NAMES = ["rouge1", "rouge2", "rouge5", "rougeL", "rougeLsum"]
+
+
+@pytest.mark.parametrize("tokenizer", CHOICES["bleu_tokenize"])
+def test_bleu_tokenizers_agree_on_awkward_text_and_every_character(tokenizer):
+    generator = random.Random(0)
+    samples = ["".join(generator.choices(AWKWARD, k=12)) for _ in range(1000)]
+    peer = BLEU(tokenize=tokenizer).tokenizer
+    for text in [*samples, "a".join(map(chr, range(0x10100)))]:
+        assert bleu_tokens(text, ScoreSettings(bleu_tokenize=tokenizer)).words == peer(text.rstrip()).split()
+
+
+@settings(max_examples=150)
+@given(texts, references, any_settings)
+def test_sentence_bleu(candidate, references, chosen):
+    chosen = ScoreSettings(
+        **{
+            name: getattr(chosen, name)
+            for name in ("bleu_tokenize", "lowercase", "smoothing", "effective_order")
+        }
+    )
+    peer = BLEU(
+        tokenize=chosen.bleu_tokenize,
+        lowercase=chosen.lowercase,
+        smooth_method=chosen.smoothing,
+        effective_order=chosen.effective_order,
+    )
+    expected = peer.corpus_score([candidate], [[reference] for reference in references])
+    bleu = score_pair(candidate, references, chosen).bleu
+    assert (bleu.score, bleu.brevity_penalty) == pytest.approx((expected.score, expected.bp), abs=1e-9)
+    assert bleu.signature.split("|")[:5] == str(peer.get_signature()).split("|")[:5]
+
+
+@given(st.lists(st.tuples(texts, texts, texts), min_size=1, max_size=6))
+def test_corpus_bleu(segments):
+    candidates, *columns = zip(*segments, strict=True)
+    expected = BLEU().corpus_score(candidates, columns)
+    groups = [segment[1:] for segment in segments]
+    bleu = corpus_bleu(candidates, groups)
+    assert bleu == score_corpus(candidates, groups).bleu
+    assert (bleu.score, list(bleu.counts.clipped)) == (
+        pytest.approx(expected.score, abs=1e-9),
+        expected.counts,
+    )
+
+
+def assert_rouge_agrees(candidate, references, stem=False):
+    chosen = ScoreSettings(rouge_tokenize="ascii", references="best", stem=stem, rouge_orders=(1, 2, 5))
+    expected = RougeScorer(NAMES, use_stemmer=stem).score_multi(references, candidate)
+    for name, score in score_pair(candidate, references, chosen).rouge.items():
+        assert (score.precision, score.recall, score.f) == pytest.approx(tuple(expected[name]), abs=1e-9), (
+            name
+        )
+
+
+@settings(max_examples=150)
+@given(texts, references, st.booleans())
+def test_rouge(candidate, references, stem):
+    assert_rouge_agrees(candidate, references, stem)
+
+
+def test_rouge_when_columns_and_masks_must_be_recomputed(monkeypatch):
+    monkeypatch.setattr(lcs, "_KEPT_COLUMNS", 4)
+    monkeypatch.setattr(lcs, "_KEPT_MASKS", 2)
+    generator = random.Random(1)
+    for _ in range(100):
+        candidate = "".join(generator.choices([*WORDS, "other "], k=60))
+        reference = "".join(generator.choices(WORDS, k=60))
+        assert_rouge_agrees(candidate, [reference])
+        own, theirs = candidate.split(), reference.split()
+        here, there = lcs.lcs_positions(own, theirs)
+        assert [own[index] for index in here] == [theirs[index] for index in there]
+        assert len(set(here)) == len(set(there)) == lcs.lcs_length(own, theirs)
+        assert (here, there) == (sorted(here), sorted(there))
+
+
+@settings(max_examples=100)
+@given(texts, references, any_settings)
+def test_the_working_adds_up_to_the_score(candidate, references, chosen):
+    comparison = compare(candidate, references, chosen)
+    counts = comparison.scores.bleu.counts
+    for order in (1, 2, 3, 4):
+        matches = bleu_matches(comparison, order)
+        marked = matches.texts[0]
+        assert sum(row.matched for row in matches.rows) == len(marked.matched) == counts.clipped[order - 1]
+        assert sum(row.matched + row.clipped for row in matches.rows) == counts.unclipped[order - 1]
+    for name, score in comparison.scores.rouge.items():
+        matches = rouge_matches(comparison, name)
+        assert sum(row.matched for row in matches.rows) == score.matched
+        assert sum(len(text.matched) for text in matches.texts[1:]) == score.matched
+        assert sum(row.matched + row.missed for row in matches.rows) == score.reference_total
+    for tokens in (comparison.bleu_tokens[0], comparison.rouge_tokens[0]):
+        spans = tokens.spans()
+        assert spans == sorted(spans)
+        assert all(0 <= start < end <= len(candidate) for start, end in spans)
