@@ -34,8 +34,13 @@ class Choices:
 
     def matching(self, text: str) -> list[str]:
         """The entries that hold every word of `text`, likeliest first."""
-        typed = (self._as_code(text.strip()) or text).casefold().split()
+        code = self._as_code(text.strip())
+        if code and code not in self.names:
+            return [code]
+        typed = (code or text).casefold().split()
         start = " ".join(typed)
+        if start == "-":
+            return [BLANK]
         found = [entry for entry in self.entries() if all(word in entry.casefold() for word in typed)]
 
         def distance(entry: str) -> tuple[bool, ...]:

@@ -1,0 +1,190 @@
+"""Shows where a case stands, and emits what the reviewer asks for. It changes nothing itself."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QPushButton, QSizePolicy, QStackedWidget, QWidget
+from shiboken6 import isValid
+
+from casescope.model_info import task_title
+from casescope.review.decisions import CaseStatus, State
+from casescope.review.review import Review
+from casescope_app.views.sign_off.editors import CommentEditor, CorrectionEditor
+from casescope_app.views.sign_off.history_dialog import HistoryDialog, local_time
+from casescope_app.widgets import plain
+from casescope_app.widgets.banner import Banner
+from casescope_app.widgets.layouts import column, fill, panel, row
+
+_MARKS = {
+    State.IN_DOUBT: "⚠",
+    State.FLAGGED: "⚑",
+    State.EDITED: "✎",
+    State.UNREVIEWED: "○",
+    State.CORRECTED: "✓",
+    State.ACCEPTED: "✓",
+}
+
+
+class SignOffBar(QWidget):
+    """Every signal is about the case last given to `show_case`."""
+
+    accept_requested = Signal()
+    flag_requested = Signal()
+    """Flag the case, or take its flag back."""
+    correction_entered = Signal(str, str)
+    """The task and a valid label; an empty label leaves the task blank."""
+    comment_entered = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[Review, int] | None = None
+        self._task = ""
+        self._focus_before_editing: QWidget | None = None
+        self.state_label = plain.heading()
+        self.details_label = plain.label(muted=True)
+        self.details_label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.warnings = Banner(closable=False)
+        self.accept_button = _button("Accept", "Sign off this case as shown, and move on")
+        self.correct_button = _button("Correct", "Enter another code for the selected task")
+        self.flag_button = _button("Flag", "Set this case aside for a second look")
+        self.comment_button = _button("Comment", "Write a note on this case")
+        self.history_button = _button("History", "See who decided what about this case")
+        self.accept_button.clicked.connect(self.accept_requested)
+        self.correct_button.clicked.connect(self._correct_selected_task)
+        self.flag_button.clicked.connect(self.flag_requested)
+        self.comment_button.clicked.connect(self.begin_comment)
+        self.history_button.clicked.connect(self.show_history)
+        self.history_dialog = HistoryDialog(self)
+
+        self.correction = CorrectionEditor()
+        self.correction.entered.connect(self._commit_correction)
+        self.correction.problem_changed.connect(self._show_warnings)
+        self.correction.cancelled.connect(self.cancel_editing)
+        self.comment = CommentEditor()
+        self.comment.save_requested.connect(self._commit_comment)
+        self.comment.cancelled.connect(self.cancel_editing)
+
+        buttons = self.accept_button, self.correct_button, self.flag_button, self.comment_button
+        self._summary = panel(row(self.state_label, (self.details_label, 1), *buttons, self.history_button))
+        self._pages = QStackedWidget()
+        self._pages.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        for page in (self._summary, self.correction, self.comment):
+            self._pages.addWidget(page)
+        # The warnings lie above, so that the buttons stay under the pointer from one case to the next.
+        fill(self, column(self.warnings, self._pages), 0)
+        self.clear()
+
+    @property
+    def is_editing(self) -> bool:
+        return self._pages.currentWidget() is not self._summary
+
+    def show_case(self, review: Review, case_index: int) -> None:
+        """Call again whenever the case changes. An open editor closes only if this is another case."""
+        if self._shown != (review, case_index):
+            self.cancel_editing()
+        self._shown = review, case_index
+        status = review.status(case_index)
+        self.state_label.setText(f"{_MARKS[status.state]} {status.state.capitalize()}")
+        self.state_label.setAccessibleName(f"State: {status.state}")
+        details = " · ".join(_details(review, status))
+        self.details_label.setText(details)
+        self.details_label.setToolTip(plain.tooltip(details))
+        self.flag_button.setText("Unflag" if status.decision.flagged else "Flag")
+        self.setEnabled(True)
+        self.accept_button.setEnabled(status.is_coded and not review.read_only)
+        self.correct_button.setEnabled(review.model is not None and not review.read_only)
+        self.flag_button.setEnabled(not review.read_only)
+        self.comment_button.setEnabled(not review.read_only)
+        self._show_warnings()
+        if self.history_dialog.isVisible():
+            self.history_dialog.set_events(review.cases[case_index].id, review.history(case_index))
+
+    def clear(self) -> None:
+        self.cancel_editing()
+        self._shown = None
+        self.state_label.clear()
+        self.details_label.clear()
+        self.warnings.clear()
+        self.history_dialog.hide()
+        self.setEnabled(False)
+
+    def set_task(self, name: str) -> None:
+        """The task that the Correct button starts on."""
+        self._task = name
+
+    def begin_correction(self, task: str | None = None) -> None:
+        if self._shown is not None and self.correct_button.isEnabled():
+            review, _ = self._shown
+            tasks = review.model.tasks if review.model else ()
+            self._open(self.correction)
+            self.correction.begin([review.choices(each.name) for each in tasks], task or self._task)
+
+    def begin_comment(self) -> None:
+        if self._shown is not None and self.comment_button.isEnabled():
+            review, case_index = self._shown
+            self._open(self.comment)
+            self.comment.begin(review.status(case_index).decision.comment)
+
+    def cancel_editing(self) -> None:
+        if not self.is_editing:
+            return
+        had_focus = self.isAncestorOf(self.window().focusWidget() or self.window())
+        self.correction.popup.hide()
+        self._pages.setCurrentWidget(self._summary)
+        previous, self._focus_before_editing = self._focus_before_editing, None
+        if had_focus and previous is not None and isValid(previous):
+            previous.setFocus()
+        self._show_warnings()
+
+    def show_history(self) -> None:
+        if self._shown is not None:
+            review, case_index = self._shown
+            self.history_dialog.set_events(review.cases[case_index].id, review.history(case_index))
+            self.history_dialog.show()
+            self.history_dialog.raise_()
+
+    def _open(self, editor: QWidget) -> None:
+        if not self.is_editing:
+            self._focus_before_editing = self.window().focusWidget()
+        self._pages.setCurrentWidget(editor)
+
+    def _correct_selected_task(self) -> None:
+        self.begin_correction()
+
+    def _commit_correction(self, task: str, label: str) -> None:
+        self.cancel_editing()
+        self.correction_entered.emit(task, label)
+
+    def _commit_comment(self) -> None:
+        self.cancel_editing()
+        self.comment_entered.emit(self.comment.field.text())
+
+    def _show_warnings(self, problem: str = "") -> None:
+        if problem:
+            self.warnings.show_message(problem, "error")
+        elif self._shown is not None:
+            review, case_index = self._shown
+            status = review.status(case_index)
+            advice = ("Accept takes the current suggestions and keeps corrections.",) if status.doubts else ()
+            self.warnings.show_message(" ".join(status.doubts + advice + status.failed_checks), "warning")
+
+
+def _button(caption: str, purpose: str) -> QPushButton:
+    button = QPushButton(caption)
+    button.setToolTip(purpose)
+    # A click leaves the focus in the worklist, where the arrow keys move between cases.
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
+
+
+def _details(review: Review, status: CaseStatus) -> list[str]:
+    decision = status.decision
+    details = ["The workspace is open read-only"] if review.read_only else []
+    details += [f"{task_title(task)} → {label or 'blank'}" for task, label in decision.corrections.items()]
+    if decision.comment:
+        details.append(f"“{decision.comment}”")
+    if decision.sign_off is not None:
+        details.append(f"{decision.sign_off.reviewer}, {local_time(decision.sign_off.time)}")
+    elif not status.is_coded:
+        details.append("Waiting for the model")
+    elif status.state == State.EDITED:
+        details.append("Accept to sign off")
+    return details

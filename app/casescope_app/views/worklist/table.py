@@ -1,0 +1,171 @@
+"""The worklist's table. Its cells are read from the review as they are painted."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QObject, QPersistentModelIndex, Qt
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from casescope.arrays import Ints
+from casescope.model_info import task_title
+from casescope.results import NOT_APPLICABLE, Answer
+from casescope.review.decisions import State
+from casescope.review.review import Review
+from casescope_app.views.worklist.case_index import tasks_differing_from_label
+from casescope_app.views.worklist.query import Column
+from casescope_app.widgets import plain
+
+AnyIndex = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+
+_ROOT = QModelIndex()
+_NUMBERS = (Column.REPORTS, Column.CONFIDENCE)
+_WIDEST = {Column.REPORTS: "99", Column.CODE: "C50.9 *", Column.CONFIDENCE: ">99%", Column.STATE: "corrected"}
+
+
+class CaseTableModel(QAbstractTableModel):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._review: Review | None = None
+        self._task = ""
+        self.rows: Ints = np.arange(0)
+        """The index of the case in each row."""
+
+    def show_rows(self, review: Review | None, rows: Ints) -> None:
+        self.beginResetModel()
+        self._review, self.rows = review, rows
+        self.endResetModel()
+
+    def set_task(self, task: str) -> None:
+        self._task = task
+        self.headerDataChanged.emit(Qt.Orientation.Horizontal, Column.CODE, Column.CONFIDENCE)
+        self.repaint_cells()
+
+    def repaint_cells(self) -> None:
+        if len(self.rows):
+            self.dataChanged.emit(self.index(0, Column.ID), self.index(len(self.rows) - 1, Column.STATE))
+
+    def row_of(self, case_index: int | None) -> int | None:
+        if case_index is None:
+            return None
+        found = np.flatnonzero(self.rows == case_index)
+        return int(found[0]) if len(found) else None
+
+    def rowCount(self, parent: AnyIndex = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: AnyIndex = _ROOT) -> int:
+        return 0 if parent.isValid() else len(Column)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> object:
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        task = task_title(self._task) or "Code"
+        if role == Role.DisplayRole:
+            return ("Case", "n", task, "Sure", "State")[section]
+        meaning = ("Case id", "Number of reports", task, f"{task}: the model's probability", "State")[section]
+        if role == Role.ToolTipRole:
+            return plain.tooltip(meaning)
+        return meaning if role == Role.AccessibleTextRole else None
+
+    def data(self, index: AnyIndex, role: int = Role.DisplayRole) -> object:
+        if self._review is None or not index.isValid():
+            return None
+        if role == Role.DisplayRole:
+            return self._cell(self._review, int(self.rows[index.row()]), index.column())
+        if role == Role.ToolTipRole:
+            return plain.tooltip(self._description(self._review, int(self.rows[index.row()])))
+        if role == Role.TextAlignmentRole and index.column() in _NUMBERS:
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        return None
+
+    def _answer(self, review: Review, case_index: int) -> Answer | None:
+        summary = review.summaries.get(case_index)
+        return summary.answers.get(self._task) if summary else None
+
+    def _cell(self, review: Review, case_index: int, column: int) -> str:
+        if column == Column.ID:
+            return review.cases[case_index].id
+        if column == Column.REPORTS:
+            return str(len(review.cases[case_index].reports))
+        answer = self._answer(review, case_index)
+        if column == Column.CONFIDENCE:
+            return "" if answer is None or answer.flag else _percent(answer.probability)
+        status = review.status(case_index)
+        if column == Column.STATE:
+            if status.state != State.UNREVIEWED:
+                return status.state.value
+            return "⚠ check" if status.failed_checks else ""
+        label = status.values.get(self._task, "")
+        if answer is None:
+            return label or "…"
+        if label != ("" if answer.flag else answer.label):
+            return f"{label or '–'} *"
+        return label or ("n/a" if answer.flag == NOT_APPLICABLE else "–")
+
+    def _description(self, review: Review, case_index: int) -> str:
+        case, status = review.cases[case_index], review.status(case_index)
+        lines = [f"{case.id}: {status.state}"]
+        if answer := self._answer(review, case_index):
+            name = review.label_name(self._task, answer.label)
+            said = answer.flag or f"{answer.label} {name}".strip() + f", {_percent(answer.probability)}"
+            lines.append(f"{task_title(self._task)}, by the model: {said}")
+            if (label := status.values.get(self._task, "")) != ("" if answer.flag else answer.label):
+                lines.append(f"* By the reviewer: {label or 'blank'} {review.label_name(self._task, label)}")
+        if summary := review.summaries.get(case_index):
+            for what, tasks in (
+                ("Changed by context", list(filter(summary.changed_by_context, summary.answers))),
+                ("Differs from its label", tasks_differing_from_label(case, summary)),
+            ):
+                lines += [f"{what}: {', '.join(tasks)}"] if tasks else []
+        return "\n".join(
+            filter(None, [*lines, *status.doubts, *status.failed_checks, status.decision.comment])
+        )
+
+
+class CaseTable(QTableView):
+    def __init__(self) -> None:
+        super().__init__()
+        self.cases = CaseTableModel(self)
+        self.setModel(self.cases)
+        self.setAccessibleName("Cases")
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerItem)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # Ids often differ only at the end.
+        self.setAlternatingRowColors(True)
+        self.setTabKeyNavigation(False)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.verticalHeader().hide()
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        header.setTextElideMode(Qt.TextElideMode.ElideRight)
+        header.setSortIndicatorShown(True)
+        header.setSortIndicatorClearable(True)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setMinimumSectionSize(16)
+        header.setSectionResizeMode(Column.ID, QHeaderView.ResizeMode.Stretch)
+        self._fit_to_font()
+
+    def keyboardSearch(self, search: str) -> None:
+        """Letters are the window's shortcuts: a stray one must not move the reviewer to another case."""
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.FontChange:
+            self._fit_to_font()
+        super().changeEvent(event)
+
+    def _fit_to_font(self) -> None:
+        # Measured from samples, because sizing to contents would visit the rows at every update.
+        metrics = self.fontMetrics()
+        self.verticalHeader().setDefaultSectionSize(metrics.height() + 8)
+        for column, sample in _WIDEST.items():
+            self.setColumnWidth(column, metrics.horizontalAdvance(sample) + 10)
+
+
+def _percent(probability: float) -> str:
+    """Rounded down, so that no case seems to pass a threshold that it misses."""
+    return f"{min(math.floor(probability * 100 + 1e-9), 99)}%"

@@ -1,0 +1,287 @@
+"""The worklist: finds the cases that need a person, and holds the place among them."""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QItemSelectionModel, Qt, QTimer, Signal
+from PySide6.QtWidgets import QPushButton, QWidget
+
+from casescope.arrays import Ints
+from casescope.review.review import Review
+from casescope_app.views.worklist.case_index import CaseIndex
+from casescope_app.views.worklist.filters import Filters
+from casescope_app.views.worklist.query import Column, Query, Trait
+from casescope_app.views.worklist.table import CaseTable
+from casescope_app.widgets import plain
+from casescope_app.widgets.banner import Banner
+from casescope_app.widgets.layouts import column, fill, row
+
+_SLICE_SECONDS = 0.03
+_TYPING_PAUSE_MS = 120
+# While answers stream in, the rows are put in order again at most this often.
+_REARRANGE_MS = 300
+
+
+class Worklist(QWidget):
+    case_chosen = Signal(int)
+    """The user chose this case, here or through `select_next` and `select_previous`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._index: CaseIndex | None = None
+        self._task = ""
+        self._only: Ints | None = None
+        self._current: int | None = None
+        self._is_new_query = False
+        self._wants_first_row = False
+        self._is_selecting = False
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._work)
+
+        self.filters = Filters()
+        self.filters.changed.connect(self._apply_query)
+        self.filters.typed.connect(self._apply_query_after_pause)
+        self.filters.search_finished.connect(self._go_to_results)
+        self.least_sure_button = QPushButton("Least sure first")
+        self.least_sure_button.setCheckable(True)
+        self.least_sure_button.setToolTip("Sort by the selected task's confidence, and open the first case")
+        self.least_sure_button.clicked.connect(self.sort_least_sure_first)
+        self.subset_banner = Banner(closable=False)
+        self.table = CaseTable()
+        self.table.horizontalHeader().sortIndicatorChanged.connect(self._apply_query)
+        self.table.selectionModel().selectionChanged.connect(self._follow_selection)
+        self.count_label = plain.label(muted=True)
+        self.progress_label = plain.label(muted=True)
+        tools = row(self.least_sure_button, None, self.count_label)
+        fill(self, column(self.filters, tools, self.subset_banner, (self.table, 1), self.progress_label), 0)
+        self.setFocusProxy(self.table)
+
+    @property
+    def current(self) -> int | None:
+        """The index of the selected case."""
+        return self._current
+
+    @property
+    def is_busy(self) -> bool:
+        """The rows are still to be brought up to date."""
+        return self._timer.isActive()
+
+    def shown_cases(self) -> list[int]:
+        """The index of the case in each row."""
+        return [int(index) for index in self.table.cases.rows]
+
+    def set_review(self, review: Review | None) -> None:
+        """Show every case in the input's order, with none selected."""
+        self._index = None if review is None else CaseIndex(review)
+        self._current = self._only = None
+        self.subset_banner.clear()
+        self.table.cases.show_rows(review, np.arange(len(review.cases) if review else 0))
+        self.count_label.clear()
+        self.progress_label.clear()
+        self.restore({})
+
+    def set_task(self, name: str) -> None:
+        if name != self._task:
+            self._task = name
+            self.table.cases.set_task(name)
+            self._work()
+
+    def refresh(self, indices: Iterable[int] | None = None) -> None:
+        """These cases have changed; None for all, as after a change of model or code lists.
+
+        Their cells change at once and the order a moment later. The selected case keeps its place on screen,
+        and stays listed even if it no longer passes the filters.
+        """
+        if self._index is None:
+            return
+        self.table.cases.repaint_cells()
+        if self._index.is_outdated:
+            self._index = CaseIndex(self._index.review)
+            self._work()
+        else:
+            self._index.mark_stale(indices)
+            if not self._timer.isActive():
+                self._timer.start(_REARRANGE_MS)
+
+    def select(self, case_index: int) -> None:
+        """Show which case is open, listing it even if the filters would hide it. Emits nothing."""
+        self._current = case_index
+        if self.table.cases.row_of(case_index) is None:
+            self._is_new_query = False
+            self._work()
+        self._show_selection(scroll=True)
+
+    def select_next(self) -> bool:
+        """Choose the case in the next row. Returns False at the end of the list."""
+        return self._move(1)
+
+    def select_previous(self) -> bool:
+        return self._move(-1)
+
+    def select_next_to_review(self) -> bool:
+        """Choose the next listed case that is unreviewed or in doubt, going round. False if none is left."""
+        if self._index is None:
+            return False
+        here = self.table.cases.row_of(self._current)
+        rows = self.table.cases.rows
+        for case_index in map(int, rows if here is None else np.roll(rows, -here)[1:]):
+            status = self._index.review.status(case_index)
+            if not status.state.is_signed_off and not status.decision.flagged:
+                self._choose(case_index)
+                return True
+        return False
+
+    def show_only(self, indices: Iterable[int], caption: str) -> None:
+        """List just these cases, under a caption with a way back, and choose the first."""
+        self._only = np.fromiter(indices, dtype=np.int64)
+        self.subset_banner.show_message(caption, remedy=("Show all", self.show_all))
+        self.filters.restore({})
+        self._choose_first_row()
+
+    def show_all(self) -> None:
+        self._only = None
+        self.subset_banner.clear()
+        self._apply_query()
+
+    def sort_least_sure_first(self, on: bool = True) -> None:
+        """Sort by the task's confidence and choose the first case; or go back to the input's order."""
+        self._set_sort(Column.CONFIDENCE if on else None, descending=False)
+        if on:
+            self._choose_first_row()
+        else:
+            self._apply_query()
+
+    def focus_search(self) -> None:
+        self.filters.search.setFocus()
+        self.filters.search.selectAll()
+
+    def settings(self) -> dict[str, Any]:
+        """The search, the filters and the order, as JSON values for `restore`."""
+        query = self._query()
+        sort_by = "" if query.sort_by is None else query.sort_by.name
+        return self.filters.settings() | {"sort_by": sort_by, "descending": query.descending}
+
+    def restore(self, settings: Mapping[str, Any]) -> None:
+        self.filters.restore(settings)
+        sort_by = Column.__members__.get(str(settings.get("sort_by")))
+        self._set_sort(sort_by, descending=bool(settings.get("descending")))
+        self._apply_query()
+
+    def _query(self) -> Query:
+        header = self.table.horizontalHeader()
+        section = header.sortIndicatorSection()
+        return replace(
+            self.filters.query(),
+            task=self._task,
+            only=self._only,
+            sort_by=Column(section) if section >= 0 else None,
+            descending=header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
+        )
+
+    def _set_sort(self, sort_by: Column | None, *, descending: bool) -> None:
+        header = self.table.horizontalHeader()
+        order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
+        header.blockSignals(True)
+        header.setSortIndicator(-1 if sort_by is None else sort_by, order)
+        header.blockSignals(False)
+
+    def _apply_query(self) -> None:
+        query = self._query()
+        self.least_sure_button.setChecked(query.sort_by == Column.CONFIDENCE and not query.descending)
+        self._is_new_query = True
+        self._work()
+
+    def _apply_query_after_pause(self) -> None:
+        self._is_new_query = True
+        self._timer.start(_TYPING_PAUSE_MS)
+
+    def _choose_first_row(self) -> None:
+        self._wants_first_row = True
+        self._apply_query()
+
+    def _go_to_results(self) -> None:
+        self.table.setFocus()
+        self._choose_first_row()
+
+    def _work(self) -> None:
+        """Bring the rows up to date. On a large cohort, do so in slices between the window's events."""
+        self._timer.stop()
+        if self._index is None:
+            return
+        if self._index.is_outdated:
+            self._index = CaseIndex(self._index.review)
+        query, deadline = self._query(), time.monotonic() + _SLICE_SECONDS
+        while self._index.step(query):
+            if time.monotonic() > deadline:
+                if self._is_new_query:
+                    self.count_label.setText("Searching…" if query.terms else "Sorting…")
+                self._timer.start(0)
+                return
+        self._arrange(self._index, query)
+
+    def _arrange(self, index: CaseIndex, query: Query) -> None:
+        is_new_query, wants_first_row = self._is_new_query, self._wants_first_row
+        self._is_new_query = self._wants_first_row = False
+        model, keep = self.table.cases, index.matches(query)
+        matching, total, done = int(keep.sum()), len(index), int(index.having(Trait.SIGNED_OFF).sum())
+        cases = f"{total:,} case" if total == 1 else f"{total:,} cases"
+        self.count_label.setText(cases if matching == total else f"{matching:,} of {cases}")
+        self.progress_label.setText(f"{done:,} of {total:,} signed off")
+        if self._current is not None and not is_new_query:
+            keep[self._current] = True
+        rows = index.rows(query, keep)
+        if not np.array_equal(rows, model.rows):
+            self._replace_rows(index.review, rows, is_new_query=is_new_query)
+        if wants_first_row and len(rows):
+            self._choose(int(rows[0]))
+
+    def _replace_rows(self, review: Review, rows: Ints, *, is_new_query: bool) -> None:
+        model, scroll_bar = self.table.cases, self.table.verticalScrollBar()
+        top, old_row = scroll_bar.value(), model.row_of(self._current)
+        model.show_rows(review, rows)
+        self._show_selection(scroll=False)
+        new_row = model.row_of(self._current)
+        if is_new_query:
+            top = 0
+        elif new_row is not None and old_row is None:
+            top = new_row - scroll_bar.pageStep() // 2
+        elif new_row is not None and old_row is not None and 0 <= old_row - top <= scroll_bar.pageStep():
+            top += new_row - old_row
+        self.table.doItemsLayout()  # Gives the scroll bar its new range now.
+        scroll_bar.setValue(top)
+
+    def _move(self, step: int) -> bool:
+        here = self.table.cases.row_of(self._current)
+        there = 0 if here is None else here + step
+        if not 0 <= there < len(self.table.cases.rows):
+            return False
+        self._choose(int(self.table.cases.rows[there]))
+        return True
+
+    def _choose(self, case_index: int) -> None:
+        self.select(case_index)
+        self.case_chosen.emit(case_index)
+
+    def _show_selection(self, *, scroll: bool) -> None:
+        position = self.table.cases.row_of(self._current)
+        if position is None:
+            return
+        cell, flags = self.table.cases.index(position, Column.ID), QItemSelectionModel.SelectionFlag
+        self._is_selecting = True
+        self.table.selectionModel().setCurrentIndex(cell, flags.ClearAndSelect | flags.Rows)
+        self._is_selecting = False
+        if scroll:
+            self.table.scrollTo(cell)
+
+    def _follow_selection(self) -> None:
+        if self._is_selecting:
+            return
+        selected = self.table.selectionModel().selectedIndexes()
+        if selected:
+            self._current = int(self.table.cases.rows[selected[0].row()])
+            self.case_chosen.emit(self._current)
+        else:  # Ctrl+click deselects, but the case is still the open one.
+            self._show_selection(scroll=False)
