@@ -1,9 +1,12 @@
 """The user's say in how an input is read. Importing this is cheap."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from casescope.errors import InputError
+
+if TYPE_CHECKING:
+    from casescope.readers.imported import Layout
 
 OrderBy = Literal["date", "number", "row"]
 ORDERS: tuple[OrderBy, ...] = get_args(OrderBy)
@@ -26,6 +29,8 @@ class ReadOptions:
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
+    one_case: bool = False
+    """The files of a folder are the reports of one case."""
     labels: tuple[str, ...] = ()
     """Further columns to keep, where present, as labels under exactly these names."""
     by_tumour: bool | None = None
@@ -39,3 +44,5 @@ class NeedsChoice(InputError):
         super().__init__(message)
         self.option = option
         """The name of that field."""
+        self.layout: Layout | None = None
+        """What was detected up to here, so that the user can be offered the columns or sheets."""

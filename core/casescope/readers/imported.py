@@ -1,0 +1,80 @@
+"""What reading an input gives: the cohort, and an account of how it was read."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from casescope.cases import Cohort
+
+NoteKind = Literal["skipped", "empty", "repeated", "doubtful"]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The part that each column of a table plays, by its name in the header. Empty where none does."""
+
+    names: tuple[str, ...] = ()
+    """Every column."""
+    case: tuple[str, ...] = ()
+    report: str = ""
+    text: tuple[str, ...] = ()
+    date: str = ""
+    order: str = ""
+    title: str = ""
+    split: str = ""
+    patient: str = ""
+    tumour: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Task to column."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the input is laid out, as detected or as the user said."""
+
+    format: str
+    """Its name for people, such as "CSV"."""
+    columns: Columns = Columns()
+    encoding: str = ""
+    separator: str = ""
+    sheet: str = ""
+    sheets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class RowNote:
+    """A row, message or file that the user should look at."""
+
+    number: int
+    """From 1. A row has the number that a spreadsheet shows beside it."""
+    place: str
+    """Where to look, such as "row 12" or a file's name."""
+    kind: NoteKind
+    reason: str
+
+
+@dataclass(frozen=True)
+class Import:
+    cohort: Cohort
+    layout: Layout
+    order: str
+    """What ordered the reports of a case, such as "date (day first)"."""
+    rows: tuple[RowNote, ...] = field(default=(), repr=False)
+    complete: bool = True
+    """False for a preview that stopped before the end of the input."""
+
+    @property
+    def columns(self) -> Columns:
+        return self.layout.columns
+
+    def headline(self) -> str:
+        """Such as "3 cases, 7 reports, ordered by date; 1 skipped"."""
+        cases, reports = len(self.cohort), self.cohort.report_count
+        order = f", ordered by {self.order}" if reports > cases else ""
+        kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(note.kind for note in self.rows).items())
+        return f"{counted(cases, 'case')}, {counted(reports, 'report')}{order}{'; ' if kinds else ''}{kinds}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
