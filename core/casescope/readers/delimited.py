@@ -18,7 +18,7 @@ from casescope.readers.text_file import TextFile, bounded_lines
 
 SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|"}
 _NO_SEPARATOR = "\x1f"
-_FORMATS = {",": "CSV", ";": "CSV", "\t": "TSV", "|": "Pipe-separated table"}
+_FORMATS = {",": "CSV", ";": "CSV", "\t": "TSV", "|": "pipe-separated table"}
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _TABLE_SUFFIXES = {".csv", ".tsv", ".psv", ".tab"}
 
@@ -103,7 +103,7 @@ def rows_of(file: TextFile, dialect: Dialect, lines: Iterable[str]) -> Iterator[
 
 def _read(file: TextFile, dialect: Dialect, *notices: str) -> Import:
     separator = "" if dialect.separator == _NO_SEPARATOR else dialect.separator
-    layout = Layout(_FORMATS.get(separator, "Table"), encoding=file.encoding, separator=separator)
+    layout = Layout(_FORMATS.get(separator, "table"), encoding=file.encoding, separator=separator)
     with file.open() as text:
         rows = rows_of(file, dialect, bounded_lines(text, file.request))
         table = Table(layout, rows, file.share_read, notices=[*file.notices(), *notices])

@@ -15,7 +15,6 @@ from casescope.readers.pdf import SCAN, read_pdf
 from casescope.readers.request import Request
 from casescope.readers.text_file import TextFile
 
-FOLDER = "Folder of reports"
 _SUFFIXES = (".txt", ".text", ".pdf", ".hl7")
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 _LARGEST_FILE = 100 * limits.MAX_REPORT_CHARACTERS
@@ -30,7 +29,7 @@ def read_text_report(file: TextFile) -> Import:
     collector = Collector(request, lambda _: "the file")
     collector.notices += [*file.notices(), "The file is not a table, so it was read as one report."]
     collector.add(Draft(1, 0, text, id=_readable(Path(request.name.removesuffix(".gz")).stem)))
-    return collector.finish(Layout("Text", encoding=file.encoding))
+    return collector.finish(Layout(Layout.TEXT, encoding=file.encoding))
 
 
 def read_pdf_report(request: Request) -> Import:
@@ -66,7 +65,7 @@ def read_folder(request: Request) -> Import:
             collector.notices.append("Each file outside a subfolder is a case of its own.")
         if max(depths, default=0) > 2:
             collector.notices.append("Subfolders are nested; the files of each one are a case.")
-    return collector.finish(Layout(FOLDER), "file name")
+    return collector.finish(Layout(Layout.FOLDER), "file name")
 
 
 def _case_of(relative: Path, request: Request) -> tuple[str, ...]:

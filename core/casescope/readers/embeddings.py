@@ -73,4 +73,4 @@ def _import(request: Request, padded: Floats, counts: Ints, ids: list[str]) -> I
         cases.append(Case(case_id, tuple(reports)))
         row += count
     cohort = Cohort(request.name, tuple(cases))
-    return Import(cohort, Layout("Report embeddings"), "row", complete=len(cases) == len(ids))
+    return Import(cohort, Layout("report embeddings"), "row", complete=len(cases) == len(ids))

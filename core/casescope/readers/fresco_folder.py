@@ -66,7 +66,7 @@ def read_data_folder(request: Request) -> Import:
         if not (ids.size and ids[0]) and not ids.any()
     )
     request.advance(1)
-    layout = Layout(f"FrESCO data folder ({'bardi' if data.is_bardi else 'CSV'})")
+    layout = Layout(Layout.BARDI if data.is_bardi else "FrESCO data folder, CSV layout")
     complete = request.head is None or len(reports) < request.head
     return Import(Cohort(request.name, cases, tuple(notices)), layout, "row", notes, complete)
 

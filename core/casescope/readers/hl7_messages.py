@@ -40,7 +40,7 @@ def read_hl7(file: TextFile) -> Import:
             if collector.has_enough:
                 break
     reader.finish()
-    return collector.finish(Layout("HL7 v2", encoding=file.encoding), "message")
+    return collector.finish(Layout(Layout.HL7, encoding=file.encoding), "message")
 
 
 def _count_reports(file: TextFile) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
 from casescope.cases import Cohort
 
@@ -32,6 +32,12 @@ class Columns:
 @dataclass(frozen=True)
 class Layout:
     """How the input is laid out, as detected or as the user said."""
+
+    # The formats that have choices of their own.
+    BARDI: ClassVar = "FrESCO data folder, bardi layout"
+    FOLDER: ClassVar = "folder of reports"
+    HL7: ClassVar = "HL7 v2"
+    TEXT: ClassVar = "text"
 
     format: str
     """Its name for people, such as "CSV"."""
