@@ -1,17 +1,19 @@
 """Why a score is 0, and when the settings do not suit the texts. Nothing here quotes a text."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import regex
 
-from casescope.metrics.bleu import BLEU_ORDERS, BleuScore, count_bleu
+from casescope.metrics.bleu import BLEU_ORDERS, BleuScore, most_in_one
 from casescope.metrics.bleu_tokens import bleu_tokens
 from casescope.metrics.pair import Comparison
 from casescope.metrics.rewriting import Span
 from casescope.metrics.rouge import RougeScore, rouge_order
 from casescope.metrics.rouge_tokens import has_several_sentences_in_a_line, rouge_tokens
 from casescope.metrics.settings import BleuTokenizer, ScoreSettings
+from casescope.metrics.tokens import count_ngrams
 from casescope.metrics.typography import find_quirks
 from casescope.progress import Progress, no_progress
 
@@ -74,7 +76,8 @@ def advise_on_corpus(
     step = len(candidates) // 100 + 1
     texts = [" ".join(candidates[::step]), " ".join(group[0] for group in references[::step])]
     texts = [text[:_SAMPLED_CHARACTERS] for text in texts]
-    return _on_tokenizers(texts, settings) + _on_typography(texts, settings, no_progress)
+    advice = _on_tokenizers(texts, settings) + _on_typography(texts, settings, no_progress)
+    return [replace(each, places=()) for each in advice]
 
 
 def advise_on_sentences(comparison: Comparison) -> list[Advice]:
@@ -118,9 +121,14 @@ def _on_typography(texts: Sequence[str], settings: ScoreSettings, progress: Prog
     quirks = [] if settings.plain_typography else [find_quirks(text) for text in texts]
     if not any(quirks):
         return []
-    plain = _matches(texts, replace(settings, plain_typography=True), progress)
-    as_typed = _matches(texts, settings, progress)
-    harmed = [metric for metric in plain if plain[metric] > as_typed[metric]]
+    plain = _word_matches(texts, replace(settings, plain_typography=True), progress)
+    as_typed = _word_matches(texts, settings, progress)
+    # More matches alone prove nothing: an ellipsis that matched becomes three full stops that match.
+    harmed = [
+        name
+        for name, (hits, misses) in plain.items()
+        if hits > as_typed[name][0] and misses < as_typed[name][1]
+    ]
     if not harmed:
         return []
     *kinds, last = dict.fromkeys(kind for found in quirks for kind in found)
@@ -130,11 +138,13 @@ def _on_typography(texts: Sequence[str], settings: ScoreSettings, progress: Prog
     return [Advice(message, "Read them as plain", "plain_typography", True, places)]
 
 
-def _matches(texts: Sequence[str], settings: ScoreSettings, progress: Progress) -> Mapping[str, int]:
-    """How many n-grams match under each metric's tokenizer."""
-    matched = {}
+def _word_matches(
+    texts: Sequence[str], settings: ScoreSettings, progress: Progress
+) -> Mapping[str, tuple[int, int]]:
+    """How many of the candidate's tokens match, and how many do not, for each metric."""
+    outcomes = {}
     for metric, tokenize in (("BLEU", bleu_tokens), ("ROUGE", rouge_tokens)):
-        candidate, *references = (tokenize(text, settings).words for text in texts)
-        counts = count_bleu(candidate, references, progress)
-        matched[metric] = sum(counts.clipped)
-    return matched
+        own, *theirs = (count_ngrams(tokenize(text, settings).words, 1, progress) for text in texts)
+        matched = (own & Counter(most_in_one(theirs))).total()
+        outcomes[metric] = matched, own.total() - matched
+    return outcomes

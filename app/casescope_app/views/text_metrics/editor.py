@@ -1,0 +1,153 @@
+"""A text editor that paints marks behind its words, and stays quick at any length."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+import regex
+from PySide6.QtCore import QMimeData, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QTextCursor, QTextLine
+from PySide6.QtWidgets import QPlainTextEdit
+
+from casescope.arrays import Ints
+from casescope.metrics.rewriting import Rewritten, Span
+from casescope_app.widgets.text_offsets import document_positions
+from casescope_app.widgets.theme import Colors, colors, translucent
+
+MarkKind = Literal["matched", "clipped", "quirk", "chosen"]
+Marks = Mapping[MarkKind, Ints]
+"""For each kind, [mark, 2]: half-open document positions, with both columns in ascending order."""
+
+# Qt lays out a whole paragraph again at each key, which takes most of a second at 100,000 words. So a long
+# paragraph is shown in pieces, with an invisible separator before each line feed that is not the user's.
+_SOFT_BREAK = "\u2063\n"
+_SOFT_BREAKS = regex.compile("\u2063\n?")
+_PIECE = regex.compile(r"[^\n]{3000,3200}? (?=[^\n]{500})|[^\n]{3200}(?=[^\n]{500})\p{M}*")
+_LONGEST_UNBROKEN = 4000
+
+
+class EditorText:
+    """An editor's contents at one moment. It holds no widget, so a worker may use it."""
+
+    def __init__(self, shown: str) -> None:
+        self._shown = shown.replace("\u2029", "\n").replace("\u2028", "\n")
+        self._joined = Rewritten(self._shown).sub(_SOFT_BREAKS, "")
+        self.text = self._joined.text
+
+    def positions(self, spans: Sequence[Span]) -> Ints:
+        """[span, 2]: where spans of `text` lie in the editor's document."""
+        offsets = np.array(self._joined.original_spans(list(spans)), dtype=np.intp).reshape(-1, 2)
+        return document_positions(self._shown)[offsets]
+
+
+class MarkedEditor(QPlainTextEdit):
+    def __init__(self) -> None:
+        super().__init__()
+        self.marks: dict[MarkKind, Ints] = {}
+        self.setTabChangesFocus(True)
+        self.document().contentsChange.connect(self._move_marks)
+
+    def contents(self) -> EditorText:
+        # Not toPlainText(), which turns no-break spaces into spaces.
+        return EditorText(self.document().toRawText())
+
+    def text(self) -> str:
+        return self.contents().text
+
+    def set_text(self, text: str) -> None:
+        """Replace the text in one step that can be undone."""
+        cursor = self.textCursor()
+        cursor.select(QTextCursor.SelectionType.Document)
+        cursor.insertText(_with_soft_breaks(text))
+        self.moveCursor(QTextCursor.MoveOperation.Start)
+
+    def set_marks(self, marks: Marks) -> None:
+        self.marks = dict(marks)
+        self.viewport().update()
+
+    def point_at(self, positions: Ints) -> None:
+        """Outline these places, and scroll to the first."""
+        self.set_marks({**self.marks, "chosen": positions})
+        if len(positions):
+            cursor = self.textCursor()
+            cursor.setPosition(int(positions[0, 0]))
+            self.setTextCursor(cursor)
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if source.hasText():
+            self.insertPlainText(_with_soft_breaks(source.text()))
+            self.ensureCursorVisible()
+
+    def createMimeDataFromSelection(self) -> QMimeData:
+        # Qt's own object, because one made in Python crashes at exit if the clipboard still holds it.
+        data = super().createMimeDataFromSelection()
+        data.text()  # It renders its formats on first use, which would undo what follows.
+        data.clear()
+        data.setText(EditorText(self.textCursor().selectedText()).text)
+        return data
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        # Painted, not set as formats: formats cost a new layout, and only what is in view costs anything.
+        if self.marks:
+            self._paint_marks()
+        super().paintEvent(event)
+
+    def _paint_marks(self) -> None:
+        scheme, lines = colors(self), list(self._visible_lines())
+        with QPainter(self.viewport()) as painter:
+            for kind, positions in self.marks.items():
+                paint_marks(
+                    painter, kind, [box for line in lines for box in _boxes(positions, *line)], scheme
+                )
+
+    def _visible_lines(self) -> Iterator[tuple[QTextLine, int, QPointF]]:
+        """Each line, with the document position and the corner of its paragraph."""
+        block, height = self.firstVisibleBlock(), self.viewport().height()
+        while block.isValid():
+            corner = self.blockBoundingGeometry(block).topLeft() + self.contentOffset()
+            layout = block.layout()
+            for line in map(layout.lineAt, range(layout.lineCount())):
+                top = corner.y() + line.y()
+                if top > height:
+                    return
+                if top + line.height() >= 0:
+                    yield line, block.position(), corner
+            block = block.next()
+
+    def _move_marks(self, position: int, removed: int, added: int) -> None:
+        """Until new marks arrive, the old ones stay with their words."""
+        for kind, positions in self.marks.items():
+            before = positions[positions[:, 1] <= position]
+            after = positions[positions[:, 0] >= position + removed]
+            self.marks[kind] = np.concatenate([before, after + (added - removed)])
+
+
+def paint_marks(painter: QPainter, kind: MarkKind, boxes: list[QRectF], scheme: Colors) -> None:
+    """The kinds differ in outline as well as in colour."""
+    fill, outline, width, style = {
+        "matched": (translucent(scheme.positive, 0.3), scheme.positive, 1, Qt.PenStyle.NoPen),
+        "clipped": (translucent(scheme.negative, 0.2), scheme.negative, 1, Qt.PenStyle.DashLine),
+        "quirk": (translucent(scheme.series[3], 0.5), scheme.text, 1, Qt.PenStyle.DotLine),
+        "chosen": (translucent(scheme.text, 0), scheme.text, 2, Qt.PenStyle.SolidLine),
+    }[kind]
+    painter.setBrush(fill)
+    painter.setPen(QPen(QColor(outline), width, style))
+    painter.drawRects(boxes)
+
+
+def _boxes(positions: Ints, line: QTextLine, paragraph: int, corner: QPointF) -> Iterator[QRectF]:
+    start = paragraph + line.textStart()
+    end = start + line.textLength()
+    within = positions[positions[:, 1].searchsorted(start, "right") : positions[:, 0].searchsorted(end)]
+    left, top, height = corner.x(), corner.y() + line.y() + 1, line.height() - 2
+    for edges in (within.clip(start, end) - paragraph).tolist():
+        # PySide returns (x, position), whatever its stubs say. In right-to-left text the edges swap.
+        first, last = sorted(line.cursorToX(edge)[0] for edge in edges)  # type: ignore[index]
+        yield QRectF(left + first, top, max(last - first, 2), height)
+
+
+def _with_soft_breaks(text: str) -> str:
+    lines = text.split("\n")
+    return "\n".join(
+        _PIECE.sub(rf"\g<0>{_SOFT_BREAK}", x) if len(x) > _LONGEST_UNBROKEN else x for x in lines
+    )

@@ -1,0 +1,145 @@
+"""One candidate against its references, scored as the user types."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from casescope.metrics.rouge import rouge_title
+from casescope.metrics.settings import DEFAULT_SETTINGS, ScoreSettings
+from casescope_app.jobs import Worker
+from casescope_app.views.text_metrics.messages import Messages
+from casescope_app.views.text_metrics.ngram_panel import NgramPanel
+from casescope_app.views.text_metrics.pair_analysis import ScoredTexts, Working, score_texts, work_out
+from casescope_app.views.text_metrics.score_panel import ScorePanel
+from casescope_app.views.text_metrics.score_rows import BLEU, pair_rows
+from casescope_app.views.text_metrics.text_panes import TextPanes
+from casescope_app.widgets.layouts import column, fill, panel, splitter
+
+_CHANNEL = "pair"
+_HINT = "Type or paste a candidate and a reference, or choose one of the Examples."
+# Up to this many characters, scoring is over before the next key. Longer texts wait for a pause.
+_SCORED_AT_EACH_KEY = 12_000
+_PAUSE_MS = 400
+
+
+class PairPage(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._settings = DEFAULT_SETTINGS
+        self._scored: ScoredTexts | None = None
+        self._working: Working | None = None
+        self._worker = Worker(self)
+        self._worker.failed.connect(self._show_error)
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._score)
+
+        self.panes = TextPanes()
+        self.messages = Messages()
+        self.scores = ScorePanel()
+        self.ngrams = NgramPanel()
+        self.progress = QProgressBar(textVisible=False, maximum=0)
+        self.progress.setAccessibleName("Scoring")
+        self.progress.setFixedHeight(6)
+        self._results = panel(column(self.scores, (self.ngrams, 1)))
+        texts = panel(column((self.panes, 1), self.messages))
+        results = panel(column((self._results, 1), self.progress))
+        fill(
+            self,
+            column(splitter("text-metrics-pair", Qt.Orientation.Horizontal, (texts, 12), (results, 13))),
+            0,
+        )
+        self._clear(_HINT)
+
+        self.panes.changed.connect(self._schedule)
+        self.scores.metric_chosen.connect(self._work_out)
+        self.ngrams.table.row_chosen.connect(self._point_at_ngram)
+
+    def set_settings(self, settings: ScoreSettings) -> None:
+        if settings != self._settings:
+            self._settings = settings
+            self._schedule()
+
+    def is_busy(self) -> bool:
+        return self._timer.isActive() or self._worker.is_busy()
+
+    def shutdown(self) -> None:
+        self._timer.stop()
+        self._worker.shutdown()
+
+    def _schedule(self) -> None:
+        self._worker.cancel(_CHANNEL)
+        self._scored = self._working = None
+        long = sum(editor.document().characterCount() for editor in self.panes.editors) > _SCORED_AT_EACH_KEY
+        if long:
+            self._results.setEnabled(False)  # Greyed, since they will be out of date for a while.
+        self._timer.start(_PAUSE_MS if long else 0)
+
+    def _score(self) -> None:
+        contents = [editor.contents() for editor in self.panes.editors]
+        if any(each.text for each in contents):
+            work = partial(score_texts, contents, self._settings)
+            self._worker.submit(_CHANNEL, work, self._show_scores, on_progress=self._show_progress)
+        else:
+            self._clear(_HINT)
+
+    def _show_scores(self, scored: ScoredTexts) -> None:
+        self._scored = scored
+        scores = scored.comparison.scores
+        self.messages.clear_error()
+        self._results.setEnabled(True)
+        self.scores.show_scores(scores, pair_rows(scores, scored.editors[1:]))
+        self._work_out()
+
+    def _work_out(self) -> None:
+        if self._scored:
+            work = partial(work_out, self._scored, self.scores.metric)
+            self._worker.submit(_CHANNEL, work, self._show_working, on_progress=self._show_progress)
+
+    def _show_working(self, working: Working) -> None:
+        if self._scored is None:
+            return
+        self._working = working
+        marks = dict(zip(self._scored.editors, working.marks, strict=True))
+        for index, editor in enumerate(self.panes.editors):
+            editor.set_marks(marks.get(index, {}))
+        metric = self.scores.metric
+        self.ngrams.show_matches(working.matches, "BLEU" if metric.startswith(BLEU) else rouge_title(metric))
+        self.panes.set_reference_notes(self._reference_notes(self._scored))
+        self.messages.show_advice(working.advice)
+        self.progress.hide()
+
+    def _reference_notes(self, scored: ScoredTexts) -> list[str]:
+        notes = [
+            "" if index in scored.editors else "blank, so left out"
+            for index in range(len(self.panes.editors))
+        ]
+        score = scored.comparison.scores.rouge.get(self.scores.metric)
+        if score and score.reference is not None and len(scored.editors) > 2:
+            notes[scored.editors[score.reference + 1]] = "the best for this score"
+        return notes[1:]
+
+    def _point_at_ngram(self) -> None:
+        chosen = self.ngrams.table.chosen_row()
+        if chosen and self._scored and self._working:
+            for index, places in zip(self._scored.editors, self._working.places_of(chosen[0]), strict=True):
+                self.panes.editors[index].point_at(places)
+
+    def _show_progress(self, done: int, total: int) -> None:
+        # The steps are of very different lengths, so the bar only says that work goes on.
+        self.progress.show()
+
+    def _show_error(self, error: Exception) -> None:
+        self._clear("")
+        self.messages.show_error(error)
+
+    def _clear(self, hint: str) -> None:
+        self._results.setEnabled(True)
+        self.scores.clear(hint)
+        self.ngrams.show_matches(None)
+        self.messages.show_advice(())
+        self.messages.clear_error()
+        self.progress.hide()
+        self.panes.set_reference_notes([""] * (len(self.panes.editors) - 1))
+        for editor in self.panes.editors:
+            editor.set_marks({})
