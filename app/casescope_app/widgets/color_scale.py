@@ -43,6 +43,9 @@ class ColorScale:
     def text(self, value: float) -> str:
         return self.number_format.format(value).removeprefix("+" if value == 0 else "")
 
+    def describe(self, value: float) -> str:
+        return MASKED if np.isnan(value) else f"{self.title}: {self.text(value)}"
+
     def shares(self, values: Floats) -> Floats:
         """How far along the scale each value lies, from 0 to 1. NaN, a masked cell, stays NaN."""
         values, low, high = np.clip(values, self.low, self.high), self.low, self.high
@@ -56,16 +59,21 @@ class ColorScale:
         levels[np.isnan(levels)] = _LEVELS
         pixels = self._table(scheme).take(levels.astype(np.uint8), axis=0)
         if self.blank_zero:
-            pixels[values == 0] = QColor(scheme.base).getRgb()
+            pixels[values == 0] = np.array(QColor(scheme.base).getRgb())
         return pixels
 
     def shrink(self, values: Floats, size: QSizeF) -> tuple[Floats, int, int]:
         """Merge cells until each has a pixel; gives the rows and columns merged into one as well.
 
-        The strongest cell of each block stands for it. Plain scaling would drop a lone peak.
+        The strongest cell of each block stands for it, since plain scaling would drop a lone peak. Ratios
+        are averaged instead: nearly every block of them holds both extremes.
         """
         rows = max(1, ceil(values.shape[0] / max(size.height(), 1)))
         columns = max(1, ceil(values.shape[1] / max(size.width(), 1)))
+        if self.diverging and self.logarithmic:
+            totals = _merge(np.add, np.nan_to_num(values), rows, columns)
+            counts = _merge(np.add, np.isfinite(values).astype(np.float32), rows, columns)
+            return totals / np.where(counts > 0, counts, np.nan), rows, columns
         highest = _merge(np.fmax, values, rows, columns)
         if self.diverging:
             lowest = _merge(np.fmin, values, rows, columns)

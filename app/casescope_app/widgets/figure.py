@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QFontMetricsF, QMouseEvent, QPainter
+from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -33,6 +33,7 @@ _FILTERS = {
     "PDF document (*.pdf)": "pdf",
     "CSV of the numbers (*.csv)": "csv",
 }
+_MOVES = {Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0), Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1)}
 _SMALLEST_EXPORT = QSize(720, 440)
 _EXPORT_MARGIN = 10
 _DEPTH = 10_000  # Beyond any of pyqtgraph's own items.
@@ -108,6 +109,9 @@ class Figure(QWidget):
         """Show `placeholder` in place of the plot."""
         self._set_placeholder(placeholder)
 
+    def placeholder(self) -> str:
+        return self._placeholder or ""
+
     def is_empty(self) -> bool:
         return self._placeholder is not None
 
@@ -141,6 +145,22 @@ class Figure(QWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(400, 240)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.FocusIn, QEvent.Type.FocusOut):
+            self._repaint()
+        elif event.type() == QEvent.Type.ShortcutOverride and self.hasFocus() and _is_enter(event):
+            event.accept()  # With the focus here, Enter is the plot's, whatever the window binds it to.
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        usable = self.focusWidget() is not self.export_button and not self.is_empty()
+        if usable and event.key() in _MOVES:
+            self._step(*_MOVES[Qt.Key(event.key())])
+        elif usable and _is_enter(event):
+            self._enter()
+        else:
+            super().keyPressEvent(event)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.FontChange):
@@ -179,6 +199,12 @@ class Figure(QWidget):
 
     def _drag(self, point: QPointF) -> None:
         """The mouse has moved to `point` with the left button down."""
+
+    def _step(self, down: int, right: int) -> None:
+        """An arrow key was pressed."""
+
+    def _enter(self) -> None:
+        """Enter was pressed."""
 
     def _rows(self) -> Iterable[Sequence[Cell]]:
         """The plot's numbers, header first."""
@@ -239,7 +265,9 @@ class Figure(QWidget):
         painter.setFont(self.font())
         painter.setPen(QColor(self._scheme.muted))
         painter.drawText(
-            self._area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self._placeholder
+            self._area.adjusted(3 * GAP, 0, -3 * GAP, 0),
+            Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,
+            self._placeholder,
         )
 
     def _paint_page(self, painter: QPainter) -> None:
@@ -287,3 +315,9 @@ class Figure(QWidget):
             self.banner.show_message(str(error), "error")
         else:
             self.banner.clear()
+
+
+def _is_enter(event: QEvent) -> bool:
+    if not isinstance(event, QKeyEvent) or event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier:
+        return False
+    return event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)

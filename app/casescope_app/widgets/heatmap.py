@@ -5,19 +5,18 @@ from math import ceil, floor
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPen
 from PySide6.QtWidgets import QToolButton
 
 from casescope.arrays import Bools, Floats, Ints
 from casescope.output import Cell
-from casescope_app.widgets.color_scale import MASKED, ColorScale
+from casescope_app.widgets.color_scale import ColorScale
 from casescope_app.widgets.figure import Figure, csv_number
-from casescope_app.widgets.label_axis import LabelAxis, widest
+from casescope_app.widgets.label_axis import LabelAxis
 from casescope_app.widgets.painting import GAP, draw_frame, draw_hatch, draw_text, sharpened
 from casescope_app.widgets.theme import LIGHT, translucent
 
-_MOVES = {Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0), Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1)}
 _ZOOMS = {Qt.Key.Key_Plus: 0.5, Qt.Key.Key_Equal: 0.5, Qt.Key.Key_Minus: 2.0}
 _LARGEST_CELL = (130, 100)
 _SMALLEST_RULED_CELL = 10
@@ -108,27 +107,15 @@ class Heatmap(Figure):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = Qt.Key(event.key())
-        held = event.modifiers() & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier)
-        if self.is_empty() or held:
+        if self.is_empty() or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             super().keyPressEvent(event)
-        elif key in _MOVES:
-            self._move_cursor(*_MOVES[key])
         elif key in _ZOOMS:
             row, column = self._cursor_cell()
             self._view.scaleBy((_ZOOMS[key],) * 2, center=QPointF(column + 0.5, row + 0.5))
         elif key == Qt.Key.Key_0:
             self.reset_zoom()
-        elif _is_enter(event):
-            self._choose(*self._cursor_cell())
         else:
             super().keyPressEvent(event)
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.FocusIn, QEvent.Type.FocusOut):
-            self._repaint()
-        elif event.type() == QEvent.Type.ShortcutOverride and _is_enter(event):
-            event.accept()  # With the focus here, Enter chooses a cell, whatever the window binds it to.
-        return super().event(event)
 
     def _strength(self, axis: int) -> Floats | None:
         return np.abs(np.nan_to_num(self._values)).max(axis=axis) if self._label_strongest else None
@@ -203,14 +190,15 @@ class Heatmap(Figure):
             return
         shown = self._values[rows.start : rows.stop, columns.start : columns.stop]
         printed = np.argwhere(~np.isnan(shown) & ((shown != 0) | (not self._scale.blank_zero))).tolist()
-        texts = [self._scale.text(shown[row, column]) for row, column in printed]
-        if not texts or (width := widest(texts, metrics)) + 2 > cell.width():
-            return
-        whole = self._box.adjusted(width / 2, GAP, -width / 2, -GAP)  # Half a number would be misread.
         light = self._scale.pixels(shown, self._scheme) @ _LUMINANCE > 125
-        for (row, column), text in zip(printed, texts, strict=True):
+        for row, column in printed:
+            text = self._scale.text(shown[row, column])
+            width = metrics.horizontalAdvance(text)
             box = cell.translated(columns[column] * cell.width(), rows[row] * cell.height())
-            if whole.contains(box.center()):
+            # Part of a number would be misread, so one that is cut by an edge is left out.
+            if width < cell.width() and self._box.adjusted(width / 2, GAP, -width / 2, -GAP).contains(
+                box.center()
+            ):
                 draw_text(painter, box, text, LIGHT.text if light[row, column] else LIGHT.base)
 
     def _paint_outlines(self, painter: QPainter) -> None:
@@ -241,10 +229,7 @@ class Heatmap(Figure):
             f"{axis.title}: {axis.labels[index]}".removeprefix(": ")
             for axis, index in zip((self._row_axis, self._column_axis), cell, strict=True)
         ]
-        value = self._values[cell]
-        return "\n".join(
-            [*lines, MASKED if np.isnan(value) else f"{self._scale.title}: {self._scale.text(value)}"]
-        )
+        return "\n".join([*lines, self._scale.describe(self._values[cell])])
 
     def _click(self, point: QPointF) -> None:
         if (cell := self._cell_at(point)) is not None:
@@ -261,7 +246,10 @@ class Heatmap(Figure):
         rows, columns = self._values.shape
         return min(max(row or 0, 0), rows - 1), min(max(column or 0, 0), columns - 1)
 
-    def _move_cursor(self, down: int, right: int) -> None:
+    def _enter(self) -> None:
+        self._choose(*self._cursor_cell())
+
+    def _step(self, down: int, right: int) -> None:
         row, column = self._cursor_cell()
         self._cursor = (row + down, column + right)
         row, column = self._cursor = self._cursor_cell()
@@ -278,9 +266,3 @@ class Heatmap(Figure):
         yield [f"{self._row_axis.title} \\ {self._column_axis.title}", *self._column_axis.labels]
         for label, values in zip(self._row_axis.labels, self._values.tolist(), strict=True):
             yield [label, *map(csv_number, values)]
-
-
-def _is_enter(event: QEvent) -> bool:
-    if not isinstance(event, QKeyEvent) or event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier:
-        return False
-    return event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)

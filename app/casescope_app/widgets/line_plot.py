@@ -21,7 +21,7 @@ Range = tuple[float, float]
 
 _SYMBOLS = ("o", "s", "t1", "d", "t", "star", "p")
 _SYMBOL_SIZE = 7
-_MOST_SYMBOLS = 25
+_MOST_SYMBOLS = 15
 _MOST_POINTS = 600
 _KEY_WIDTH = 22
 _MOST_KEY_ROWS = 3
@@ -36,6 +36,8 @@ class Series:
     """Increasing. None stands for 0, 1, 2, ..., the places of `x_labels`."""
     reference: bool = False
     """A dashed grey line to compare with, not data."""
+    counts: Ints | None = field(default=None, repr=False)
+    """[point]: how many things each point stands for, to give on hover and in the CSV."""
 
     @property
     def places(self) -> Floats:
@@ -148,12 +150,14 @@ class LinePlot(Figure):
     def _paint_foreground(self, painter: QPainter) -> None:
         # Painted in pixels: pyqtgraph's curves use cosmetic pens, which some SVG viewers scale into blots.
         for number, (series, key) in enumerate(zip(self._series, self._keys, strict=True)):
-            x, y = series.places, series.y
+            places, values = series.places, series.y
             line, marks = (
-                [self.position(x[index], y[index]) for index in _spread(len(y), most)]
+                [self.position(places[index], values[index]) for index in _spread(len(values), most)]
                 for most in (_MOST_POINTS, _MOST_SYMBOLS)
             )
+            painter.setClipRect(self._box.adjusted(-GAP, -GAP, GAP, 0))
             self._paint_line(painter, number, line, marks)
+            painter.setClipRect(self._area)
             sample = [QPointF(key.left() + _KEY_WIDTH * share, key.center().y()) for share in (0, 0.5, 1)]
             self._paint_line(painter, number, sample, sample[1:2])
             draw_text(
@@ -189,7 +193,7 @@ class LinePlot(Figure):
             return self._ticks(self._x_range, self._box.width() / (4 * line)), 4 * line
         pitch = self.position(1, 0).x() - self.position(0, 0).x()
         step = ceil((min(widest(self._x_labels, self._metrics()), 4 * line) + GAP) / max(pitch, 1e-3))
-        return list(enumerate(self._x_labels))[::step], step * pitch - GAP
+        return [(float(x), text) for x, text in enumerate(self._x_labels)][::step], step * pitch - GAP
 
     def _ticks(self, span: Sequence[float], most: float) -> list[tuple[float, str]]:
         least = (span[1] - span[0]) / min(max(most, 2), 7)
@@ -214,9 +218,10 @@ class LinePlot(Figure):
         number = ("{:.1%}" if self._percent else "{:.4g}").format
         x = nearest[0][0].places[nearest[0][1]]
         lines = [f"{self._x_title}: {self._x_labels[int(x)] if self._x_labels else number(x)}"]
-        return "\n".join(
-            lines + [f"{one_line(each.name)}: {number(each.y[index])}" for each, index in nearest]
-        )
+        for series, index in nearest:
+            count = "" if series.counts is None else f" of {series.counts[index]:,}"
+            lines.append(f"{one_line(series.name)}: {number(series.y[index])}{count}")
+        return "\n".join(lines)
 
     def _click(self, point: QPointF) -> None:
         for series, index in self._nearest(point)[:1]:
@@ -226,14 +231,13 @@ class LinePlot(Figure):
         self._click(point)
 
     def _rows(self) -> Iterator[Sequence[Cell]]:
-        yield ["series", self._x_title, self._y_title]
+        counted = any(series.counts is not None for series in self._series)
+        yield ["series", self._x_title, self._y_title, *["count"] * counted]
         for series in (each for each in self._series if not each.reference):
-            for x, y in zip(series.places, series.y, strict=True):
-                yield [
-                    series.name,
-                    self._x_labels[int(x)] if self._x_labels else csv_number(x),
-                    csv_number(y),
-                ]
+            for index, (x, y) in enumerate(zip(series.places, series.y, strict=True)):
+                place = self._x_labels[int(x)] if self._x_labels else csv_number(x)
+                count = [] if series.counts is None else [int(series.counts[index])]
+                yield [series.name, place, csv_number(y), *count]
 
 
 def _spread(count: int, most: int) -> Ints:

@@ -218,7 +218,7 @@ class ShadingLegend(QWidget):
         captions = {"positive": positive, "negative": negative, "unknown": "unknown word", "unread": "unread"}
         self._captions = {kind: caption for kind, caption in captions.items() if caption}
         meanings = {
-            "positive": "Shaded, darker when stronger",
+            "positive": "Shaded by strength",
             "negative": "Shaded and boxed",
             "unknown": "Dotted",
             "unread": "Faded",

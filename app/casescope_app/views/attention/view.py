@@ -1,0 +1,162 @@
+"""One head enlarged, beside all of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from casescope.arrays import Floats
+from casescope.results import CaseSummary, Prediction
+from casescope_app.views.attention.habits import HabitsChart, head_name
+from casescope_app.widgets import plain
+from casescope_app.widgets.color_scale import ColorScale
+from casescope_app.widgets.heatmap import Heatmap
+from casescope_app.widgets.heatmap_grid import HeatmapGrid
+from casescope_app.widgets.layouts import column, fill, row, splitter
+
+_FIXED = ColorScale("Attention")
+_RELATIVE = ColorScale(
+    "Attention ÷ uniform", 1 / 4, 4, diverging=True, number_format="{:.2f}×", logarithmic=True
+)
+_ROW_TITLE, _COLUMN_TITLE = "Report", "Attends to"
+
+_NO_CASE = "Attention appears here once the model has read the selected case."
+_ONE_REPORT = (
+    "This case has one report. It can attend only to itself, so every head gives it a weight of 1. "
+    "The words that decided its codes are shaded in the Case tab."
+)
+_HOW_TO_READ = {
+    _FIXED: "Each row adds up to 1.",
+    _RELATIVE: "1× is an even share of its row.",
+}
+_CAUTION = "All tasks share these weights, so alone they explain no code."
+
+
+class AttentionView(QWidget):
+    head_chosen = Signal(object)
+    """A head's index, or None for the mean of all."""
+    cell_chosen = Signal(int, int)
+    """The query report and the key report."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._prediction: Prediction | None = None
+        self._labels: Sequence[str] = ()
+        self._maps: dict[str, Floats] = {}
+        """The mean and then each head, as [query, key] on the chosen scale."""
+        self._report: int | None = None
+        self._head: int | None = None
+        self._stale = True
+
+        self.head_box = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.head_box.setAccessibleName("Head to enlarge")
+        self.scale_box = QComboBox()
+        self.scale_box.setAccessibleName("Colour scale")
+        self.scale_box.addItems(["Fixed scale, 0 to 1", "Relative to uniform attention"])
+        self.explanation = plain.label(wrap=True, muted=True)
+        self.heatmap = Heatmap()
+        self.grid = HeatmapGrid("All heads")
+        self.habits = HabitsChart()
+        side = splitter("attention-side", Qt.Orientation.Vertical, (self.grid, 3), (self.habits, 2))
+        panes = splitter("attention", Qt.Orientation.Horizontal, (self.heatmap, 5), (side, 4))
+        fill(self, column(row(self.head_box, self.scale_box, (self.explanation, 1)), (panes, 1)))
+
+        self.head_box.activated.connect(self._choose_panel)
+        self.grid.panel_chosen.connect(self._choose_panel)
+        self.habits.row_chosen.connect(self._choose_head)
+        self.scale_box.currentIndexChanged.connect(self._redraw)
+        self.heatmap.cell_chosen.connect(self.cell_chosen)
+
+    def set_prediction(self, prediction: Prediction | None, report_labels: Sequence[str]) -> None:
+        self._prediction, self._labels = prediction, tuple(report_labels)
+        self._redraw()
+
+    def set_report(self, index: int) -> None:
+        self._report = index
+        self.heatmap.set_current(index if index < len(self._labels) else None)
+
+    def set_head(self, head: int | None) -> None:
+        """Enlarge a head, or with None the mean of all."""
+        if head != self._head:
+            self._head = head
+            if not self._stale:
+                self._draw_enlarged()
+
+    def set_summaries(self, summaries: Sequence[CaseSummary | None]) -> None:
+        self.habits.set_summaries(summaries)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self._stale:
+            self._redraw()
+
+    @property
+    def _scale(self) -> ColorScale:
+        return (_FIXED, _RELATIVE)[self.scale_box.currentIndex()]
+
+    def _redraw(self) -> None:
+        # A hidden tab must not slow down the step from one case to the next.
+        self._stale = not self.isVisible()
+        if self._stale:
+            return
+        prediction = self._prediction
+        self._maps = {} if prediction is None else _maps(prediction, relative=self._scale is _RELATIVE)
+        self.explanation.setText(f"{_HOW_TO_READ[self._scale]} {_CAUTION}")
+        if prediction is None or len(prediction.answers) == 1:
+            self.grid.clear("" if prediction is None else _ONE_REPORT)
+        else:
+            self.grid.set_panels(
+                self._maps,
+                masked=prediction.masked,
+                labels=self._labels,
+                row_title=_ROW_TITLE,
+                column_title=_COLUMN_TITLE,
+                scale=self._scale,
+            )
+        if self._maps and self.head_box.count() != len(self._maps):
+            self.head_box.clear()
+            self.head_box.addItems(list(self._maps))
+        self.head_box.setEnabled(prediction is not None)
+        self._draw_enlarged()
+
+    def _draw_enlarged(self) -> None:
+        if self._prediction is None:
+            self.heatmap.set_title("Attention")
+            self.heatmap.clear(_NO_CASE)
+            return
+        head = self._head if head_name(self._head) in self._maps else None
+        panel = 0 if head is None else head + 1
+        self.head_box.setCurrentIndex(panel)
+        self.grid.set_current(panel)
+        self.habits.set_current(head)
+        self.heatmap.set_title(
+            "Attention, mean of all heads" if head is None else f"Attention, head {head + 1}"
+        )
+        self.heatmap.set_matrix(
+            self._maps[head_name(head)],
+            masked=self._prediction.masked,
+            row_labels=self._labels,
+            column_labels=self._labels,
+            row_title=_ROW_TITLE,
+            column_title=_COLUMN_TITLE,
+            scale=self._scale,
+        )
+        if self._report is not None:
+            self.set_report(self._report)
+
+    def _choose_panel(self, panel: int) -> None:
+        self._choose_head(panel - 1 if panel else None)
+
+    def _choose_head(self, head: int | None) -> None:
+        self.set_head(head)
+        self.head_chosen.emit(head)
+
+
+def _maps(prediction: Prediction, *, relative: bool) -> dict[str, Floats]:
+    attention = prediction.attention
+    if relative:
+        attention = attention * (~prediction.masked).sum(axis=1, keepdims=True, dtype=np.float32)
+    heads = {head_name(head): weights for head, weights in enumerate(attention)}
+    return {head_name(None): attention.mean(axis=0), **heads}

@@ -1,0 +1,125 @@
+"""Accuracy against coverage, with a threshold that the user moves."""
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QDoubleSpinBox, QPushButton, QWidget
+
+from casescope.evaluation import Scores, TaskEvaluation
+from casescope_app.widgets import plain
+from casescope_app.widgets.layouts import column, fill, row
+from casescope_app.widgets.line_plot import LinePlot, Series
+
+_USUAL_TARGET = 97.0
+# Over the first few cases accuracy swings widely, and would flatten the part of the plot that matters.
+_STEADY_FROM = 0.1
+
+
+class CoveragePanel(QWidget):
+    """The threshold follows the wanted accuracy until the user sets it, by number or on the plot."""
+
+    cases_chosen = Signal(object, str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._evaluation: TaskEvaluation | None = None
+        self._set_by_user: float | None = None
+        self._threshold = np.inf
+
+        self.plot = LinePlot()
+        self.target_box = QDoubleSpinBox(suffix="%", decimals=1, minimum=1, maximum=100, singleStep=0.5)
+        self.target_box.setValue(_USUAL_TARGET)
+        self.target_box.setAccessibleName("Wanted accuracy")
+        self.threshold_box = QDoubleSpinBox(suffix="%", decimals=2, minimum=0, maximum=100)
+        self.threshold_box.setAccessibleName("Lowest confidence that is coded")
+        self.model_button = QPushButton("Model's own")
+        self.model_button.setToolTip("Use the threshold that was chosen on the model's validation cases")
+        self.outcome = plain.label(wrap=True)
+        self.rest_button = QPushButton("List the rest")
+        self.rest_button.setToolTip("Show the labelled cases that this threshold leaves for review")
+        controls = row(
+            plain.label("Aim for"),
+            self.target_box,
+            plain.label("Threshold"),
+            self.threshold_box,
+            self.model_button,
+            None,
+        )
+        fill(self, column((self.plot, 1), controls, row((self.outcome, 1), self.rest_button)), 0)
+
+        for box in (self.target_box, self.threshold_box):
+            box.setKeyboardTracking(False)
+        self.target_box.valueChanged.connect(self._follow_target)
+        self.threshold_box.valueChanged.connect(self._use_typed_threshold)
+        self.model_button.clicked.connect(self._use_models_threshold)
+        self.plot.x_chosen.connect(self._use_coverage)
+        self.rest_button.clicked.connect(self._choose_the_rest)
+
+    def set_evaluation(self, evaluation: TaskEvaluation) -> None:
+        if self._evaluation is None or self._evaluation.task != evaluation.task:
+            self._set_by_user = None
+        self._evaluation = evaluation
+        self.model_button.setVisible(evaluation.task.threshold is not None)
+        self.plot.set_title(f"{evaluation.task.title}: accuracy against coverage")
+        curves = {name: scores.coverage for name, scores in evaluation.named_scores().items()}
+        lowest = min(float(curve.accuracy[curve.coverage >= _STEADY_FROM].min()) for curve in curves.values())
+        self.plot.set_series(
+            [
+                Series(name, curve.accuracy, curve.accepted / evaluation.labelled, counts=curve.accepted)
+                for name, curve in curves.items()
+            ],
+            x_title="Share of cases coded, surest first",
+            y_title="Accuracy",
+            x_range=(0, 1),
+            y_range=(min(lowest, 0.9), 1),
+            percent=True,
+        )
+        self._show_threshold()
+
+    def _scores(self) -> Scores | None:
+        return self._evaluation.with_context if self._evaluation else None
+
+    def _follow_target(self) -> None:
+        self._set_threshold(None)
+
+    def _use_typed_threshold(self, percent: float) -> None:
+        self._set_threshold(percent / 100)
+
+    def _use_models_threshold(self) -> None:
+        self._set_threshold(self._evaluation.task.threshold if self._evaluation else None)
+
+    def _use_coverage(self, share: float) -> None:
+        if self._evaluation and (scores := self._scores()):
+            nearest = np.abs(scores.coverage.accepted - share * self._evaluation.labelled).argmin()
+            self._set_threshold(float(scores.coverage.thresholds[nearest]))
+
+    def _set_threshold(self, threshold: float | None) -> None:
+        self._set_by_user = threshold
+        self._show_threshold()
+
+    def _show_threshold(self) -> None:
+        if self._evaluation is None or (scores := self._scores()) is None:
+            return
+        threshold, target = self._set_by_user, self.target_box.value()
+        if threshold is None:
+            threshold = scores.coverage.threshold_for(round(target / 100, 3))
+        self._threshold = np.inf if threshold is None else threshold
+        point, labelled = self._evaluation.at(self._threshold), self._evaluation.labelled
+        with QSignalBlocker(self.threshold_box):
+            self.threshold_box.setValue(100 * min(self._threshold, 1))
+        self.plot.set_current(point.coverage)
+        self.rest_button.setEnabled(point.coded < labelled)
+        if point.accuracy is not None:
+            coded = f"{point.coverage:.1%} is coded ({point.coded:,} of {labelled:,})"
+            self.outcome.setText(f"At {point.accuracy:.1%} accuracy, {coded}.")
+        elif threshold is None:
+            self.outcome.setText(f"No threshold reaches {target:g}% accuracy on these cases.")
+        else:
+            self.outcome.setText("No answer is this sure, so no case is coded.")
+
+    def _choose_the_rest(self) -> None:
+        if self._evaluation and (scores := self._scores()):
+            unsure = self._evaluation.scored[scores.confidence < self._threshold]
+            caption = (
+                f"{self._evaluation.task.title}: not coded at a threshold of {self.threshold_box.text()}"
+            )
+            self.cases_chosen.emit(np.union1d(unsure, self._evaluation.abstained), caption)

@@ -1,0 +1,169 @@
+"""Chooses the task and the truth, has them scored on a worker, and shows the result."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
+
+from casescope.errors import CaseScopeError
+from casescope.evaluation import TaskEvaluation, count_cases, evaluate
+from casescope.model_info import ModelInfo
+from casescope.results import CaseSummary
+from casescope_app.jobs import Worker
+from casescope_app.views.cohort.scores import ScoresPage
+from casescope_app.views.cohort.spread import SpreadPage
+from casescope_app.widgets import plain
+from casescope_app.widgets.layouts import column, fill, row
+
+_CHANNEL = "evaluate"
+_NARROWEST = 600  # Below what the score table asks for, so that this tab never widens the window.
+_LABELS, _REVIEWED, _SPREAD = range(3)
+_MODES = ("Against the input's labels", "Against reviewed values", "Spread of codes and confidence")
+_NO_TRUTH = {_LABELS: "None has a label to score this task by.", _REVIEWED: "None has a reviewed value yet."}
+_REVIEW_CAUTION = (
+    "Reviewers saw the suggestions and chose their cases, so these scores may not hold for the rest."
+)
+_WAITING = "Scores appear here as the model reads the cases."
+
+
+class CohortView(QWidget):
+    task_chosen = Signal(str)
+    cases_chosen = Signal(object, str)
+    """An array of indices into the cohort, and a caption that says what those cases share."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.evaluation: TaskEvaluation | None = None
+        """What is on screen."""
+        self._info: ModelInfo | None = None
+        self._summaries: Sequence[CaseSummary | None] = ()
+        self._labels: Sequence[Mapping[str, str]] = ()
+        self._reviewed: Sequence[Mapping[str, str]] = ()
+        self._task = ""
+        self._stale = False
+        self._worker = Worker(self)
+
+        self.task_box = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.task_box.setAccessibleName("Task")
+        self.mode_box = QComboBox()
+        self.mode_box.setAccessibleName("What to compare the answers with")
+        self.mode_box.addItems(_MODES)
+        self.status = plain.label(wrap=True)
+        self.notes = plain.label(wrap=True, muted=True)
+        self.message = plain.label(wrap=True, muted=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.scores, self.spread = ScoresPage(), SpreadPage()
+        self._pages = QStackedWidget()
+        for page in (self.message, self.scores, self.spread):
+            self._pages.addWidget(page)
+        fill(self, column(row(self.task_box, self.mode_box, (self.status, 1)), (self._pages, 1), self.notes))
+        self.setMinimumWidth(_NARROWEST)
+
+        self.task_box.activated.connect(self._choose_task)
+        self.mode_box.currentIndexChanged.connect(self._start_over)
+        self.scores.cases_chosen.connect(self.cases_chosen)
+        self.spread.cases_chosen.connect(self.cases_chosen)
+        self._show_message(_WAITING)
+
+    def set_data(
+        self,
+        info: ModelInfo | None,
+        summaries: Sequence[CaseSummary | None],
+        labels: Sequence[Mapping[str, str]],
+        reviewed: Sequence[Mapping[str, str]],
+    ) -> None:
+        """The sequences follow the cohort's cases. The last two are read later, on another thread.
+
+        It is cheap to call often while a cohort runs: nothing is scored until the tab is seen.
+        """
+        is_update = info == self._info and len(summaries) == len(self._summaries)
+        if info != self._info:
+            self.task_box.clear()
+            for task in info.tasks if info else ():
+                self.task_box.addItem(task.title, task.name)
+            self.task_box.setCurrentIndex(max(0, self.task_box.findData(self._task)))
+        self._info, self._summaries, self._labels, self._reviewed = info, tuple(summaries), labels, reviewed
+        if is_update:
+            # Work under way is left to finish. Were it replaced each time, a large run would show nothing.
+            self._stale = True
+            self._score_if_stale()
+        else:
+            self._show_message(_WAITING)
+            self._start_over()
+
+    def set_task(self, name: str) -> None:
+        if name != self._task:
+            self._task = name
+            self.task_box.setCurrentIndex(max(0, self.task_box.findData(name)))
+            self._start_over()
+
+    def is_busy(self) -> bool:
+        return self._worker.is_busy()
+
+    def shutdown(self) -> None:
+        self._worker.shutdown()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._score_if_stale()
+
+    def _choose_task(self) -> None:
+        self.set_task(self.task_box.currentData())
+        self.task_chosen.emit(self._task)
+
+    def _start_over(self) -> None:
+        self._worker.cancel(_CHANNEL)
+        self._stale = True
+        self._score_if_stale()
+
+    def _score_if_stale(self) -> None:
+        if self._stale and not self.isVisible():
+            # Old figures must not be there to click on when the tab comes back.
+            self._worker.cancel(_CHANNEL)
+            self._show_message(_WAITING)
+        elif self._stale and self._info is not None and not self.is_busy():
+            self._stale = False
+            task = self._info.task(self.task_box.currentData())
+            truth = self._reviewed if self.mode_box.currentIndex() == _REVIEWED else self._labels
+            self._worker.submit(
+                _CHANNEL, partial(evaluate, task, self._summaries, truth), self._show, self._show_error
+            )
+
+    def _show(self, evaluation: TaskEvaluation) -> None:
+        mode, read = self.mode_box.currentIndex(), len(evaluation.spread.cases)
+        status = [f"{count_cases(read)} read."]
+        if read < len(self._summaries):
+            status = [f"{read:,} of {count_cases(len(self._summaries))} read so far."]
+        notes = [] if mode == _SPREAD else list(evaluation.notes)
+        if not read:
+            self._show_message(_WAITING)
+        elif mode != _SPREAD and evaluation.with_context is not None:
+            self.scores.set_evaluation(evaluation, "Reviewed as" if mode == _REVIEWED else "Labelled")
+            status.append(f"{len(evaluation.scored):,} scored.")
+            notes += [_REVIEW_CAUTION] * (mode == _REVIEWED)
+            self._show_page(self.scores, evaluation, status, notes)
+        else:
+            self.spread.set_evaluation(evaluation)
+            status += [_NO_TRUTH[mode]] if mode != _SPREAD and not evaluation.labelled else []
+            self._show_page(self.spread, evaluation, status, notes)
+        self._score_if_stale()
+
+    def _show_error(self, error: Exception) -> None:
+        cause = str(error) if isinstance(error, CaseScopeError) else f"Unexpected {type(error).__name__}."
+        self._show_message(f"The cases could not be scored. {cause}")
+        self._score_if_stale()
+
+    def _show_message(self, text: str) -> None:
+        self.message.setText(text)
+        self._show_page(self.message, None, [], [])
+
+    def _show_page(
+        self, page: QWidget, evaluation: TaskEvaluation | None, status: list[str], notes: list[str]
+    ) -> None:
+        self.evaluation = evaluation
+        self.status.setText(" ".join(status))
+        self.notes.setText(" ".join(notes))
+        self.notes.setVisible(bool(notes))
+        self._pages.setCurrentWidget(page)

@@ -1,0 +1,125 @@
+"""Labelled rows of horizontal bars, with one or more measures side by side."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from math import ceil
+
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from casescope.arrays import Floats, Ints
+from casescope.output import Cell
+from casescope_app.widgets.figure import Figure, csv_number
+from casescope_app.widgets.label_axis import widest
+from casescope_app.widgets.painting import GAP, LEFT, RIGHT, draw_frame, draw_text
+from casescope_app.widgets.theme import translucent
+
+_TALLEST_ROW = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    title: str
+    values: Floats | Ints = field(repr=False)
+    """[row], none negative."""
+    number_format: str = "{:,}"
+    limit: float | None = None
+    """The value of a full bar; None for the largest."""
+
+    def text(self, row: int) -> str:
+        return self.number_format.format(self.values[row])
+
+
+class BarChart(Figure):
+    """Every bar carries its number, so there is no axis. Up and Down move; Enter chooses."""
+
+    row_chosen = Signal(int)
+
+    def __init__(self, title: str = "") -> None:
+        super().__init__(title)
+        self._label_title = ""
+        self._labels: Sequence[str] = ()
+        self._measures: Sequence[Measure] = ()
+        self._current: int | None = None
+        self._cursor = 0
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def set_bars(self, label_title: str, labels: Sequence[str], measures: Sequence[Measure]) -> None:
+        """Show at least one row and one measure."""
+        self._label_title, self._labels, self._measures = label_title, labels, measures
+        self._cursor = min(self._cursor, len(labels) - 1)
+        self._show_data()
+
+    def set_current(self, row: int | None) -> None:
+        self._current = row
+        self._repaint()
+
+    def row_rect(self, row: int) -> QRectF:
+        """Where a row lies on `canvas`."""
+        top = self._area.top() + self._metrics().height() + 2
+        height = min(_TALLEST_ROW, (self._area.bottom() - top) / len(self._labels))
+        return QRectF(self._area.left(), top + row * height, self._area.width(), height)
+
+    def _paint_foreground(self, painter: QPainter) -> None:
+        area, metrics, scheme = self._area, self._metrics(), self._scheme
+        rows = [self.row_rect(row) for row in range(len(self._labels))]
+        label_width = min(widest(self._labels, metrics), 0.5 * area.width()) + GAP
+        width = (area.width() - label_width - GAP) / len(self._measures)
+        # With too many rows for the height, every second or third is lettered; hovering tells the rest.
+        lettered = range(0, len(rows), ceil(metrics.ascent() / max(rows[0].height(), 1)))
+        for row in lettered:
+            box = rows[row].adjusted(0, 0, label_width - area.width(), 0)
+            draw_text(painter, box, self._labels[row], scheme.text, RIGHT)
+        for number, measure in enumerate(self._measures):
+            left = area.left() + label_width + GAP + number * width
+            heading = QRectF(left, area.top(), width - GAP, metrics.height())
+            draw_text(painter, heading, measure.title, scheme.muted, LEFT)
+            room = widest([measure.text(row) for row in lettered], metrics) + GAP
+            unit = max(0, width - room - GAP) / (measure.limit or float(measure.values.max()) or 1)
+            for row, box in enumerate(rows):
+                length = max(1, unit * float(measure.values[row])) if measure.values[row] else 0
+                bar = QRectF(left, box.top() + 0.15 * box.height(), length, 0.7 * box.height())
+                painter.fillRect(bar, translucent(scheme.series[0], 0.8))
+                if row in lettered:
+                    after = QRectF(bar.right() + 3, box.top(), room, box.height())
+                    draw_text(painter, after, measure.text(row), scheme.text, LEFT)
+        if not self._exporting:
+            self._paint_outlines(painter)
+
+    def _paint_outlines(self, painter: QPainter) -> None:
+        if self._current is not None and self._current < len(self._labels):
+            draw_frame(painter, self.row_rect(self._current), QPen(QColor(self._scheme.text), 1))
+        if self.hasFocus():
+            draw_frame(
+                painter,
+                self.row_rect(self._cursor),
+                QPen(QColor(self._scheme.text), 1.6, Qt.PenStyle.DotLine),
+            )
+
+    def _row_at(self, point: QPointF) -> int | None:
+        return next((row for row in range(len(self._labels)) if self.row_rect(row).contains(point)), None)
+
+    def _describe(self, point: QPointF) -> str:
+        if (row := self._row_at(point)) is None:
+            return ""
+        return "\n".join([self._labels[row], *(f"{each.title}: {each.text(row)}" for each in self._measures)])
+
+    def _click(self, point: QPointF) -> None:
+        if (row := self._row_at(point)) is not None:
+            self._cursor = row
+            self._repaint()
+            self._enter()
+
+    def _step(self, down: int, right: int) -> None:
+        self._cursor = min(max(self._cursor + down, 0), len(self._labels) - 1)
+        centre = self.row_rect(self._cursor).center()
+        self._say(self._describe(centre), centre)
+        self._repaint()
+
+    def _enter(self) -> None:
+        self.row_chosen.emit(self._cursor)
+
+    def _rows(self) -> Iterator[Sequence[Cell]]:
+        yield [self._label_title, *(measure.title for measure in self._measures)]
+        for row, label in enumerate(self._labels):
+            yield [label, *(csv_number(measure.values[row]) for measure in self._measures)]
