@@ -1,0 +1,137 @@
+"""The signed-off cases as NAACCR XML. A value that NAACCR cannot hold is left out and reported."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+
+from casescope.cases import Case
+from casescope.errors import OutputError
+from casescope.output import replacing
+from casescope.review.codes import NAACCR_GRADES, NAACCR_SIDES, topography
+from casescope.review.exports.tables import NOT_XML
+from casescope.review.review import Review
+
+_ROOT_ATTRIBUTES = {
+    "xmlns": "http://naaccr.org/naaccrxml",
+    "xmlns:casescope": "urn:casescope",
+    "baseDictionaryUri": "http://naaccr.org/naaccrxml/naaccr-dictionary-260.xml",
+    "recordType": "I",
+    "specificationVersion": "1.8",
+}
+# For each task: its item, the values that the item holds, and the words that stand for some of them.
+_ITEMS: dict[str, tuple[str, str, Mapping[str, str]]] = {
+    "laterality": ("laterality", "[0-59]", NAACCR_SIDES),
+    "histology": ("histologicTypeIcdO3", "[89][0-9]{3}", {}),
+    "behavior": ("behaviorCodeIcdO3", "[0-3]", {}),
+    "grade": ("grade", "[1-9]", NAACCR_GRADES),
+}
+_GRADE_REPLACED_IN = "2018"
+_IDS_NAMED = 5
+
+_Problems = dict[str, list[str]]
+"""What went unwritten, with the ids of the cases concerned."""
+
+
+def write_naaccr(review: Review, path: Path) -> list[str]:
+    problems: _Problems = defaultdict(list)
+    root = Element("NaaccrData", _ROOT_ATTRIBUTES, timeGenerated=datetime.now(UTC).isoformat("T", "seconds"))
+    numbers = _patient_numbers(review.cases)
+    patients: dict[str, Element] = {}
+    for index, case in enumerate(review.cases):
+        status = review.status(index)
+        if not status.state.is_signed_off:
+            problems[f"Left out as {status.state}"].append(case.id)
+            continue
+        who = _patient_key(case)
+        if who not in patients:
+            patients[who] = SubElement(root, "Patient")
+            _add_item(patients[who], "patientIdNumber", numbers.get(who))
+        if who not in numbers:
+            problems[
+                "No patientIdNumber, which needs an id of up to 8 digits that no other patient has; "
+                "the case's id is in casescope:caseId"
+            ].append(case.id)
+        if status.failed_checks:
+            problems["Signed off although a check fails"].append(case.id)
+        patients[who].append(_tumor(case, status.values, problems))
+    if not patients:
+        raise OutputError(f"Cannot write {path}: NAACCR XML holds signed-off cases, and there are none yet.")
+    indent(root)
+    with replacing(path) as temporary:
+        ElementTree(root).write(temporary, encoding="UTF-8", xml_declaration=True)
+    return [f"{problem}: {_named(case_ids)}." for problem, case_ids in problems.items()]
+
+
+def _tumor(case: Case, labels: Mapping[str, str], problems: _Problems) -> Element:
+    tumor = Element("Tumor")
+    values = {task: label for task, label in labels.items() if label}
+    found = []
+    if case.tumour:
+        number = _padded(case.tumour, 2)
+        _add_item(tumor, "tumorRecordNumber", number)
+        found += [] if number else ["No tumorRecordNumber, which holds 2 digits"]
+    found += _add_primary_site(tumor, values.pop("site", ""), values.pop("subsite", ""))
+    for task, label in values.items():
+        found += _add_coded_item(tumor, case, task, label)
+    # The schema's place for what NAACCR has no item for. It leads from each record back to its case.
+    SubElement(tumor, "casescope:caseId").text = NOT_XML.sub("\ufffd", case.id)
+    for problem in found:
+        problems[problem].append(case.id)
+    return tumor
+
+
+def _add_primary_site(tumor: Element, site: str, subsite: str) -> list[str]:
+    """Returns the problem, if there is one."""
+    site_code, code = topography(site), topography(subsite or site)
+    if code is None or "." not in code:
+        return ["No primarySite, which needs an ICD-O-3 subsite such as C50.9"]
+    if site_code and site_code[:3] != code[:3]:
+        return ["No primarySite, because the subsite is outside the site"]
+    _add_item(tumor, "primarySite", code.replace(".", ""))
+    return []
+
+
+def _add_coded_item(tumor: Element, case: Case, task: str, label: str) -> list[str]:
+    """Returns the problem, if there is one."""
+    if task not in _ITEMS:
+        return [f"NAACCR has no item for {task}"]
+    item, form, words = _ITEMS[task]
+    value = words.get(label.lower(), label)
+    if not re.fullmatch(form, value):
+        return [f"No {item}, which cannot hold {label!r}"]
+    if task == "grade" and not all("" < report.date < _GRADE_REPLACED_IN for report in case.reports):
+        return [f"No grade, which is for cases known to date from before {_GRADE_REPLACED_IN}"]
+    _add_item(tumor, item, value)
+    return []
+
+
+def _add_item(parent: Element, naaccr_id: str, value: str | None) -> None:
+    if value is not None:
+        SubElement(parent, "Item", naaccrId=naaccr_id).text = value
+
+
+def _padded(number: str, width: int) -> str | None:
+    return number.zfill(width) if re.fullmatch(f"[0-9]{{1,{width}}}", number) else None
+
+
+def _patient_key(case: Case) -> str:
+    """The same for all of a patient's tumours. The id's other parts count: registries reuse numbers."""
+    return f"{case.patient}\0{case.id.removesuffix(case.tumour) if case.patient else case.id}"
+
+
+def _patient_numbers(cases: tuple[Case, ...]) -> dict[str, str]:
+    """Each patient's number. Patients whose ids pad to the same one, as 12 and 012 do, get none."""
+    claims: dict[str, set[str]] = defaultdict(set)
+    for case in cases:
+        if number := _padded(case.patient or case.id, 8):
+            claims[number].add(_patient_key(case))
+    return {claimants.pop(): number for number, claimants in claims.items() if len(claimants) == 1}
+
+
+def _named(case_ids: list[str]) -> str:
+    count = "1 case" if len(case_ids) == 1 else f"{len(case_ids):,} cases"
+    more = ", …" if len(case_ids) > _IDS_NAMED else ""
+    return f"{count} ({', '.join(case_ids[:_IDS_NAMED])}{more})"

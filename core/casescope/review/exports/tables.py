@@ -1,0 +1,111 @@
+"""The table of cases and the history, as CSV or XLSX."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, fields
+from pathlib import Path
+
+from casescope.errors import OutputError
+from casescope.output import Cell, replacing, replacing_text, write_csv
+from casescope.review.decisions import Event
+from casescope.review.review import Review
+
+NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
+
+_MAX_SHEET_ROWS = 1_048_576
+_MAX_CELL_CHARACTERS = 32_767
+
+
+def task_names(review: Review) -> list[str]:
+    """The model's tasks, then any others that were decided under an earlier model."""
+    current = [task.name for task in review.model.tasks] if review.model else []
+    decided = (task for decision in review.decisions.values() for task in decision.values)
+    return list(dict.fromkeys([*current, *decided]))
+
+
+def case_rows(review: Review) -> Iterator[list[Cell]]:
+    """A header, then a row for each case. A final value is one that a reviewer accepted or entered."""
+    tasks = task_names(review)
+    per_task = [f"{task}_{part}" for task in tasks for part in ("suggestion", "probability", "final", "name")]
+    yield ["case_id", *per_task, "state", "signed_off_by", "signed_off_at", "comment", "notes"]
+    for index, case in enumerate(review.cases):
+        status, summary = review.status(index), review.summaries.get(index)
+        answers, final = summary.answers if summary else {}, status.decision.values
+        row: list[Cell] = [case.id]
+        for task in tasks:
+            answer = answers.get(task)
+            row += [answer.label, round(answer.probability, 6)] if answer and not answer.flag else ["", None]
+            row += [final.get(task, ""), review.label_name(task, status.values.get(task, ""))]
+        signed = status.decision.sign_off
+        row += [status.state.value, *((signed.reviewer, signed.time) if signed else ("", ""))]
+        withheld = [f"{task}: {answer.flag}." for task, answer in answers.items() if answer.flag]
+        notes = [*status.doubts, *status.failed_checks, *withheld, summary.warning if summary else ""]
+        yield [*row, status.decision.comment, " ".join(filter(None, notes))]
+
+
+def history_rows(review: Review, case_index: int | None = None) -> Iterator[Sequence[Cell]]:
+    yield [each.name for each in fields(Event)]
+    yield from map(astuple, review.history(case_index))
+
+
+def write_table(path: Path, title: str, rows: Iterable[Sequence[Cell]]) -> list[str]:
+    is_xlsx = path.suffix.lower() == ".xlsx"
+    forbidden, limit = (NOT_XML, _MAX_CELL_CHARACTERS) if is_xlsx else (_NOT_UTF8, None)
+    altered = 0
+
+    def writable(cell: Cell) -> Cell:
+        nonlocal altered
+        if not isinstance(cell, str):
+            return cell
+        text = forbidden.sub("\ufffd", cell)[:limit]
+        altered += text != cell
+        return text
+
+    cleaned = ([writable(cell) for cell in row] for row in rows)
+    if is_xlsx:
+        _write_xlsx(path, title, cleaned)
+    else:
+        with replacing_text(path) as stream:
+            write_csv(stream, cleaned)
+    if not altered:
+        return []
+    return [
+        f"Cells with text that {path.name} cannot hold were cut short or marked with \ufffd: {altered:,}."
+    ]
+
+
+def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[Cell]]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet(title)
+    sheet.freeze_panes = "A2"
+
+    def literal(cell: Cell) -> object:
+        """openpyxl would store "=1+1" as a formula, and "#N/A" as an error."""
+        if not isinstance(cell, str) or not cell or cell[0].isalnum():
+            return None if cell == "" else cell
+        text = WriteOnlyCell(sheet, cell)
+        text.data_type = "s"
+        text.quotePrefix = True  # It stays text when someone edits the cell.
+        return text
+
+    with replacing(path) as temporary:
+        try:
+            for number, row in enumerate(rows, start=1):
+                if number == 1:
+                    for position, heading in enumerate(row, start=1):
+                        sheet.column_dimensions[get_column_letter(position)].width = max(
+                            14, len(str(heading)) + 2
+                        )
+                if number > _MAX_SHEET_ROWS:
+                    raise OutputError(
+                        f"Cannot write {path}: a sheet holds {_MAX_SHEET_ROWS:,} rows. Use .csv."
+                    )
+                sheet.append([literal(cell) for cell in row])
+        finally:
+            # Even after a failure: only saving makes openpyxl delete its own temporary file of rows.
+            book.save(temporary)
