@@ -1,0 +1,166 @@
+from dataclasses import replace
+
+import pytest
+from PySide6.QtCore import Qt
+
+from casescope.model_info import ModelInfo, Task
+from casescope.results import ABSTAINED, Answer, CaseSummary
+from casescope_app.views.cohort import CohortView
+
+SITE = Task(
+    "site", ("C50", "C34", "abs_site"), {"C50": "Breast", "C34": "Lung"}, abstains=True, threshold=0.75
+)
+INFO = ModelInfo("model", "digest", (SITE, Task("grade", ("G1", "G2"))), "cnn", 2, True, "dot", False)
+# Each case's label, and the model's answer.
+CASES = [
+    ("C50", Answer("C50", 0.99, "", "C50", 0.9)),
+    ("C50", Answer("C50", 0.95, "", "C34", 0.6)),
+    ("C34", None),
+    ("C34", Answer("C34", 0.85, "", "C34", 0.8)),
+    ("C34", Answer("C50", 0.8, "", "C34", 0.7)),
+    ("C50", Answer("C50", 0.55, "", "C50", 0.5)),
+    ("C50", Answer("abs_site", 0.9, ABSTAINED, "C50", 0.5)),
+]
+SUMMARIES = [
+    answer and CaseSummary("id", 2, {"site": answer, "grade": Answer("G1", 0.7)}) for _, answer in CASES
+]
+LABELS = [{"site": label} for label, _ in CASES]
+NOTHING = [{}] * len(CASES)
+
+
+@pytest.fixture
+def settle(qtbot):
+    return lambda view: qtbot.waitUntil(lambda: not view.is_busy())
+
+
+@pytest.fixture
+def view(qtbot, settle):
+    widget = CohortView()
+    qtbot.addWidget(widget)
+    widget.resize(1050, 640)
+    widget.set_data(INFO, SUMMARIES, LABELS, NOTHING)
+    widget.show()
+    settle(widget)
+    yield widget
+    widget.shutdown()
+
+
+@pytest.fixture
+def click(qtbot, view):
+    """Clicks a button, or a box on a plot, and gives the cases that it leads to with their caption."""
+
+    def click(widget, box=None):
+        with qtbot.waitSignal(view.cases_chosen) as chosen:
+            if box is None:
+                widget.click()
+            else:
+                qtbot.mouseClick(widget.canvas.viewport(), Qt.LeftButton, pos=box.center().toPoint())
+        return list(chosen.args[0]), chosen.args[1]
+
+    return click
+
+
+def test_it_shows_scores_and_says_what_was_left_out(view):
+    assert [cells[1].text()[:5] for cells in view.scores.table.values()] == ["80.0%", "80.0%"]
+    assert view.status.text() == "6 of 7 cases read so far. 5 scored."
+    assert "Abstained" in view.notes.text()
+
+
+def test_cells_and_buttons_lead_to_their_cases(qtbot, view, click):
+    confusion = view.scores.confusion
+    assert click(confusion, confusion.cell_rect(0, 0))[0] == [0, 1, 5]
+    assert click(confusion, confusion.cell_rect(1, 0)) == (
+        [4],
+        "Site: labelled C34 Lung, predicted C50 Breast",
+    )
+    assert click(view.scores.fixed_button) == ([1], "Site: put right by context")
+    assert click(view.scores.broken_button)[0] == [4]
+    with qtbot.assertNotEmitted(view.cases_chosen):
+        confusion.cell_chosen.emit(0, 1)
+
+
+def test_the_threshold_follows_target_number_model_and_drag(qtbot, view, click):
+    panel = view.scores.coverage
+    assert panel.outcome.text() == "At 100.0% accuracy, 50.0% is coded (3 of 6)."
+    assert panel.threshold_box.value() == 85
+    assert click(panel.rest_button)[0] == [4, 5, 6]
+    panel.target_box.setValue(80)
+    assert "(5 of 6)" in panel.outcome.text()
+    panel.model_button.click()
+    assert panel.outcome.text() == "At 75.0% accuracy, 66.7% is coded (4 of 6)."
+    panel.threshold_box.setValue(100)
+    assert "no case is coded" in panel.outcome.text()
+    viewport = panel.plot.canvas.viewport()
+    qtbot.mousePress(viewport, Qt.LeftButton, pos=panel.plot.position(0.8, 0.9).toPoint())
+    qtbot.mouseMove(viewport, end := panel.plot.position(0.35, 0.9).toPoint())
+    qtbot.mouseRelease(viewport, Qt.LeftButton, pos=end)
+    assert panel.threshold_box.value() == 95
+
+
+def test_reviewed_values_replace_labels_and_updates_are_not_lost(view, settle):
+    view.mode_box.setCurrentIndex(1)
+    view.set_data(INFO, SUMMARIES, LABELS, [{"site": "C34"}, *NOTHING[1:]])
+    settle(view)
+    assert view.evaluation.with_context.accuracy.value == 0
+    assert "No threshold reaches 97%" in view.scores.coverage.outcome.text()
+    assert "Reviewers saw" in view.notes.text()
+
+
+def test_a_task_without_labels_shows_its_spread(qtbot, view, settle):
+    with qtbot.waitSignal(view.task_chosen) as chosen:
+        qtbot.keyClick(view.task_box, Qt.Key_Down)
+    settle(view)
+    assert chosen.args == ["grade"]
+    assert view.spread.isVisible()
+    assert "None has a label" in view.status.text()
+    with qtbot.assertNotEmitted(view.task_chosen):
+        view.set_task("site")
+        settle(view)
+    assert view.scores.isVisible()
+
+
+def test_bars_count_codes_and_confidence_and_lead_to_cases(qtbot, view, settle, click, tmp_path):
+    view.mode_box.setCurrentIndex(2)
+    settle(view)
+    codes, confidence = view.spread.codes, view.spread.confidence
+    codes.export(tmp_path / "codes.csv")
+    assert (tmp_path / "codes.csv").read_text() == "Answer,Cases\nC50 Breast,4\nC34 Lung,1\nabstained,1\n"
+    assert click(confidence, confidence.row_rect(0)) == ([0, 1], "Site: confidence 90 to 100%")
+    assert click(confidence, confidence.row_rect(10))[0] == [6]
+    qtbot.keyClick(codes, Qt.Key_Down)
+    assert codes.hover_text == "C34 Lung\nCases: 1"
+    with qtbot.waitSignal(view.cases_chosen) as chosen:
+        qtbot.keyClick(codes, Qt.Key_Return)
+    assert list(chosen.args[0]) == [3]
+
+
+def test_rare_codes_fold_together_until_all_are_asked_for(view, settle, click):
+    codes = [f"C{number:02}" for number in range(30)]
+    info = replace(INFO, tasks=(Task("site", tuple(codes)),), encoder=None)
+    summaries = [CaseSummary(code, 1, {"site": Answer(code, 0.9)}) for code in codes]
+    view.set_data(info, summaries, [{"site": code} for code in codes], [{}] * 30)
+    settle(view)
+    confusion = view.scores.confusion
+    assert click(confusion, confusion.cell_rect(12, 12))[0] == list(range(12, 30))
+    confusion.all_codes_box.click()
+    assert click(confusion, confusion.cell_rect(12, 12))[0] == [12]
+    assert not view.scores.fixed_button.isVisible()
+
+
+def test_old_figures_go_at_once_and_a_hidden_tab_scores_nothing(view, settle):
+    view.hide()
+    view.set_data(INFO, [None] * 7, LABELS, NOTHING)
+    assert view.evaluation is None
+    assert not view.is_busy()
+    view.show()
+    settle(view)
+    assert view.message.isVisible()
+    view.set_data(None, [], [], [])
+    assert view.task_box.count() == 0
+
+
+def test_a_failure_shows_in_the_tab(view, settle):
+    broken = CaseSummary("id", 1, {"site": Answer("C50", float("nan"))})
+    view.set_data(INFO, [broken], LABELS[:1], NOTHING[:1])
+    settle(view)
+    assert "not a number" in view.message.text()

@@ -1,0 +1,139 @@
+import re
+
+import numpy as np
+import pytest
+from defusedxml import ElementTree
+from pypdf import PdfReader
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QContextMenuEvent, QImage
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+
+from casescope.errors import OutputError
+from casescope_app.widgets import theme
+from casescope_app.widgets.color_scale import ColorScale
+from casescope_app.widgets.heatmap import Heatmap
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+@pytest.fixture
+def heatmap(qtbot):
+    widget = Heatmap("Head <b>1</b> & co")
+    qtbot.addWidget(widget)
+    widget.set_matrix(
+        np.array([[1, 0, 0, 0], [0.125, 0.875, 0, 0]], dtype=np.float32),
+        masked=np.array([[False, True, True, True], [False, False, True, True]]),
+        row_labels=["=1+1", "nul\x00"],
+        column_labels=list("WXYZ"),
+        row_title="Report",
+        column_title="Attends to",
+        scale=ColorScale("Attention"),
+    )
+    return widget
+
+
+def svg_texts(path):
+    return [element.text for element in ElementTree.parse(path).iter(f"{SVG}text")]
+
+
+def svg_place(group, x):
+    scale, *_, shift, _ = map(float, re.findall(r"-?[\d.]+(?:e-?\d+)?", group.get("transform")))
+    return scale * float(x) + shift
+
+
+def assert_labels_are_under_their_columns(labels, left, right):
+    centres = left + (np.arange(4) + 0.5) * (right - left) / 4
+    # A label is placed by its left edge, half a letter before the centre.
+    np.testing.assert_allclose([labels[letter] for letter in "WXYZ"], centres - 4, atol=3)
+
+
+def test_an_svg_holds_title_and_legend_and_its_axes_meet_its_cells(heatmap, tmp_path):
+    heatmap.export(tmp_path / "plot.svg")
+    assert {"Head <b>1</b> & co", "Attention", "masked", "0.88"} <= set(svg_texts(tmp_path / "plot.svg"))
+    parts = [
+        (group, part) for group in ElementTree.parse(tmp_path / "plot.svg").iter(f"{SVG}g") for part in group
+    ]
+    labels = {part.text: svg_place(group, part.get("x")) for group, part in parts if part.tag == f"{SVG}text"}
+    ((group, image),) = [(group, part) for group, part in parts if part.tag == f"{SVG}image"]
+    assert_labels_are_under_their_columns(labels, svg_place(group, 0), svg_place(group, image.get("width")))
+
+
+def test_a_pdf_holds_title_and_legend_and_its_axes_meet_its_cells(heatmap, tmp_path):
+    heatmap.export(tmp_path / "plot.PDF")
+    (page,) = PdfReader(tmp_path / "plot.PDF").pages
+    edges, labels = [], {}
+
+    def note_image(operator, operands, matrix, text_matrix):
+        if operator == b"Do":
+            edges.extend([matrix[4], matrix[4] + matrix[0]])
+
+    def note_text(text, matrix, text_matrix, *font):
+        labels[text.strip()] = matrix[4] + matrix[0] * text_matrix[4]
+
+    text = page.extract_text(visitor_operand_before=note_image, visitor_text=note_text)
+    assert "masked" in text
+    assert "<b>1</b>" in text
+    assert_labels_are_under_their_columns(labels, *edges)
+
+
+def test_a_png_is_light_and_sharp_and_leaves_the_screen_as_it_was(heatmap, tmp_path):
+    heatmap.setPalette(theme.palette(theme.DARK))
+    heatmap.show()
+    before = heatmap.grab().toImage()
+    heatmap.export(tmp_path / "plot.png")
+    image = QImage(str(tmp_path / "plot.png"))
+    assert image.width() >= 2000
+    assert image.pixelColor(2, 2).name() == "#ffffff"
+    assert heatmap.grab().toImage() == before
+
+
+def test_a_csv_leaves_masked_cells_empty_and_runs_no_formula(heatmap, tmp_path):
+    heatmap.export(tmp_path / "plot.csv")
+    lines = (tmp_path / "plot.csv").read_text().splitlines()
+    assert lines == ["Report \\ Attends to,W,X,Y,Z", "'=1+1,1,,,", "nul\x00,0.125,0.875,,"]
+
+
+def test_crowded_words_give_way_to_the_strongest(qtbot, tmp_path):
+    heatmap, values = Heatmap(label_strongest=True), np.zeros((2, 400))
+    qtbot.addWidget(heatmap)
+    values[0, 123], values[1, 124] = 0.5, 0.9
+    words = [f"word{number}" for number in range(400)]
+    heatmap.set_matrix(
+        values, row_labels="ab", column_labels=words, row_title="", column_title="", scale=ColorScale("")
+    )
+    heatmap.export(tmp_path / "words.svg")
+    shown = set(svg_texts(tmp_path / "words.svg")) & set(words)
+    assert 20 < len(shown) < 80
+    assert shown & {"word123", "word124"} == {"word124"}
+
+
+def test_refusals_leave_nothing_behind(heatmap, tmp_path):
+    with pytest.raises(OutputError, match=r"\.png, \.svg"):
+        heatmap.export(tmp_path / "plot.jpg")
+    heatmap.clear("Nothing yet")
+    with pytest.raises(OutputError, match="empty"):
+        heatmap.export(tmp_path / "plot.png")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_dialog_adds_the_extension_and_errors_show_in_the_window(qtbot, heatmap, tmp_path):
+    heatmap.show()
+    qtbot.mouseClick(heatmap.export_button, Qt.LeftButton)
+    dialog = heatmap.findChild(QFileDialog)
+    dialog.fileSelected.emit(str(tmp_path / "missing" / "plot.png"))
+    assert "Cannot write" in heatmap.banner.text()
+    dialog.filterSelected.emit("SVG drawing (*.svg)")
+    dialog.findChild(QLineEdit).setText(str(tmp_path / "plot"))
+    dialog.accept()
+    assert "Attention" in svg_texts(tmp_path / "plot.svg")
+    assert not heatmap.banner.isVisible()
+
+
+def test_the_context_menu_is_ours(heatmap):
+    heatmap.show()
+    QApplication.sendEvent(heatmap, QContextMenuEvent(QContextMenuEvent.Keyboard, QPoint(), QPoint()))
+    assert [action.text() for action in QApplication.activePopupWidget().actions()] == [
+        "Export…",
+        "Reset zoom",
+    ]
+    heatmap.menu.close()

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from defusedxml import ElementTree
+from PySide6.QtCore import QPoint, Qt
+
+from casescope_app.widgets import theme
+from casescope_app.widgets.line_plot import LinePlot, Series
+
+SERIES = [Series("ER <1%", np.array([0.2, 0.5, 0.9])), Series("8500", np.array([0.8, 0.25, 0.1]))]
+
+
+@pytest.fixture
+def plot(qtbot):
+    widget = LinePlot("Probabilities")
+    qtbot.addWidget(widget)
+    widget.resize(400, 200)
+    widget.set_series(
+        SERIES, x_title="Report", y_title="Probability", x_labels="abc", y_range=(0, 1), percent=True
+    )
+    with qtbot.waitActive(widget):
+        widget.show()
+    return widget
+
+
+def colour_at(plot, x, y):
+    return plot.canvas.grab().toImage().pixelColor(plot.position(x, y).toPoint()).name()
+
+
+@pytest.mark.parametrize("scheme", [theme.LIGHT, theme.DARK])
+def test_each_series_is_drawn_at_its_values_in_its_colour(plot, scheme):
+    plot.setPalette(theme.palette(scheme))
+    assert (colour_at(plot, 1, 0.5), colour_at(plot, 1, 0.25)) == scheme.series[:2]
+    assert colour_at(plot, 1, 0.9) == scheme.base
+    plot.set_current(1)
+    assert colour_at(plot, 1, 0.9) != scheme.base
+
+
+def test_hovering_and_clicking_find_the_nearest_points(qtbot, plot):
+    near = plot.position(1.2, 0.7).toPoint()
+    qtbot.mouseMove(plot.canvas.viewport(), near)
+    assert plot.hover_text == "Report: b\nER <1%: 50.0%\n8500: 25.0%"
+    with qtbot.waitSignal(plot.x_chosen) as chosen:
+        qtbot.mouseClick(plot.canvas.viewport(), Qt.LeftButton, pos=near)
+    assert chosen.args == [1]
+    qtbot.mouseMove(plot.canvas.viewport(), QPoint(1, 1))
+    assert plot.hover_text == ""
+
+
+def test_exports_hold_the_legend_and_the_numbers(plot, tmp_path):
+    plot.export(tmp_path / "plot.svg")
+    texts = {element.text for element in ElementTree.parse(tmp_path / "plot.svg").iter()}
+    assert {"ER <1%", "8500", "Report", "Probability", "100%", "c"} <= texts
+    plot.export(tmp_path / "plot.csv")
+    assert (tmp_path / "plot.csv").read_text().splitlines()[:2] == [
+        "series,Report,Probability",
+        "ER <1%,a,0.2",
+    ]
+
+
+def test_a_single_point_many_names_and_nothing_all_draw(plot):
+    plot.setPalette(theme.palette(theme.LIGHT))
+    plot.set_series(
+        [Series(f"a long name, number {n}", np.array([n])) for n in range(8)], x_title="", y_title=""
+    )
+    assert colour_at(plot, 0, 1) == theme.LIGHT.series[1]
+    plot.set_series([], x_title="", y_title="")
+    assert plot.is_empty()

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import QEvent, QPoint, QPointF
+from PySide6.QtGui import QHelpEvent
+from PySide6.QtWidgets import QApplication, QToolTip
+
+from casescope_app.widgets import theme
+from casescope_app.widgets.shaded_text import UNKNOWN, UNREAD, ShadedText, ShadingLegend
+
+TEXT = "Diagnosis:\r\n😀😀 lobular\r\n\r\n乳腺\u00a0ductal <b>zzyx</b> and the rest"
+WORDS = ["lobular", "乳腺", "ductal", "zzyx"]
+
+
+def span(word, text=TEXT):
+    return text.index(word), text.index(word) + len(word)
+
+
+@pytest.fixture
+def view(qtbot):
+    widget = ShadedText()
+    qtbot.addWidget(widget)
+    widget.setPalette(theme.palette(theme.LIGHT))
+    widget.resize(500, 200)
+    widget.show()
+    widget.set_text(TEXT)
+    spans, scores = np.array([span(word) for word in WORDS]), np.array([2, 0.5, -2, 0])
+    widget.set_shading(spans, scores, limit=2, unknown=scores == 0, unread_from=TEXT.index("the"))
+    return widget
+
+
+def box_of(view, word):
+    """Where Qt itself finds the word."""
+    found, start = view.document().find(word), view.textCursor()
+    start.setPosition(found.selectionStart())
+    return view.cursorRect(start).united(view.cursorRect(found))
+
+
+def tint(view, word):
+    """How much bluer than red the word's box is."""
+    box, image = box_of(view, word), view.viewport().grab().toImage()
+    pixels = [image.pixelColor(x, box.top() + 2) for x in range(box.left() + 2, box.right() - 2)]
+    return round(np.median([pixel.blue() - pixel.red() for pixel in pixels]))
+
+
+def test_shading_lands_on_its_words_after_crlf_emoji_and_cjk(view):
+    assert tint(view, "lobular") > tint(view, "乳腺") > 0 > tint(view, "ductal")
+    assert tint(view, "Diagnosis") == tint(view, "and") == 0
+    view.clear_shading()
+    assert tint(view, "lobular") == 0
+    assert view.describe(QPointF(box_of(view, "lobular").center())) == ""
+
+
+def test_sign_does_not_rest_on_colour_alone(view):
+    def darkest_edge(word):
+        box, image = box_of(view, word), view.viewport().grab().toImage()
+        rows = range(box.top() - 1, box.top() + 3)
+        return min(max(image.pixelColor(box.left() + x, y).lightness() for x in range(3, 25)) for y in rows)
+
+    assert darkest_edge("ductal") < 100 < darkest_edge("lobular")
+
+
+def test_hovering_gives_scores_and_says_what_the_model_could_not_read(view):
+    said = [view.describe(QPointF(box_of(view, word).center())) for word in (*WORDS, "and", "rest")]
+    assert said == ["Score +2", "Score +0.5", "Score -2", f"Score +0\n{UNKNOWN}", "", UNREAD]
+    QApplication.sendEvent(
+        view.viewport(), QHelpEvent(QEvent.ToolTip, box_of(view, "ductal").center(), QPoint())
+    )
+    assert "Score -2" in QToolTip.text()
+
+
+@pytest.mark.parametrize("separator", [" ", "\r\n"])
+def test_a_word_deep_in_a_long_report_is_revealed_and_shaded(view, separator):
+    text = separator.join(["😀 some filler words here"] * 1500 + ["melanoma"] + ["more filler"] * 300)
+    view.set_text(text)
+    view.set_shading(np.array([span("melanoma", text), (0, 1)]), np.array([1.0, -1.0]), limit=1)
+    view.reveal(*span("melanoma", text))
+    assert view.textCursor().selectedText() == "melanoma"
+    assert view.viewport().rect().contains(box_of(view, "melanoma"))
+    assert view.describe(QPointF(box_of(view, "melanoma").center())) == "Score +1"
+    place = view.verticalScrollBar().value()
+    view.set_text(text)
+    assert view.verticalScrollBar().value() == place > 0
+
+
+def test_finding_ignores_case_and_wraps_both_ways(view):
+    view.set_text("Node one, node two")
+    found = []
+    for backwards in (False, False, False, True):
+        assert view.find_next("NODE", backwards)
+        found.append(view.textCursor().selectionStart())
+    assert found == [0, 10, 0, 10]
+    assert not view.find_next("absent")
+    assert not view.find_next("")
+
+
+def test_zoom_is_relative_and_the_text_is_kept_as_given(view):
+    usual = view.font().pointSizeF()
+    view.set_text_zoom(2)
+    view.set_text_zoom(4)
+    assert view.font().pointSizeF() == usual + 4
+    assert view.text() == TEXT
+
+
+def test_the_legend_names_only_the_marks_in_use(qtbot):
+    legend = ShadingLegend()
+    qtbot.addWidget(legend)
+    legend.set_captions("for 8520", "against it")
+    signed = legend.grab().toImage()
+    assert "boxed: against it" in legend.accessibleName()
+    legend.set_captions("for 8520", None)
+    assert "boxed" not in legend.accessibleName()
+    assert legend.grab().toImage() != signed
