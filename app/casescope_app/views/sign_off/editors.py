@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
+from PySide6.QtCore import QEvent, QModelIndex, QObject, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QPushButton, QWidget
 
@@ -80,7 +80,7 @@ class CorrectionEditor(_Editor):
         self.popup.setAccessibleName("Matching codes")
         # Installed after the completer's own filter, so that it sees Enter and Esc first.
         self.popup.installEventFilter(self)
-        self.popup.clicked.connect(self._save)
+        self.popup.clicked.connect(self._save_entry)
         self.field.textEdited.connect(self._offer)
         self.save_requested.connect(self._save)
         self.cancelled.connect(self.popup.hide)
@@ -129,7 +129,12 @@ class CorrectionEditor(_Editor):
 
     def _save(self) -> None:
         selected = self.popup.selectionModel().selectedIndexes() if self.popup.isVisible() else []
-        text = selected[0].data() if selected else self.field.text()
+        self._enter(selected[0].data() if selected else self.field.text())
+
+    def _save_entry(self, entry: QModelIndex) -> None:
+        self._enter(entry.data())
+
+    def _enter(self, text: str) -> None:
         self.popup.hide()
         try:
             label = self._current.resolve(text)

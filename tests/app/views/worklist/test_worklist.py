@@ -1,0 +1,267 @@
+import json
+from contextlib import closing
+
+import pytest
+from PySide6.QtCore import QPoint, Qt
+
+from casescope.cases import Case, Report
+from casescope.review.review import Review
+from casescope_app.views.worklist import Worklist, case_index, text_search
+from casescope_app.views.worklist import worklist as worklist_module
+from casescope_app.views.worklist.query import Column
+from tests.core.review import samples
+
+BREAST, LUNG, COLON = [0, 3, 6, 9], [1, 4, 7, 10], [2, 5, 8, 11]
+LEAST_SURE_FIRST = sorted(range(12), key=samples.SITE_CONFIDENCE.__getitem__)
+
+
+@pytest.fixture
+def review(tmp_path):
+    with closing(samples.coded_review(tmp_path / "work.casescope")) as review:
+        yield review
+
+
+@pytest.fixture
+def worklist(qtbot, review, monkeypatch):
+    monkeypatch.setattr(worklist_module, "_TYPING_PAUSE_MS", 1)
+    monkeypatch.setattr(worklist_module, "_REARRANGE_MS", 1)
+    widget = Worklist()
+    qtbot.addWidget(widget)
+    widget.resize(310, 500)
+    widget.show()
+    widget.set_task("site")
+    widget.set_review(review)
+    qtbot.waitUntil(lambda: not widget.is_busy)
+    return widget
+
+
+@pytest.fixture
+def shown(qtbot, worklist):
+    def settled():
+        qtbot.waitUntil(lambda: not worklist.is_busy)
+        return worklist.shown_cases()
+
+    return settled
+
+
+@pytest.fixture
+def chosen(worklist):
+    indices = []
+    worklist.case_chosen.connect(indices.append)
+    return indices
+
+
+def cells(worklist, row, role=Qt.ItemDataRole.DisplayRole):
+    return [worklist.table.cases.index(row, column).data(role) for column in Column]
+
+
+def click_header(qtbot, worklist, column):
+    header = worklist.table.horizontalHeader()
+    middle = header.sectionViewportPosition(column) + header.sectionSize(column) // 2
+    qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(middle, 8))
+
+
+def test_cells(worklist, review):
+    review.correct(1, "site", "C50")
+    review.comment(1, "<b>odd")
+    assert cells(worklist, 1) == ["2", "2", "C50 *", "60%", "edited"]
+    assert cells(worklist, 3) == ["4", "1", "C50", "45%", "⚠ check"]
+    assert cells(worklist, 11)[Column.CONFIDENCE] == "99%"
+    tooltip = cells(worklist, 1, Qt.ItemDataRole.ToolTipRole)[0]
+    for expected in ("C34 Lung, 60%", "reviewer: C50 Breast", "Changed by context: site", "&lt;b&gt;odd"):
+        assert expected in tooltip
+    worklist.set_task("laterality")
+    assert cells(worklist, 2)[2:4] == ["n/a", ""]
+    assert worklist.table.cases.headerData(Column.CODE, Qt.Orientation.Horizontal) == "Laterality"
+
+
+@pytest.mark.parametrize(
+    ("scope", "text", "expected"),
+    [
+        ("All", "egfr", [1]),
+        ("All", "ADENOCARCINOMA margins", COLON),
+        ("All", '"ductal carcinoma"', BREAST),
+        ("All", '"carcinoma ductal"', []),
+        ("All", "12", [11]),
+        ("All", "c34", [1, 3, 4, 7, 10]),
+        ("Code", "C509", [0, 6, 9]),
+        ("Code", "lung", LUNG),
+        ("Code", "lobular", []),
+        ("Id", "1", [0, 9, 10, 11]),
+        ("Text", "8500", []),
+    ],
+)
+def test_search(qtbot, worklist, shown, scope, text, expected):
+    worklist.filters.scope.setCurrentText(scope)
+    qtbot.keyClicks(worklist.filters.search, text)
+    assert shown() == expected
+    assert worklist.count_label.text() == f"{len(expected)} of 12 cases"
+    qtbot.keyClick(worklist.filters.search, Qt.Key.Key_Escape)
+    assert shown() == list(range(12))
+
+
+def test_filters_by_state(worklist, review, shown):
+    review.accept(0)
+    review.correct(2, "histology", "8500")
+    review.accept(2)
+    review.accept(5)
+    review.put_case(samples.with_report(review.cases[5]))
+    review.flag(6)
+    review.comment(8, "note")
+    worklist.refresh()
+    for state, expected in {
+        "Unreviewed": [1, 3, 4, 6, 7, 8, 9, 10, 11],
+        "Signed off": [0, 2],
+        "Corrected": [2],
+        "Flagged": [6],
+        "In doubt": [5],
+        "Has a comment": [8],
+        "Abstained": [4],
+        "Changed by context": [1],
+        "Differs from its label": [7],
+        "Fails a check": [3],
+    }.items():
+        worklist.filters.state.setCurrentText(state)
+        assert shown() == expected, state
+    assert worklist.progress_label.text() == "2 of 12 signed off"
+
+
+def test_the_confidence_filter_follows_the_task(worklist, shown):
+    worklist.filters.confidence.setCurrentText("97% or more")
+    assert shown() == [0, 4, 8, 11]
+    worklist.filters.confidence.setCurrentText("Below 70%")
+    assert shown() == [1, 3, 9]
+    worklist.set_task("histology")
+    assert shown() == [4]
+
+
+def test_least_sure_first_is_one_click(qtbot, worklist, shown, chosen):
+    qtbot.mouseClick(worklist.least_sure_button, Qt.MouseButton.LeftButton)
+    assert (shown(), chosen) == (LEAST_SURE_FIRST, [3])
+    worklist.set_task("laterality")
+    assert shown()[-4:] == COLON
+    qtbot.mouseClick(worklist.least_sure_button, Qt.MouseButton.LeftButton)
+    assert (shown(), worklist.current) == (list(range(12)), 3)
+
+
+def test_headers_sort_up_then_down_then_not_at_all(qtbot, worklist, review, shown):
+    for expected in (COLON + LUNG + BREAST, BREAST + LUNG + COLON, list(range(12))):
+        click_header(qtbot, worklist, Column.CODE)
+        assert shown() == expected
+    worklist.restore({"sort_by": "ID", "descending": True})
+    assert shown() == list(range(11, -1, -1)), "10 comes after 9"
+    worklist.restore({"sort_by": "REPORTS", "descending": True})
+    assert shown()[0] == 1
+    review.accept(0)
+    review.flag(5)
+    worklist.refresh([0, 5])
+    worklist.restore({"sort_by": "STATE"})
+    assert (shown()[0], shown()[-1]) == (5, 0)
+
+
+def test_only_the_user_chooses_a_case(qtbot, worklist, chosen):
+    worklist.select(10)
+    assert chosen == []
+    assert [worklist.select_next(), worklist.select_next(), worklist.select_previous()] == [True, False, True]
+    qtbot.keyClick(worklist.table, Qt.Key.Key_Up)
+    qtbot.keyClick(worklist.table, "2")
+    assert chosen == [11, 10, 9]
+    cell = worklist.table.visualRect(worklist.table.currentIndex()).center()
+    qtbot.mouseClick(
+        worklist.table.viewport(), Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier, cell
+    )
+    assert [index.row() for index in worklist.table.selectionModel().selectedRows()] == [9]
+
+
+def test_enter_in_the_search_opens_the_first_match(qtbot, worklist, shown, chosen):
+    worklist.focus_search()
+    qtbot.keyClicks(worklist.filters.search, "sigmoid\r")
+    assert (shown(), chosen) == (COLON, [2])
+    assert worklist.focusWidget() is worklist.table
+
+
+def test_the_open_case_stays_listed_until_it_is_left(worklist, review, shown):
+    worklist.filters.state.setCurrentText("Unreviewed")
+    worklist.select(1)
+    review.accept(1)
+    worklist.refresh([1])
+    assert 1 in shown()
+    worklist.select_next()
+    worklist.refresh([])
+    assert (1 in shown(), worklist.current) == (False, 2)
+    worklist.select(1)
+    assert 1 in shown()
+
+
+def test_the_next_case_to_review_skips_finished_ones_and_goes_round(worklist, review, shown, chosen):
+    worklist.show_only([0, 1, 2, 3], "Some cases")
+    shown()
+    review.accept(0)
+    review.flag(3)
+    worklist.select(2)
+    review.accept(2)
+    assert worklist.select_next_to_review()
+    review.accept(1)
+    assert not worklist.select_next_to_review()
+    assert chosen == [0, 1]
+
+
+def test_show_only_clears_the_filters_and_has_a_way_back(qtbot, worklist, shown, chosen):
+    worklist.filters.state.setCurrentText("Flagged")
+    worklist.show_only([7, 4], "Labelled C50, coded C34")
+    assert (shown(), chosen, worklist.subset_banner.text()) == ([4, 7], [4], "Labelled C50, coded C34")
+    qtbot.mouseClick(worklist.subset_banner.remedy_button, Qt.MouseButton.LeftButton)
+    assert (len(shown()), worklist.current) == (12, 4)
+
+
+def test_the_selection_holds_still_while_answers_stream_in(worklist, shown, chosen):
+    review = Review(samples.cohort(300))
+    worklist.set_review(review)
+    review.set_model(samples.MODEL)
+    worklist.refresh()
+    assert cells(worklist, 0)[2:] == ["…", "", ""]
+    summaries = samples.summaries(review.cases)
+    worklist.refresh(review.add_summaries(summaries[:100]))
+    worklist.restore({"sort_by": "CONFIDENCE"})
+    shown()
+    worklist.select(5)
+    height = worklist.table.visualRect(worklist.table.currentIndex()).top()
+    worklist.refresh(review.add_summaries(summaries[100:]))
+    assert shown() == sorted(range(300), key=lambda index: samples.SITE_CONFIDENCE[index % 12])
+    assert worklist.table.currentIndex().data() == "6"
+    assert worklist.table.visualRect(worklist.table.currentIndex()).top() == height
+    assert chosen == []
+
+
+def test_a_pasted_case_is_listed_and_searched(qtbot, worklist, review, shown):
+    qtbot.keyClicks(worklist.filters.search, "sarcoma")
+    assert shown() == []
+    worklist.refresh([review.put_case(Case("new", (Report("r", "Sarcoma"),)))])
+    assert shown() == [12]
+
+
+def test_work_done_in_slices_gives_the_same_rows(worklist, review, shown, monkeypatch):
+    monkeypatch.setattr(worklist_module, "_SLICE_SECONDS", -1)
+    monkeypatch.setattr(case_index, "_CASES_PER_STEP", 1)
+    monkeypatch.setattr(text_search, "_CASES_PER_STEP", 5)
+    monkeypatch.setattr(text_search, "_KEPT_CHARACTERS", 100)
+    worklist.set_review(review)
+    worklist.restore({"search": "adeno colon", "sort_by": "CONFIDENCE"})
+    assert worklist.count_label.text() == "Searching…"
+    assert shown() == [5, 2, 8, 11]
+
+
+def test_settings_come_back_and_strange_ones_are_ignored(worklist, review, shown):
+    worklist.filters.search.setText("breast")
+    worklist.filters.confidence.setCurrentText("Below 97%")
+    worklist.sort_least_sure_first()
+    settings = json.loads(json.dumps(worklist.settings()))
+    worklist.set_review(review)
+    assert len(shown()) == 12
+    worklist.restore(settings)
+    assert (shown(), worklist.least_sure_button.isChecked()) == ([3, 9, 6], True)
+    worklist.restore({"state": 7, "sort_by": "colour"})
+    assert shown() == list(range(12))
+    worklist.set_review(None)
+    worklist.refresh()
+    assert (shown(), worklist.select_next(), worklist.select_next_to_review()) == ([], False, False)

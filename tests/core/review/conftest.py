@@ -1,0 +1,22 @@
+from contextlib import closing
+
+import pytest
+
+from casescope.review.codes import CodeBook
+from tests.core.review import samples
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "work.casescope"
+
+
+@pytest.fixture
+def review(path):
+    with closing(samples.coded_review(path)) as review:
+        yield review
+
+
+@pytest.fixture(scope="session")
+def codes(data):
+    return CodeBook.load(data / "review" / "codes")
