@@ -1,0 +1,77 @@
+"""A summarizer's shape, and how one is trained. Importing this does not import torch."""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Literal, get_args
+
+from casescope.errors import InputError
+
+EncoderName = Literal["none", "bag", "conv", "attention"]
+ENCODERS: tuple[EncoderName, ...] = get_args(EncoderName)
+ENCODER_TITLES = {
+    "none": "no encoder",
+    "bag": "bag-of-words encoder",
+    "conv": "convolutional encoder",
+    "attention": "attention-based encoder",
+}
+
+SUMMARY_COLUMN = "summary"
+BOUNDARY = 0
+"""The output id that stands before a line's first word, and that ends the line."""
+DEFAULT_BEAMS = 5
+MAX_BEAMS = 100
+MAX_LINE_WORDS = 200
+
+
+@dataclass(frozen=True)
+class SummarizerSettings:
+    """The letters are those of Rush, Chopra and Weston (2015)."""
+
+    encoder: EncoderName = "attention"
+    size: int = field(default=64, metadata={"most": 2048})
+    """H: the width of the report's word vectors and of the hidden layer."""
+    context_size: int = field(default=32, metadata={"most": 2048})
+    """D: the width of the output words' vectors."""
+    context: int = field(default=5, metadata={"most": 32})
+    """C: how many of its last words the summarizer sees."""
+    reach: int = field(default=2, metadata={"most": 32})
+    """Q: the neighbours on each side, in the smoothing window and in the convolutions."""
+    layers: int = field(default=2, metadata={"most": 12})
+    """L: the convolutional encoder's rounds."""
+    report_words: int = field(default=800, metadata={"most": 20_000})
+    """The summarizer reads this many words of a report."""
+    line_words: int = field(default=40, metadata={"most": MAX_LINE_WORDS})
+    """No draft is longer."""
+
+    def __post_init__(self) -> None:
+        if self.encoder not in ENCODERS:
+            raise InputError(f"The summarizer's encoder must be one of {', '.join(ENCODERS)}.")
+        for setting in fields(self):
+            value, most = getattr(self, setting.name), setting.metadata.get("most")
+            if most and not (isinstance(value, int) and 1 <= value <= most):
+                name = setting.name.replace("_", " ")
+                raise InputError(f"The summarizer's {name} must be a whole number from 1 to {most:,}.")
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    epochs: int = 12
+    seed: int = 0
+    batch: int = 32
+    learning_rate: float = 2e-2
+    weight_decay: float = 0.1
+    dropout: float = 0.3
+    """Falls on the encoder's output."""
+    word_dropout: float = 0.2
+    """The share of a report's words that is read as unknown."""
+    min_count: int = 3
+    """A word is learned if this many reports, or summaries, hold it."""
+    vocabulary: int = 8000
+    """The most words on either side."""
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "batch", "learning_rate", "min_count", "vocabulary"):
+            if not 0 < getattr(self, name) < math.inf:
+                raise InputError(f"The summarizer's {name.replace('_', ' ')} must be above 0.")
+        if not 0 <= self.seed < 2**63:
+            raise InputError("The seed must be a whole number from 0 to 2^63 - 1.")

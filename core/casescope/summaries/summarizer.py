@@ -1,0 +1,100 @@
+"""A trained summarizer: it drafts a line for a report, and scores any other line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from casescope.arrays import Floats, Ints
+from casescope.errors import InputError
+from casescope.inference.device import choose_device, guarded, to_device
+from casescope.nets.summarizer import Reading, SummarizerNet
+from casescope.summaries.beam import Line, beam_search
+from casescope.summaries.results import ReadWords, ScoredLine, SummarizerCard, Summary
+from casescope.summaries.settings import BOUNDARY, DEFAULT_BEAMS, MAX_BEAMS, MAX_LINE_WORDS
+from casescope.text.vocabulary import Vocabulary
+from casescope.text.words import WordSplitter
+
+SPLITTER = WordSplitter()
+
+
+@dataclass(frozen=True, eq=False)
+class Summarizer:
+    net: SummarizerNet
+    report_vocabulary: Vocabulary
+    line_vocabulary: Vocabulary
+    card: SummarizerCard
+
+    @property
+    def device(self) -> torch.device:
+        return self.net.hidden.weight.device
+
+    def to(self, request: str) -> "Summarizer":
+        """Move to auto, cpu, cuda or cuda:N, in place."""
+        device = torch.device(choose_device(request).name)
+        with guarded(device):
+            self.net.to(device)
+        return self
+
+    def summarize(self, text: str, beams: int = DEFAULT_BEAMS) -> Summary:
+        """The most probable lines that a search of `beams` beams finds."""
+        if not 1 <= beams <= MAX_BEAMS:
+            raise InputError(f"The number of beams must be from 1 to {MAX_BEAMS}.")
+        ids, read = self._words_of(text)
+        if read.unknown.all():
+            return Summary(read, ())
+        with torch.inference_mode(), guarded(self.device):
+            reading = self._read(ids)
+            found = beam_search(
+                lambda lines: self._next_word(reading, lines),
+                beams,
+                self.net.settings.line_words,
+                banned=[self.line_vocabulary.unknown_id],
+            )
+            lines = [[self.line_vocabulary.words[word] for word in beam.line] for beam in found]
+            return Summary(read, tuple(self._score(reading, words) for words in lines))
+
+    def score(self, text: str, line: str) -> ScoredLine:
+        """How probable `line` is as the summary of `text`, word by word."""
+        words = SPLITTER.words(line)
+        if not 1 <= len(words) <= MAX_LINE_WORDS:
+            raise InputError(f"A line needs 1 to {MAX_LINE_WORDS} words, and this one has {len(words):,}.")
+        ids, _ = self._words_of(text)
+        with torch.inference_mode(), guarded(self.device):
+            return self._score(self._read(ids), words)
+
+    def _words_of(self, text: str) -> tuple[Ints, ReadWords]:
+        words, spans = SPLITTER.words_and_spans(text)
+        limit = self.net.settings.report_words
+        ids = self.report_vocabulary.ids(words[:limit])
+        unread_from = int(spans[limit, 0]) if len(words) > limit else None
+        return ids, ReadWords(spans[:limit], ids == self.report_vocabulary.unknown_id, unread_from)
+
+    def _read(self, ids: Ints) -> Reading:
+        return self.net.read(to_device(padded([ids]), self.device))
+
+    def _next_word(self, reading: Reading, lines: Sequence[Line]) -> Floats:
+        size = self.net.settings.context
+        contexts = np.array([[((BOUNDARY,) * size + line)[-size:] for line in lines]], dtype=np.int64)
+        logits, _ = self.net(reading, to_device(contexts, self.device))
+        log_probabilities: Floats = logits[0].cpu().double().log_softmax(dim=1).numpy()
+        return log_probabilities
+
+    def _score(self, reading: Reading, words: Sequence[str]) -> ScoredLine:
+        steps = np.append(self.line_vocabulary.ids(words), BOUNDARY).astype(np.int64)
+        logits, weights = self.net(reading, self.net.contexts(to_device(steps[None], self.device)))
+        return ScoredLine(
+            tuple(words),
+            tuple((steps[:-1] == self.line_vocabulary.unknown_id).tolist()),
+            logits[0].cpu().double().softmax(dim=1).numpy()[np.arange(len(steps)), steps],
+            None if weights is None else weights[0][:, reading.present[0]].cpu().numpy(),
+        )
+
+
+def padded(rows: Sequence[Ints]) -> Ints:
+    """The rows side by side, filled with 0 and at least one column wide."""
+    table = np.zeros((len(rows), max(1, *map(len, rows))), dtype=np.int64)
+    for target, row in zip(table, rows, strict=True):
+        target[: len(row)] = row
+    return table

@@ -1,0 +1,212 @@
+"""Fitting a summarizer to reports and their summaries."""
+
+import math
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from casescope.arrays import Ints
+from casescope.cases import Cohort
+from casescope.checkpoints.container import round_to_half
+from casescope.errors import InputError
+from casescope.inference.device import choose_device, guarded, to_device
+from casescope.nets.summarizer import SummarizerNet
+from casescope.progress import Progress, no_progress
+from casescope.summaries.results import SummarizerCard
+from casescope.summaries.settings import BOUNDARY, SummarizerSettings, TrainingSettings
+from casescope.summaries.summarizer import SPLITTER, Summarizer, padded
+from casescope.text.vocabulary import Vocabulary
+
+_HELD_OUT_SHARE = 0.1
+_BATCHES_SORTED_TOGETHER = 20
+_ALIGNMENT_WEIGHTS = ("encoder.context.weight", "encoder.query.weight")
+_ALIGNMENT_PACE = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    text: str = field(repr=False)
+    summary: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    name: str
+    train: tuple[Pair, ...] = field(repr=False)
+    validation: tuple[Pair, ...] = field(repr=False)
+    skipped: int = 0
+    """The reports that lack either text or a summary."""
+
+    @classmethod
+    def from_cohort(cls, cohort: Cohort, column: str, seed: int = 0) -> "TrainingData":
+        """Follow the cohort's splits and leave `test` alone. With no `val`, hold out one case in ten."""
+        train: list[list[Pair]] = []
+        validation: list[list[Pair]] = []
+        skipped = 0
+        for case in (case for case in cohort if case.split != "test"):
+            pairs = [Pair(report.text, report.labels.get(column, "")) for report in case.reports]
+            usable = [pair for pair in pairs if pair.text.strip() and SPLITTER.words(pair.summary)]
+            skipped += len(pairs) - len(usable)
+            if usable:
+                (validation if case.split == "val" else train).append(usable)
+        if not train:
+            raise InputError(
+                f"{cohort.name} has no training report with both text and a summary in the column "
+                f"{column!r}. Name the column that holds the summaries."
+            )
+        if not validation:
+            shuffled = [train[index] for index in np.random.default_rng(seed).permutation(len(train))]
+            held_out = int(len(train) * _HELD_OUT_SHARE)
+            validation, train = shuffled[:held_out], shuffled[held_out:]
+        return cls(cohort.name, _joined(train), _joined(validation), skipped)
+
+    def summaries_longer_than(self, words: int) -> int:
+        return sum(len(SPLITTER.words(pair.summary)) > words for pair in (*self.train, *self.validation))
+
+
+class _Example(NamedTuple):
+    report: Ints
+    steps: Ints
+    """The summary's words, then its ending."""
+
+
+def train_summarizer(
+    data: TrainingData,
+    settings: SummarizerSettings,
+    training: TrainingSettings,
+    *,
+    note: str = "",
+    device: str = "auto",
+    progress: Progress = no_progress,
+) -> Summarizer:
+    """Keep the epoch with the lowest validation perplexity, or the last if nothing is held out."""
+    target = torch.device(choose_device(device).name)
+    reports, lines = _vocabularies(data, settings, training)
+    train, validation = (
+        [_example(pair, reports, lines, settings) for pair in pairs]
+        for pairs in (data.train, data.validation)
+    )
+    with torch.random.fork_rng([target] if target.type == "cuda" else []), guarded(target):
+        torch.manual_seed(training.seed)
+        net = SummarizerNet(settings, len(reports), len(lines), training.dropout).to(target)
+        best, best_weights = math.inf, None
+        for _ in _epochs(net, train, training, reports.unknown_id, progress):
+            if validation and (perplexity := _perplexity(net, validation, training.batch)) < best:
+                best, best_weights = perplexity, deepcopy(net.state_dict())
+        if best_weights is not None:
+            net.load_state_dict(best_weights)
+        round_to_half(net.eval())
+        if not all(parameter.isfinite().all() for parameter in net.parameters()):
+            raise InputError("The summarizer's training diverged. Lower the learning rate.")
+        final = _perplexity(net, validation, training.batch) if validation else None
+    card = SummarizerCard(note, data.name, len(train), len(validation), final, training.epochs, training.seed)
+    return Summarizer(net, reports, lines, card)
+
+
+def _joined(cases: Sequence[Sequence[Pair]]) -> tuple[Pair, ...]:
+    return tuple(pair for case in cases for pair in case)
+
+
+def _vocabularies(
+    data: TrainingData, settings: SummarizerSettings, training: TrainingSettings
+) -> tuple[Vocabulary, Vocabulary]:
+    texts = (SPLITTER.words(pair.text)[: settings.report_words] for pair in data.train)
+    # The splitter's placeholders, such as <number>, stay unknown here, so that no draft holds one.
+    summaries = ([word for word in SPLITTER.words(pair.summary) if word[:1] != "<"] for pair in data.train)
+    reports = Vocabulary.from_documents(texts, training.min_count, training.vocabulary)
+    lines = Vocabulary.from_documents(summaries, training.min_count, training.vocabulary)
+    for vocabulary, kind in ((reports, "reports"), (lines, "summaries")):
+        if len(vocabulary) <= 2:
+            raise InputError(
+                f"No word occurs in {training.min_count} of the training {kind} of {data.name}. "
+                "Add more examples, or lower the minimum count."
+            )
+    return reports, lines
+
+
+def _example(pair: Pair, reports: Vocabulary, lines: Vocabulary, settings: SummarizerSettings) -> _Example:
+    return _Example(
+        reports.ids(SPLITTER.words(pair.text)[: settings.report_words]),
+        np.append(lines.ids(SPLITTER.words(pair.summary)[: settings.line_words]), BOUNDARY),
+    )
+
+
+def _epochs(
+    net: SummarizerNet,
+    examples: Sequence[_Example],
+    training: TrainingSettings,
+    unknown_id: int,
+    progress: Progress,
+) -> Iterator[int]:
+    """Train, and yield each epoch's number as it ends."""
+    random = np.random.default_rng(training.seed)
+    total = training.epochs * math.ceil(len(examples) / training.batch)
+    optimizer = _optimizer(net, training)
+    # A tenth of the steps to warm up, then a straight line down to zero.
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min(10 * (step + 1) / total, 1 - step / total)
+    )
+    for epoch in range(1, training.epochs + 1):
+        net.train()
+        for batch in _shuffled_batches(examples, training.batch, random):
+            ids = padded([example.report for example in batch])
+            ids[(random.random(ids.shape) < training.word_dropout) & (ids != 0)] = unknown_id
+            optimizer.zero_grad()
+            torch.autograd.backward(_losses(net, ids, batch).mean())
+            torch.nn.utils.clip_grad_norm_(net.parameters(), 1.0)
+            optimizer.step()
+            schedule.step()
+            progress(schedule.last_epoch, total)
+        yield epoch
+
+
+def _optimizer(net: SummarizerNet, training: TrainingSettings) -> torch.optim.Optimizer:
+    # At the full rate, attention settles on single words before their vectors mean anything.
+    parameters = dict(net.named_parameters())
+    slow = [parameters.pop(name) for name in _ALIGNMENT_WEIGHTS if name in parameters]
+    groups = [
+        {"params": list(parameters.values()), "lr": training.learning_rate},
+        {"params": slow, "lr": training.learning_rate * _ALIGNMENT_PACE},
+    ]
+    return torch.optim.AdamW(groups, weight_decay=training.weight_decay, fused=True)
+
+
+def _shuffled_batches(
+    examples: Sequence[_Example], size: int, random: np.random.Generator
+) -> list[list[_Example]]:
+    """Batches of reports that are about as long as each other, so that little of the work is padding."""
+    shuffled = [examples[index] for index in random.permutation(len(examples))]
+    batches = [
+        batch
+        for group in _chunks(shuffled, size * _BATCHES_SORTED_TOGETHER)
+        for batch in _chunks(sorted(group, key=lambda example: len(example.report)), size)
+    ]
+    return [batches[index] for index in random.permutation(len(batches))]
+
+
+def _chunks(examples: Sequence[_Example], size: int) -> list[list[_Example]]:
+    return [list(examples[start : start + size]) for start in range(0, len(examples), size)]
+
+
+def _losses(net: SummarizerNet, ids: Ints, batch: Sequence[_Example]) -> Tensor:
+    """The negative log-likelihood of every real step in the batch."""
+    device = net.hidden.weight.device
+    steps = to_device(padded([example.steps for example in batch]), device)
+    real = to_device(padded([np.ones_like(example.steps) for example in batch]) > 0, device)
+    logits, _ = net(net.read(to_device(ids, device)), net.contexts(steps))
+    return torch.nn.functional.cross_entropy(logits[real], steps[real], reduction="none")
+
+
+def _perplexity(net: SummarizerNet, examples: Sequence[_Example], size: int) -> float:
+    net.eval()
+    with torch.no_grad():
+        losses = [
+            _losses(net, padded([example.report for example in batch]), batch)
+            for batch in _chunks(examples, size)
+        ]
+    return float(torch.cat(losses).mean().exp())
