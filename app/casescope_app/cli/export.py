@@ -12,6 +12,7 @@ from casescope.review.codes import CodeBook
 from casescope.review.exports import export_cases, export_history
 from casescope.review.exports.tables import case_rows, history_rows
 from casescope.review.review import Review
+from casescope_app.cli.models import add_device_argument, add_hint_arguments, model_hints, read_model
 from casescope_app.cli.terminal import add_output_argument, notice, refuse_to_overwrite, results_stream
 
 
@@ -30,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pdf = parser.add_argument_group("for a PDF")
     pdf.add_argument("--task", help="the task whose evidence shades the words (default: site)")
     pdf.add_argument("--model", type=Path, metavar="PATH", help="the workspace's model, if it has moved")
-    pdf.add_argument("--device", default="auto", metavar="auto|cpu|cuda[:N]", help="where the model runs")
+    add_device_argument(parser)
+    add_hint_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -70,13 +72,15 @@ def _export_pdf(review: Review, index: int | None, args: argparse.Namespace) -> 
 
 
 def _evidence(review: Review, index: int, task: str, args: argparse.Namespace) -> WordEvidence:
-    from casescope.api import load_model
+    from casescope.api import Predictor
+    from casescope.inference.device import choose_device
+    from casescope.inference.engine import Engine
 
     remedy = f"Give the model that coded {args.workspace} with --model."
     path = args.model or review.model_path
     if path is not None and not path.exists():
         raise ModelError(f"There is no model at {path}. {remedy}")
-    predictor = load_model(path, device=args.device)
+    predictor = Predictor(Engine(read_model(path, model_hints(args)), choose_device(args.device)))
     if review.model is not None and predictor.info.digest != review.model.digest:
         raise ModelError(f"{path or 'The default model'} is not the model that made these codes. {remedy}")
     return predictor.word_evidence(review.cases[index], task)

@@ -41,8 +41,8 @@ class Review:
     """Cases are known by their index, which never changes. Any one thread at a time may use a review.
 
     A review starts in memory. Before it takes its first decision or case, it creates a workspace at
-    `new_workspace_path()`. From then on, a method that returns has committed its change, and a decision
-    that raises WorkspaceError has changed nothing.
+    `new_workspace_path()`. From then on, a decision that returns has been committed, and one that raises
+    WorkspaceError has changed nothing. The model's answers are committed about once a second.
     """
 
     def __init__(self, cohort: Cohort, new_workspace_path: Callable[[], Path] | None = None) -> None:
@@ -198,7 +198,9 @@ class Review:
         fresh = {i: each for i, each in by_index.items() if each.report_count == len(self.cases[i].reports)}
         self._contents.summaries.update(fresh)
         if self._workspace and not self.read_only:
-            self._workspace.save_summaries(digest, fresh)
+            self._workspace.queue_summaries(digest, fresh)
+            if len(self.summaries) == len(self.cases):
+                self._workspace.save_queued_summaries()
         return list(fresh)
 
     def put_case(self, case: Case) -> int:

@@ -75,9 +75,14 @@ def _read_report(row: Row) -> Report:
 
 
 def read_model(text: str) -> ModelInfo:
-    info = json.loads(text)
-    tasks = tuple(Task(**task | {"labels": tuple(task["labels"])}) for task in info["tasks"])
-    return ModelInfo(**info | {"tasks": tasks, "notices": tuple(info["notices"])})
+    info = _known_fields(ModelInfo, json.loads(text))
+    tasks = (Task(**_known_fields(Task, task) | {"labels": tuple(task["labels"])}) for task in info["tasks"])
+    return ModelInfo(**info | {"tasks": tuple(tasks), "notices": tuple(info["notices"])})
+
+
+def _known_fields(kind: type[ModelInfo | Task], stored: dict[str, Any]) -> dict[str, Any]:
+    """A later release may say more of a model without changing the workspace's version."""
+    return {each.name: stored[each.name] for each in fields(kind) if each.name in stored}
 
 
 def summary_row(model: str, index: int, summary: CaseSummary) -> Row:

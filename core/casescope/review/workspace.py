@@ -1,8 +1,9 @@
 """The `.casescope` file: a cohort's reports, the model's answers, the decisions and their history."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
@@ -22,6 +23,8 @@ from casescope.review.decisions import Decision, Event
 SUFFIX = ".casescope"
 
 _CASES_PER_STEP = 1_000
+# A commit waits for the disk, and a running model answers many times a second.
+_SECONDS_BETWEEN_SUMMARIES = 1.0
 
 
 @dataclass
@@ -45,6 +48,8 @@ class Workspace:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
         self._database = Database(path, read_only=read_only)
+        self._queued_summaries: list[rows.Row] = []
+        self._summaries_due = time.monotonic()
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._database.claim()
@@ -70,6 +75,8 @@ class Workspace:
         return self._database.read_only
 
     def close(self) -> None:
+        with suppress(WorkspaceError):  # The model can work them out again.
+            self.save_queued_summaries()
         self._database.close()
 
     def read(self, progress: Progress = no_progress) -> Contents:
@@ -95,6 +102,7 @@ class Workspace:
 
     def read_summaries(self, digest: str, cases: Sequence[Case]) -> dict[int, CaseSummary]:
         """What the model with this digest has said so far."""
+        self.save_queued_summaries()
         with self._database.reading():
             stored = self._database.execute("SELECT * FROM summaries WHERE model = ?", digest)
             return {row[1]: rows.read_summary(row, cases[row[1]]) for row in stored}
@@ -104,29 +112,44 @@ class Workspace:
             return bool(self._database.value("SELECT EXISTS (SELECT * FROM history)"))
 
     def save_model(self, model: ModelInfo, path: Path | None) -> None:
-        with self._database.writing():
+        with self._writing():
             _put_model(self._database, model, path)
 
-    def save_summaries(self, digest: str, summaries: Mapping[int, CaseSummary]) -> None:
-        with self._database.writing():
-            _put_summaries(self._database, digest, summaries)
+    def queue_summaries(self, digest: str, summaries: Mapping[int, CaseSummary]) -> None:
+        """They are saved now if none were in the last second; else with the next change, or on closing."""
+        self._queued_summaries += _summary_rows(digest, summaries)
+        if time.monotonic() >= self._summaries_due:
+            self.save_queued_summaries()
+
+    def save_queued_summaries(self) -> None:
+        if self._queued_summaries:
+            with self._writing():
+                self._summaries_due = time.monotonic() + _SECONDS_BETWEEN_SUMMARIES
 
     def save_case(self, index: int, case: Case, events: Iterable[Event]) -> None:
         """Add or replace a case. What any model said of it is dropped; its decision stays."""
-        with self._database.writing():
+        with self._writing():
             self._database.execute("DELETE FROM reports WHERE case_index = ?", index)
             self._database.execute("DELETE FROM summaries WHERE case_index = ?", index)
             _put_cases(self._database, [(index, case)])
             self._database.put("history", map(rows.event_row, events))
 
     def save_decision(self, index: int, decision: Decision, events: Iterable[Event]) -> None:
-        with self._database.writing():
+        with self._writing():
             self._database.put("decisions", [rows.decision_row(index, decision)])
             self._database.put("history", map(rows.event_row, events))
 
     def save_place(self, place: Mapping[str, Any]) -> None:
-        with self._database.writing():
+        with self._writing():
             _put_settings(self._database, place=place)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        # Dropped if this fails: on a nearly full disk, they must not keep a small decision from being saved.
+        queued, self._queued_summaries = self._queued_summaries, []
+        with self._database.writing():
+            self._database.put("summaries", queued)
+            yield
 
     def _read_cases(self, progress: Progress) -> tuple[Case, ...]:
         heads = self._database.execute("SELECT * FROM cases ORDER BY case_index").fetchall()
@@ -156,7 +179,7 @@ def _put_contents(database: Database, contents: Contents, progress: Progress) ->
         _put_cases(database, list(enumerate(cohort.cases[start : start + _CASES_PER_STEP], start)))
     if contents.model is not None:
         _put_model(database, contents.model, contents.model_path)
-        _put_summaries(database, contents.model.digest, contents.summaries)
+        database.put("summaries", _summary_rows(contents.model.digest, contents.summaries))
     database.put("decisions", (rows.decision_row(*each) for each in contents.decisions.items()))
     database.put("history", map(rows.event_row, contents.history))
 
@@ -175,5 +198,5 @@ def _put_model(database: Database, model: ModelInfo, path: Path | None) -> None:
     _put_settings(database, model=model.digest)
 
 
-def _put_summaries(database: Database, digest: str, summaries: Mapping[int, CaseSummary]) -> None:
-    database.put("summaries", (rows.summary_row(digest, *each) for each in summaries.items()))
+def _summary_rows(digest: str, summaries: Mapping[int, CaseSummary]) -> Iterator[rows.Row]:
+    return (rows.summary_row(digest, *each) for each in summaries.items())

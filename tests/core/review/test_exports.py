@@ -133,8 +133,8 @@ def test_naaccr_holds_only_signed_off_cases(review, tmp_path):
 @pytest.fixture
 def awkward_xml(path, tmp_path):
     cases = [
-        {"id": "5/1", "patient": "5", "tumour": "1"},
-        {"id": "5/a", "patient": "5", "tumour": "a"},
+        {"id": "5-1", "patient": "5", "tumour": "1"},
+        {"id": "5-a", "patient": "5", "tumour": "a"},
         {"id": "TCGA-<&\x01"},
         {"id": "12"},
         {"id": "012"},
@@ -152,6 +152,16 @@ def test_naaccr_ids_are_never_invented_or_merged(awkward_xml):
     assert [tumor.get("tumorRecordNumber") for tumor in patients[0][1]] == ["01", None]
     assert [notice.split(",")[0] for notice in notices] == ["No tumorRecordNumber", "No patientIdNumber"]
     assert "TCGA-<&\ufffd" in [each.text for each in ElementTree.parse(xml).iter("{urn:casescope}caseId")]
+
+
+def test_only_a_patients_own_tumours_are_put_together(path, tmp_path):
+    cases = {"first": "7", "second": "7", "KY-8": "8", "LA-8": "8"}
+    with review_of(path, *({"id": case_id, "patient": who} for case_id, who in cases.items())) as review:
+        for index in range(4):
+            review.accept(index)
+        export_cases(review, tmp_path / "out.xml")
+    patients = [(own, len(tumors)) for own, tumors in read_naaccr(tmp_path / "out.xml")]
+    assert patients == [({"patientIdNumber": "00000007"}, 2), ({}, 1), ({}, 1)]
 
 
 def test_the_xml_is_valid(shared, awkward_xml):

@@ -81,12 +81,33 @@ def test_an_interrupted_run_resumes(path):
     cohort = samples.cohort()
     with closing(Review.resume_or_create(path, cohort)) as review:
         review.set_model(samples.MODEL)
-        review.add_summaries(samples.summaries(cohort)[:5])
+        for summary in samples.summaries(cohort)[:5]:
+            review.add_summaries([summary])
     with closing(Review.resume_or_create(path, samples.cohort())) as review:
         review.set_model(samples.MODEL)
         assert review.pending() == list(cohort.cases[5:])
     with closing(Review.resume_or_create(path, samples.cohort(3))) as review:
         assert len(review.pending()) == 3
+
+
+def test_queued_answers_are_saved_when_the_run_ends_and_never_outlive_their_case(path):
+    with closing(Review.resume_or_create(path, samples.cohort(3))) as review:
+        review.set_model(samples.MODEL)
+        first, second, third = samples.summaries(review.cases)
+        review.add_summaries([first])
+        review.add_summaries([second])
+        review.put_case(case := samples.with_report(review.cases[1]))
+        with closing(Review.open(path, read_only=True)) as reader:
+            assert list(reader.summaries) == [0]
+        review.add_summaries([third, samples.summary(case, 1)])
+        with closing(Review.open(path, read_only=True)) as reader:
+            assert reader.pending() == []
+
+
+def test_what_a_later_release_adds_to_a_model_is_ignored(saved):
+    run_sql(saved, "UPDATE models SET info = json_set(info, '$.later', 1, '$.tasks[0].later', 1)")
+    with closing(Review.open(saved)) as review:
+        assert review.model == samples.MODEL
 
 
 def test_decisions_are_never_overwritten(saved):

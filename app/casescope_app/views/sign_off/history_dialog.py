@@ -32,7 +32,7 @@ class HistoryDialog(QDialog):
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)
         fill(self, column(self.heading, (self.table, 1), buttons))
-        self.resize(860, 380)
+        self.resize(920, 380)
 
     def set_events(self, case_id: str, events: Sequence[Event]) -> None:
         self.heading.setText(f"Case {case_id}" if events else f"Case {case_id} has no history yet.")

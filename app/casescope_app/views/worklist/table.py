@@ -76,7 +76,7 @@ class CaseTableModel(QAbstractTableModel):
         if role == Role.ToolTipRole:
             return plain.tooltip(self._description(self._review, int(self.rows[index.row()])))
         if role == Role.TextAlignmentRole and index.column() in _NUMBERS:
-            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            return Qt.AlignmentFlag.AlignCenter
         return None
 
     def _answer(self, review: Review, case_index: int) -> Answer | None:

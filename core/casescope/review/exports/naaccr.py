@@ -118,8 +118,15 @@ def _padded(number: str, width: int) -> str | None:
 
 
 def _patient_key(case: Case) -> str:
-    """The same for all of a patient's tumours. The id's other parts count: registries reuse numbers."""
-    return f"{case.patient}\0{case.id.removesuffix(case.tumour) if case.patient else case.id}"
+    """The same for all of a patient's tumours.
+
+    Registries reuse numbers, so where an id joins registry, patient and tumour, its first part counts too.
+    """
+    if not case.patient:
+        return case.id
+    without_tumour = case.id.removesuffix(case.tumour).removesuffix("-")
+    registry = without_tumour.removesuffix(case.patient) if without_tumour.endswith(case.patient) else ""
+    return f"{registry}\0{case.patient}"
 
 
 def _patient_numbers(cases: tuple[Case, ...]) -> dict[str, str]:

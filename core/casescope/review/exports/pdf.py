@@ -100,7 +100,7 @@ class _CasePages:
             _shaded("weakly against", -1),
             _shaded("against", -4),
         ]
-        yield Paragraph(f"Shading, scaled to the case's strongest word: {' &nbsp; '.join(legend)}", _SMALL)
+        yield Paragraph(f"Shading, scaled to the case's strongest word: {' &nbsp; '.join(legend)}", _BODY)
         yield Spacer(0, 3)
         for phrase in evidence.phrases[:_PHRASES_LISTED]:
             words = self._case.reports[phrase.report].text[phrase.start : phrase.end]
