@@ -50,7 +50,7 @@ def bleu_matches(comparison: Comparison, order: int, progress: Progress = no_pro
     allowed = most_in_one([count_ngrams(reference.words, order, progress) for reference in references])
     texts = [_mark_first(candidate, order, allowed), *(_mark_first(text, order, own) for text in references)]
     matched = {ngram: min(count, allowed.get(ngram, 0)) for ngram, count in own.items()}
-    return _assemble(order, texts, own, allowed, matched)
+    return _assemble(order, texts, own, allowed, matched, progress)
 
 
 def rouge_matches(comparison: Comparison, name: str, progress: Progress = no_progress) -> Matches:
@@ -79,7 +79,9 @@ def rouge_matches(comparison: Comparison, name: str, progress: Progress = no_pro
     clipped = [
         at for at, ngram in enumerate(ngrams(candidate.words, order)) if ngram in pooled and at not in used
     ]
-    return _assemble(order, [MarkedText(candidate, sorted(used), clipped), *texts], own, pooled, matched)
+    return _assemble(
+        order, [MarkedText(candidate, sorted(used), clipped), *texts], own, pooled, matched, progress
+    )
 
 
 def _subsequence(
@@ -123,11 +125,14 @@ def _assemble(
     own: Mapping[Ngram, int],
     theirs: Mapping[Ngram, int],
     matched: Mapping[Ngram, int],
+    progress: Progress,
 ) -> Matches:
     candidate, *references = texts
     clipped = Counter(tuple(candidate.tokens.words[start : start + order]) for start in candidate.clipped)
     rows = []
-    for ngram in {**own, **theirs}:
+    every_ngram = {**own, **theirs}
+    for done, ngram in enumerate(every_ngram):
+        progress(done, len(every_ngram))
         hits, available = matched.get(ngram, 0), theirs.get(ngram, 0)
         rows.append(
             NgramRow(ngram, own.get(ngram, 0), available, hits, clipped.get(ngram, 0), available - hits)

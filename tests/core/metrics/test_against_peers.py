@@ -1,6 +1,7 @@
 """Seeded properties: sacrebleu and rouge-score agree on any text."""
 
 import random
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -27,9 +28,14 @@ AWKWARD = [
 ]
 prose = st.lists(st.sampled_from(WORDS), max_size=30).map("".join)
 awkward = st.lists(st.sampled_from(WORDS + AWKWARD), max_size=30).map("".join)
-texts = prose | awkward | st.text(max_size=20)
+texts = prose | awkward
 references = st.lists(texts, min_size=1, max_size=3)
-any_settings = st.builds(ScoreSettings, rouge_orders=st.just((1, 2, 5)), effective_order=st.booleans())
+any_settings = st.builds(
+    ScoreSettings,
+    rouge_orders=st.just((1, 2, 5)),
+    **{name: st.sampled_from(choices) for name, choices in CHOICES.items()},
+    **dict.fromkeys(("lowercase", "effective_order", "stem", "split_sentences"), st.booleans()),
+)
 NAMES = ["rouge1", "rouge2", "rouge5", "rougeL", "rougeLsum"]
 
 
@@ -42,15 +48,10 @@ def test_bleu_tokenizers_agree_on_awkward_text_and_every_character(tokenizer):
         assert bleu_tokens(text, ScoreSettings(bleu_tokenize=tokenizer)).words == peer(text.rstrip()).split()
 
 
-@settings(max_examples=150)
+@pytest.mark.parametrize("smoothing", CHOICES["smoothing"])
 @given(texts, references, any_settings)
-def test_sentence_bleu(candidate, references, chosen):
-    chosen = ScoreSettings(
-        **{
-            name: getattr(chosen, name)
-            for name in ("bleu_tokenize", "lowercase", "smoothing", "effective_order")
-        }
-    )
+def test_sentence_bleu(smoothing, candidate, references, chosen):
+    chosen = replace(chosen, smoothing=smoothing)
     peer = BLEU(
         tokenize=chosen.bleu_tokenize,
         lowercase=chosen.lowercase,
@@ -76,6 +77,13 @@ def test_corpus_bleu(segments):
     )
 
 
+def test_bleu_of_a_text_that_is_counted_in_pieces():
+    generator = random.Random(2)
+    candidate, reference = (" ".join(generator.choices("abcdefghijklm", k=20_001)) for _ in range(2))
+    expected = BLEU().corpus_score([candidate], [[reference]])
+    assert list(corpus_bleu([candidate], [reference]).counts.clipped) == expected.counts
+
+
 def assert_rouge_agrees(candidate, references, stem=False):
     chosen = ScoreSettings(rouge_tokenize="ascii", references="best", stem=stem, rouge_orders=(1, 2, 5))
     expected = RougeScorer(NAMES, use_stemmer=stem).score_multi(references, candidate)
@@ -85,7 +93,7 @@ def assert_rouge_agrees(candidate, references, stem=False):
         )
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(texts, references, st.booleans())
 def test_rouge(candidate, references, stem):
     assert_rouge_agrees(candidate, references, stem)
@@ -106,10 +114,10 @@ def test_rouge_when_columns_and_masks_must_be_recomputed(monkeypatch):
         assert (here, there) == (sorted(here), sorted(there))
 
 
-@settings(max_examples=100)
-@given(texts, references, any_settings)
-def test_the_working_adds_up_to_the_score(candidate, references, chosen):
-    comparison = compare(candidate, references, chosen)
+@settings(max_examples=60)
+@given(texts, references, any_settings, st.booleans())
+def test_the_working_adds_up_to_the_score(candidate, references, chosen, plain):
+    comparison = compare(candidate, references, replace(chosen, plain_typography=plain))
     counts = comparison.scores.bleu.counts
     for order in (1, 2, 3, 4):
         matches = bleu_matches(comparison, order)

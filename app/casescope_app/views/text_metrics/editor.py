@@ -1,7 +1,8 @@
 """A text editor that paints marks behind its words, and stays quick at any length."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Literal, cast
 
 import numpy as np
 import regex
@@ -36,8 +37,8 @@ class EditorText:
 
     def positions(self, spans: Sequence[Span]) -> Ints:
         """[span, 2]: where spans of `text` lie in the editor's document."""
-        offsets = np.array(self._joined.original_spans(list(spans)), dtype=np.intp).reshape(-1, 2)
-        return document_positions(self._shown)[offsets]
+        offsets = np.fromiter(chain.from_iterable(self._joined.original_spans(list(spans))), np.intp)
+        return document_positions(self._shown)[offsets.reshape(-1, 2)]
 
 
 class MarkedEditor(QPlainTextEdit):
@@ -62,8 +63,13 @@ class MarkedEditor(QPlainTextEdit):
         self.moveCursor(QTextCursor.MoveOperation.Start)
 
     def set_marks(self, marks: Marks) -> None:
-        self.marks = dict(marks)
-        self.viewport().update()
+        marks = {kind: positions for kind, positions in marks.items() if len(positions)}
+        # Most keys change no mark, and painting is the slowest part of an update.
+        if marks.keys() != self.marks.keys() or not all(
+            np.array_equal(marks[k], self.marks[k]) for k in marks
+        ):
+            self.marks = marks
+            self.viewport().update()
 
     def point_at(self, positions: Ints) -> None:
         """Outline these places, and scroll to the first."""
@@ -140,10 +146,12 @@ def _boxes(positions: Ints, line: QTextLine, paragraph: int, corner: QPointF) ->
     end = start + line.textLength()
     within = positions[positions[:, 1].searchsorted(start, "right") : positions[:, 0].searchsorted(end)]
     left, top, height = corner.x(), corner.y() + line.y() + 1, line.height() - 2
-    for edges in (within.clip(start, end) - paragraph).tolist():
-        # PySide returns (x, position), whatever its stubs say. In right-to-left text the edges swap.
-        first, last = sorted(line.cursorToX(edge)[0] for edge in edges)  # type: ignore[index]
-        yield QRectF(left + first, top, max(last - first, 2), height)
+    # PySide returns (x, position), whatever its stubs say.
+    to_x = cast(Callable[[int], tuple[float, int]], line.cursorToX)
+    for first, last in within.tolist():
+        opening, closing = to_x(max(first, start) - paragraph)[0], to_x(min(last, end) - paragraph)[0]
+        # In right-to-left text the edges swap. An invisible character still gets a sliver.
+        yield QRectF(left + min(opening, closing), top, abs(closing - opening) or 2, height)
 
 
 def _with_soft_breaks(text: str) -> str:

@@ -45,4 +45,4 @@ class NgramPanel(QWidget):
 
     def _show_rows(self) -> None:
         wanted = _FILTERS[self.filter.currentText()]
-        self.table.set_rows(list(filter(wanted, self._rows)) if wanted else self._rows)
+        self.table.set_rows([each for each in self._rows if wanted(each)] if wanted else self._rows)

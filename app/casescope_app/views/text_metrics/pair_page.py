@@ -93,7 +93,7 @@ class PairPage(QWidget):
 
     def _work_out(self) -> None:
         if self._scored:
-            work = partial(work_out, self._scored, self.scores.metric)
+            work = partial(work_out, self._scored, self.scores.chosen_metric)
             self._worker.submit(_CHANNEL, work, self._show_working, on_progress=self._show_progress)
 
     def _show_working(self, working: Working) -> None:
@@ -103,7 +103,7 @@ class PairPage(QWidget):
         marks = dict(zip(self._scored.editors, working.marks, strict=True))
         for index, editor in enumerate(self.panes.editors):
             editor.set_marks(marks.get(index, {}))
-        metric = self.scores.metric
+        metric = self.scores.chosen_metric
         self.ngrams.show_matches(working.matches, "BLEU" if metric.startswith(BLEU) else rouge_title(metric))
         self.panes.set_reference_notes(self._reference_notes(self._scored))
         self.messages.show_advice(working.advice)
@@ -114,7 +114,7 @@ class PairPage(QWidget):
             "" if index in scored.editors else "blank, so left out"
             for index in range(len(self.panes.editors))
         ]
-        score = scored.comparison.scores.rouge.get(self.scores.metric)
+        score = scored.comparison.scores.rouge.get(self.scores.chosen_metric)
         if score and score.reference is not None and len(scored.editors) > 2:
             notes[scored.editors[score.reference + 1]] = "the best for this score"
         return notes[1:]

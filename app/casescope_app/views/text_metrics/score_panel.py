@@ -41,7 +41,7 @@ class ScorePanel(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.metric = _FIRST_METRIC
+        self.chosen_metric = _FIRST_METRIC
         self._scores: Scores | None = None
         self._intervals: Intervals | None = None
         self.table = _ScoreTable("Scores", _COLUMNS)
@@ -67,11 +67,11 @@ class ScorePanel(QWidget):
         self._scores, self._intervals = scores, intervals
         self._set_rows(rows)
         metrics = [each.metric for each in rows]
-        if self.metric not in metrics:
-            self.metric = _FIRST_METRIC
+        if self.chosen_metric not in metrics:
+            self.chosen_metric = _FIRST_METRIC
         with QSignalBlocker(self.table):
-            self.table.selectRow(metrics.index(self.metric))
-        self._describe(rows[metrics.index(self.metric)])
+            self.table.selectRow(metrics.index(self.chosen_metric))
+        self._describe(rows[metrics.index(self.chosen_metric)])
 
     def clear(self, hint: str) -> None:
         self._scores = None
@@ -81,7 +81,7 @@ class ScorePanel(QWidget):
 
     def copy_score(self) -> None:
         if self._scores:
-            name = BLEU if self.metric.startswith(BLEU) else self.metric
+            name = BLEU if self.chosen_metric.startswith(BLEU) else self.chosen_metric
             QGuiApplication.clipboard().setText(score_line(self._scores, name, self._intervals))
 
     def copy_all(self) -> None:
@@ -105,9 +105,11 @@ class ScorePanel(QWidget):
             self.metric_chosen.emit()
 
     def _describe(self, chosen: ScoreRow) -> None:
-        self.metric = chosen.metric
+        self.chosen_metric = chosen.metric
         self.explanation.setText(chosen.explanation)
         if self._scores:
             bleu, rouge = signatures(self._scores, self._intervals)
             # The zero-width spaces let the label wrap.
-            self.signature.setText((bleu if self.metric.startswith(BLEU) else rouge).replace("|", "|\u200b"))
+            self.signature.setText(
+                (bleu if self.chosen_metric.startswith(BLEU) else rouge).replace("|", "|\u200b")
+            )

@@ -61,6 +61,8 @@ class _ReferencePane(QWidget):
 
 class TextPanes(QWidget):
     changed = Signal()
+    reference_discarded = Signal(str)
+    """The user has removed a reference that held this text."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -121,7 +123,7 @@ class TextPanes(QWidget):
         pane, previous = _ReferencePane(), self.editors[-1]
         pane.editor.setFont(self.candidate.font())
         pane.editor.textChanged.connect(self.changed)
-        pane.removal_requested.connect(self._remove_pane)
+        pane.removal_requested.connect(self._discard)
         self._panes.append(pane)
         self._pane_column.addWidget(pane, 1)
         self.setTabOrder(previous, pane.remove_button)
@@ -136,6 +138,11 @@ class TextPanes(QWidget):
         if references := self._scroll.widget():
             references.adjustSize()
         self._scroll.ensureWidgetVisible(pane)
+
+    def _discard(self, pane: _ReferencePane) -> None:
+        self._remove_pane(pane)
+        if text := pane.editor.text():
+            self.reference_discarded.emit(text)
 
     def _remove_pane(self, pane: _ReferencePane) -> None:
         self._panes.remove(pane)

@@ -33,6 +33,7 @@ class TextMetricsView(QWidget):
         super().__init__()
         self._displaced: list[str] = []
         self._placed: list[str] = []
+        self._discarded = ""
         self.mode = QComboBox()
         self.mode.addItems(["Pair of texts", "Corpus files"])
         self.mode.setAccessibleName("What to score")
@@ -55,6 +56,7 @@ class TextMetricsView(QWidget):
         examples.triggered.connect(self._load_example)
         self.mode.currentIndexChanged.connect(self._show_page)
         self.settings_bar.changed.connect(self._apply_settings)
+        self.pair.panes.reference_discarded.connect(self._offer_reference_back)
         self.corpus.segment_opened.connect(self.set_texts)
         for page in (self.pair, self.corpus):
             page.messages.setting_requested.connect(self.settings_bar.set_value)
@@ -91,9 +93,18 @@ class TextMetricsView(QWidget):
     def _restore(self) -> None:
         self.pair.panes.set_texts(self._displaced[0], self._displaced[1:])
 
+    def _offer_reference_back(self, text: str) -> None:
+        self._discarded = text
+        self.pair.messages.banner.show_message(
+            "A reference was removed.", remedy=("Restore", self._restore_reference)
+        )
+
+    def _restore_reference(self) -> None:
+        self.add_reference(self._discarded)
+
     def _load_example(self, action: QAction) -> None:
         example = _EXAMPLES[action.data()]
-        self.pair.scores.metric = example.metric
+        self.pair.scores.chosen_metric = example.metric
         self.set_texts(example.candidate, example.references)
 
     def _show_page(self, index: int) -> None:

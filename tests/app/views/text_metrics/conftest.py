@@ -1,0 +1,33 @@
+import pytest
+
+from casescope_app.views.text_metrics import TextMetricsView
+
+
+@pytest.fixture
+def view(qtbot):
+    widget = TextMetricsView()
+    qtbot.addWidget(widget)
+    widget.resize(1050, 640)
+    widget.show()
+    yield widget
+    widget.shutdown()
+
+
+@pytest.fixture
+def settle(qtbot, view):
+    """Waits until the view has nothing left to work out."""
+    return lambda: qtbot.waitUntil(lambda: not (view.pair.is_busy() or view.corpus.is_busy()), timeout=30_000)
+
+
+@pytest.fixture
+def shown():
+    """A table's cells as the user reads them."""
+
+    def read(table):
+        model = table.model()
+        columns = range(model.columnCount())
+        return [
+            [model.index(row, column).data().strip() for column in columns] for row in range(model.rowCount())
+        ]
+
+    return read
