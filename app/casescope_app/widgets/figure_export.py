@@ -57,6 +57,7 @@ def pdf(drawing: Drawing) -> bytes:
     writer.setPageSize(QPageSize(inches, QPageSize.Unit.Inch, "", QPageSize.SizeMatchPolicy.ExactMatch))
     writer.setPageMargins(QMarginsF())
     with QPainter(writer) as painter:
+        painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)  # Or the cells become a JPEG.
         drawing.paint(painter)
     return bytes(buffer.data().data())
 

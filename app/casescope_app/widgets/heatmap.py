@@ -91,6 +91,8 @@ class Heatmap(Figure):
 
     def set_current(self, row: int | None, column: int | None = None) -> None:
         """Outline a cell; with no column, its whole row; with neither, nothing."""
+        if (row, column) != self._current and self._cursor and self._cursor[0] != row:
+            self._cursor = None  # The selection has moved by other means, and the keys go on from there.
         self._current = (row, column)
         self._repaint()
 

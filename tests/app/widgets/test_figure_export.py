@@ -71,6 +71,7 @@ def test_a_pdf_holds_title_and_legend_and_its_axes_meet_its_cells(heatmap, tmp_p
         labels[text.strip()] = matrix[4] + matrix[0] * text_matrix[4]
 
     text = page.extract_text(visitor_operand_before=note_image, visitor_text=note_text)
+    assert b"DCTDecode" not in (tmp_path / "plot.PDF").read_bytes()
     assert "masked" in text
     assert "<b>1</b>" in text
     assert_labels_are_under_their_columns(labels, *edges)

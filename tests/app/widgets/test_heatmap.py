@@ -107,6 +107,9 @@ def test_mouse_and_keys_choose_cells_but_not_masked_ones(qtbot, heatmap):
         qtbot.keyClick(heatmap, key)
     assert chosen == [(1, 0), (2, 1)]
     assert heatmap.accessibleDescription().endswith("0.50")
+    heatmap.set_current(0)
+    qtbot.keyClick(heatmap, Qt.Key_Return)
+    assert chosen[-1] == (0, 0)
 
 
 def test_the_current_row_is_outlined(heatmap):

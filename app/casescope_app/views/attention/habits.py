@@ -7,10 +7,11 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 
 from casescope.arrays import Floats
+from casescope.evaluation import count_cases
 from casescope.results import CaseSummary
 from casescope_app.widgets.bar_chart import BarChart, Measure
 
-_TITLE = "Over the cohort"
+_TITLE = "Heads over the cohort"
 _EMPTY = "Each head's habits appear here once the model has read a case of two or more reports."
 _SHARES = ("On itself", "On previous", "On first")
 _CASES_PER_STEP = 5_000
@@ -60,7 +61,7 @@ class HabitsChart(BarChart):
             self.clear(_EMPTY)
             return
         entropy, *shares = np.sum(self._sums, axis=0).T / self._count
-        self.set_title(f"Over {self._count:,} case{'s' * (self._count > 1)} of several reports")
+        self.set_title(f"Heads over {count_cases(self._count)} of several reports")
         measures = [Measure("Entropy, bits", entropy, "{:.2f}")]
         measures += [
             Measure(title, values, "{:.0%}", 1) for title, values in zip(_SHARES, shares, strict=True)

@@ -57,7 +57,7 @@ class AttentionView(QWidget):
         self.scale_box.addItems(["Fixed scale, 0 to 1", "Relative to uniform attention"])
         self.explanation = plain.label(wrap=True, muted=True)
         self.heatmap = Heatmap()
-        self.grid = HeatmapGrid("All heads")
+        self.grid = HeatmapGrid("Attention, all heads")
         self.habits = HabitsChart()
         side = splitter("attention-side", Qt.Orientation.Vertical, (self.grid, 3), (self.habits, 2))
         panes = splitter("attention", Qt.Orientation.Horizontal, (self.heatmap, 5), (side, 4))
