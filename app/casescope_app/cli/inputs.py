@@ -19,7 +19,9 @@ _FLAGS = {
     "report_column": "--report-column",
     "text_columns": "--text-column",
     "date_column": "--date-column or --order-by",
-    "order_column": "--order-column or --order-by",
+    "order_column": "--order-column",
+    "order_by": "--date-column, --order-column or --order-by",
+    "encoding": "--encoding",
     "day_first": "--day-first or --month-first",
     "separator": "--separator",
     "sheet": "--sheet",
@@ -97,7 +99,7 @@ def read_cases(
         with progress_bar("Reading", "%") as progress:
             imported = read_input(args.input, read_options(args, labels, by_tumour), progress)
     except NeedsChoice as choice:
-        raise NeedsChoice(f"{choice} Use {_FLAGS[choice.option]}.", choice.option) from None
+        raise NeedsChoice(f"{choice} (See {_FLAGS[choice.option]}.)", choice.option) from None
     _summarize(imported, args.import_notes)
     return imported.cohort
 

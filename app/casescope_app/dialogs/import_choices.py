@@ -146,6 +146,11 @@ class ChoicesForm(QWidget):
             made = option != "by_tumour" and getattr(options, option) != getattr(ReadOptions(), option)
             self._form.setRowVisible(field, applies[option] or made)
 
+    def lead_to(self, option: str) -> None:
+        self._form.setRowVisible(self.fields[option], True)
+        self.show()
+        self.fields[option].setFocus()
+
     def _add_choice(self, caption: str, option: str) -> Choice:
         field = Choice(option)
         self._add(caption, option, field)

@@ -122,7 +122,7 @@ class ImportPreview(QDialog):
 
     def _put(self, question: NeedsChoice) -> None:
         self.banner.show_message(str(question), "warning")
-        self.form.fields[question.option].setFocus()
+        self.form.lead_to(question.option)
 
 
 class ImportSummary(QDialog):

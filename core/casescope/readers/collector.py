@@ -1,6 +1,7 @@
 """Gathers the reports that a reader finds into cases, and keeps account of what was odd."""
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 
 from casescope import limits
 from casescope.cases import Case, Cohort, Report
@@ -16,10 +17,15 @@ BLANK = "is blank"
 _STEP = 256
 
 
+class TooManyInCase(InputError):
+    """In a table, this mostly means that the wrong column identifies the case."""
+
+
 class Collector:
-    def __init__(self, request: Request, place: Callable[[int], str]) -> None:
-        """`place` names a row, message or file by its number."""
-        self.request, self.place = request, place
+    def __init__(self, request: Request, unit: str, place: Callable[[int], str] | None = None) -> None:
+        """The input is made of numbered `unit`s, such as rows. `place` gives one a better name than that."""
+        self.request, self._unit = request, unit
+        self.place = place or (lambda number: f"{unit} {number}")
         self.notices: list[str] = []
         self._cases: dict[tuple[str, ...] | int, list[Draft]] = {}
         self._notes: list[RowNote] = []
@@ -50,19 +56,16 @@ class Collector:
         drafts = self._cases.setdefault(draft.case or self._count, [])
         drafts.append(draft)
         if len(drafts) > limits.MAX_REPORTS_PER_CASE:
-            raise NeedsChoice(
+            raise TooManyInCase(
                 f"{self.request.name}: the case of {self.place(draft.number)} has more than "
-                f"{limits.MAX_REPORTS_PER_CASE:,} reports, which is the limit. Check what identifies a case.",
-                "case_columns",
+                f"{limits.MAX_REPORTS_PER_CASE:,} reports, which is the limit. Check what identifies a case."
             )
 
-    def finish(self, layout: Layout, arrival: str = "row") -> Import:
-        """`arrival` says what the order in which the reports were added follows."""
+    def finish(self, layout: Layout) -> Import:
         if not self._cases:
             why = f" ({self._notes[0].place}: {self._notes[0].reason})" if self._notes else ""
             raise InputError(f"{self.request.name} holds no reports{why}. Check that it is the right input.")
-        groups = [self._without_repeats(drafts) for drafts in self._cases.values()]
-        groups, order, reading = self._ordered(groups, arrival)
+        groups, order, reading = self._ordered(self._groups())
         shown = {text: format_date(when or ()) for text, when in reading.items()}
         ids = distinct("-".join(filter(None, g[0].case)) or g[0].id or str(g[0].row + 1) for g in groups)
         cases = []
@@ -73,20 +76,32 @@ class Collector:
         self.request.advance(1)
         notes = tuple(sorted(self._notes, key=lambda note: note.number))
         if lost := sum(note.kind == "skipped" and note.reason != BLANK for note in notes):
-            self.notices.append(f"{counted(lost, 'part')} of the input could not be read as reports.")
+            self.notices.append(f"{counted(lost, self._unit)} gave no report.")
         cohort = Cohort(self.request.name, tuple(cases), tuple(self.notices))
         return Import(cohort, layout, order, notes, complete=not self.has_enough)
+
+    def _groups(self) -> list[list[Draft]]:
+        loners = set(self._without_repeats([g[0] for g in self._cases.values() if not g[0].case]))
+        groups = [self._without_repeats(g) for g in self._cases.values() if g[0].case or g[0] in loners]
+        keys = [g[0].case for g in groups if g[0].case]
+        if alike := len(keys) - len({tuple(part.casefold().lstrip("0") for part in key) for key in keys}):
+            self.notices.append(
+                f"{counted(alike, 'case id')} differing from another only in leading zeros or capitals: "
+                "kept apart."
+            )
+        return groups
 
     def _without_repeats(self, drafts: list[Draft]) -> list[Draft]:
         if len(drafts) == 1:
             return drafts
+        drafts.sort(key=attrgetter("number", "row"))  # HL7 files some of its reports late.
         kept: list[Draft] = []
         contents: dict[tuple[str, str, str, str], Draft] = {}
         ids: dict[str, Draft] = {}
         for draft in drafts:
             twin = contents.setdefault((draft.id, draft.order, draft.date, draft.text), draft)
-            namesake = ids.setdefault(draft.id or draft.order, draft)
-            named = bool(draft.id or draft.order)
+            named = draft.id or (draft.order if draft.case else "")
+            namesake = ids.setdefault(named, draft)
             if twin is not draft and named and twin.labels == draft.labels:
                 self.note(
                     draft.number, "repeated", f"is the same report as {self.place(twin.number)}; left out"
@@ -103,16 +118,16 @@ class Collector:
             kept.append(draft)
         return kept
 
-    def _ordered(self, groups: list[list[Draft]], arrival: str) -> tuple[list[list[Draft]], str, Reading]:
+    def _ordered(self, groups: list[list[Draft]]) -> tuple[list[list[Draft]], str, Reading]:
         wanted = self.request.options.order_by
         numbered = any(draft.order for drafts in groups for draft in drafts)
         dated = any(draft.date for drafts in groups for draft in drafts)
         if (wanted == "number" and not numbered) or (wanted == "date" and not dated):
             raise NeedsChoice(
-                f"{self.request.name} has no report {wanted}s to order by. Choose their column.",
-                "order_column" if wanted == "number" else "date_column",
+                f"{self.request.name} has no report {wanted}s. Choose their column, or another order.",
+                "order_by",
             )
-        order = arrival
+        order = "file name" if self._unit == "file" else self._unit
         if numbered and wanted != "row":
             order = "report number"
             groups = [by_number(drafts) if len(drafts) > 1 else drafts for drafts in groups]

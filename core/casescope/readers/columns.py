@@ -1,5 +1,6 @@
 """Finds a table's header, and the part that each column plays."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 from casescope.readers import names
@@ -10,6 +11,7 @@ from casescope.readers.options import NeedsChoice, ReadOptions
 Row = Sequence[str]
 
 _LONGEST_NAME = 80
+_DATA = re.compile(r"^\d| .* .*[\d.]")
 # A column whose cells average this many words is prose.
 _PROSE_WORDS = 8
 
@@ -178,7 +180,8 @@ class ColumnFinder:
         return sum(words) / max(1, len(words))
 
     def _listing(self) -> str:
-        if not names.KNOWN.intersection(self._keys) and any(" " in name for name in self.names):
+        strange = not names.KNOWN.intersection(self._keys)
+        if any(_DATA.search(name) or (strange and " " in name) for name in self.names):
             return f"Its first row has {len(self.names):,} cells."  # They may be a patient's data.
         more = ", ..." if len(self.names) > 30 else ""
         return f"Its columns are {', '.join(self.names[:30])}{more}."

@@ -4,6 +4,7 @@ General date parsers fill in a missing day and settle 01/02 one value at a time;
 """
 
 import re
+import unicodedata
 from datetime import date, datetime, timedelta
 
 from casescope.readers.names import NO_VALUE
@@ -50,7 +51,7 @@ _SECONDS_A_DAY = 86_400
 
 def parse_date(text: str, day_first: bool) -> When | None:
     """None if `text` is no date when read that way."""
-    text = " ".join(text.split())
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
     if text in NO_VALUE or _UNKNOWN.fullmatch(text := text.lower()):
         return ()
     try:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from casescope.errors import InputError
+from casescope.readers.options import NeedsChoice
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # Before UTF-16, whose mark it starts with.
@@ -60,10 +61,11 @@ def checked_encoding(encoding: str) -> str:
         raise InputError(f"{encoding!r} is no text encoding. Try utf-8, utf-16 or cp1252.") from None
 
 
-def undecodable(name: str, encoding: str) -> InputError:
-    return InputError(
+def undecodable(name: str, encoding: str) -> NeedsChoice:
+    return NeedsChoice(
         f"{name} is not valid {encoding} throughout: it is damaged or in another encoding. "
-        "Save it again as UTF-8."
+        "Save it again as UTF-8.",
+        "encoding",
     )
 
 

@@ -26,14 +26,14 @@ def read_text_report(file: TextFile) -> Import:
         file.survey()
     with file.open() as stream:
         text = stream.read(limits.MAX_REPORT_CHARACTERS + 1)
-    collector = Collector(request, lambda _: "the file")
+    collector = Collector(request, "file", lambda _: "the file")
     collector.notices += [*file.notices(), "The file is not a table, so it was read as one report."]
     collector.add(Draft(1, 0, text, id=_readable(Path(request.name.removesuffix(".gz")).stem)))
     return collector.finish(Layout(Layout.TEXT, encoding=file.encoding))
 
 
 def read_pdf_report(request: Request) -> Import:
-    collector = Collector(request, lambda _: "the file")
+    collector = Collector(request, "file", lambda _: "the file")
     text = _pdf_text(request.path, 1, collector)
     if not text:
         raise InputError(f"{request.name} {SCAN}. Run it through text recognition (OCR) first.")
@@ -43,7 +43,7 @@ def read_pdf_report(request: Request) -> Import:
 
 def read_folder(request: Request) -> Import:
     files = _list_files(request)
-    collector = Collector(request, lambda number: _readable(files[number - 1].as_posix()))
+    collector = Collector(request, "file", lambda number: _readable(files[number - 1].as_posix()))
     messages = MessageReader(collector)
     added: list[Path] = []
     for number, relative in enumerate(files, 1):
@@ -65,7 +65,7 @@ def read_folder(request: Request) -> Import:
             collector.notices.append("Each file outside a subfolder is a case of its own.")
         if max(depths, default=0) > 2:
             collector.notices.append("Subfolders are nested; the files of each one are a case.")
-    return collector.finish(Layout(Layout.FOLDER), "file name")
+    return collector.finish(Layout(Layout.FOLDER))
 
 
 def _case_of(relative: Path, request: Request) -> tuple[str, ...]:

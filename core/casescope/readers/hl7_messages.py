@@ -30,7 +30,7 @@ def is_hl7(head: str) -> bool:
 def read_hl7(file: TextFile) -> Import:
     request = file.request
     file.survey(lambda: _count_reports(file))
-    collector = Collector(request, lambda number: f"message {number}")
+    collector = Collector(request, "message")
     collector.notices += file.notices()
     reader = MessageReader(collector)
     with file.open() as text:
@@ -40,7 +40,7 @@ def read_hl7(file: TextFile) -> Import:
             if collector.has_enough:
                 break
     reader.finish()
-    return collector.finish(Layout(Layout.HL7, encoding=file.encoding), "message")
+    return collector.finish(Layout(Layout.HL7, encoding=file.encoding))
 
 
 def _count_reports(file: TextFile) -> None:

@@ -127,13 +127,17 @@ def _nested(value: Record, request: Request) -> Iterator[Record]:
     if len(lists) > 1:
         raise _not_records(request)
     outer = _flat({name: each for name, each in value.items() if name != lists[0]})
-    # What a case says of itself holds for its reports. A wrapper's own title or date does not.
-    inherited = {"case_id" if key(name) == "id" else name: each for name, each in outer.items()}
-    if not any(key(name) in names.CASE for name in inherited):
-        inherited = {}
-    inherited = {n: each for n, each in inherited.items() if key(n) not in (*names.DATE, *names.TITLE)}
     for item in value[lists[0]]:
-        yield from (inherited | record for record in _unpack(item, request))
+        for record in _unpack(item, request):
+            # What a case says of itself holds for its reports. What a mere wrapper says does not.
+            is_case = _has_case(outer) or ("id" in outer and not _has_case(record))
+            yield _inheritable(outer) | record if is_case else record
+
+
+def _inheritable(case: Record) -> Record:
+    own = ("id", *names.DATE, *names.TITLE)
+    inherited = {name: value for name, value in case.items() if key(name) not in own}
+    return inherited if _has_case(case) else inherited | {"case_id": case["id"]}
 
 
 def _flat(record: Record) -> Record:
@@ -149,6 +153,10 @@ def _flat(record: Record) -> Record:
 
 def _has_text(record: Record) -> bool:
     return any(key(name) in names.TEXT or key(name) in names.SECTIONS for name in record)
+
+
+def _has_case(record: Record) -> bool:
+    return any(key(name) in names.CASE for name in record)
 
 
 def _not_records(request: Request) -> InputError:

@@ -1,6 +1,7 @@
 """Labels as registries spell them, brought to one spelling."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from casescope.readers.names import NO_VALUE
@@ -14,6 +15,8 @@ _SPLITS = {"training": "train", "valid": "val", "validation": "val", "dev": "val
 def usual_labels(cells: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Task to label, from each task's cell. What is no ICD-O code stays as written."""
     labels = {task: value for task, cell in cells if (value := cell.strip()) not in NO_VALUE}
+    for task in labels.keys() & {"site", "subsite", "histology", "behavior"}:
+        labels[task] = unicodedata.normalize("NFKC", labels[task])  # Full-width letters and digits.
     # A code can imply another task's label, but never overrules that task's own column.
     implied = {}
     if code := _TOPOGRAPHY.fullmatch(labels.get("subsite", "")):

@@ -53,9 +53,9 @@ FULL_TEXT = key("text_path_full_text")
 
 LABELS = {
     "cancer_type": _keys("cancer_type"),
-    "site": _keys("site primary_site topography"),
+    "site": _keys("primary_site site topography"),
     "subsite": _keys("subsite"),
-    "histology": _keys("histology histologic_type_icd_o_3 histologic_type histology_icd_o_3 morphology"),
+    "histology": _keys("histologic_type_icd_o_3 histology histologic_type histology_icd_o_3 morphology"),
     "behavior": _keys("behavior behaviour behavior_code_icd_o_3 behaviour_code_icd_o_3 behavior_code"),
     "laterality": _keys("laterality"),
     "grade": _keys("grade"),

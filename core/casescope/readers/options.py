@@ -40,9 +40,9 @@ class ReadOptions:
 class NeedsChoice(InputError):
     """An ambiguity that a field of `ReadOptions` settles."""
 
-    def __init__(self, message: str, option: str) -> None:
+    def __init__(self, message: str, option: str, layout: "Layout | None" = None) -> None:
         super().__init__(message)
         self.option = option
         """The name of that field."""
-        self.layout: Layout | None = None
+        self.layout = layout
         """What was detected up to here, so that the user can be offered the columns or sheets."""

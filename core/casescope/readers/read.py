@@ -108,7 +108,7 @@ def _read_zip(request: Request) -> Import:
 
 def _read_text(file: TextFile) -> Import:
     name = file.request.name
-    if file.fits_in_head and not file.head.strip():
+    if file.fits_in_head and not file.head.strip(" \t\n,;|"):
         raise InputError(f"{name} is empty. Check that it is the right file.")
     if _MARKUP.match(file.head):
         raise InputError(f"{name} is XML or HTML, which CaseScope does not read. Export the reports as CSV.")
@@ -119,6 +119,8 @@ def _read_text(file: TextFile) -> Import:
         return json_records.read_json(file)
     if dialect := delimited.sniff(file):
         return delimited.read_delimited(file, dialect)
-    if suffixes & {".json", ".jsonl", ".ndjson", ".hl7", ".pdf", ".xlsx", ".parquet", ".npy", ".npz"}:
+    if suffixes & {".json", ".jsonl", ".ndjson"}:
+        return json_records.read_json(file)  # It names the line that is wrong.
+    if suffixes & {".hl7", ".pdf", ".xlsx", ".parquet", ".npy", ".npz"}:
         raise InputError(f"{name} is damaged, or not what its extension says. Export or copy it again.")
     return documents.read_text_report(file)

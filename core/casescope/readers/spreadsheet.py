@@ -1,5 +1,6 @@
 """Excel workbooks (.xlsx)."""
 
+import io
 import re
 import warnings
 import zipfile
@@ -25,12 +26,13 @@ _LAST_ROW = 1_048_576
 def read_workbook(request: Request) -> Import:
     import openpyxl
 
-    with request.path.open("rb") as stream, warnings.catch_warnings():
-        # It warns of every feature that it drops, none of which holds a report.
-        warnings.filterwarnings("ignore", module="openpyxl")
+    # It warns of every feature that it drops, none of which holds a report.
+    warnings.filterwarnings("ignore", module="openpyxl")
+    with _CancellableFile(request) as stream:
         with refusing_damage(request.name, _KIND):
             _refuse_bomb(request)
             workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+        stream.opening = False
         with closing(workbook):
             with refusing_damage(request.name, _KIND):
                 sheets = {sheet.title: _Sheet(sheet, request) for sheet in workbook.worksheets}
@@ -38,6 +40,20 @@ def read_workbook(request: Request) -> Import:
             layout = Layout(_KIND, sheet=title, sheets=tuple(sheets))
             sheet = sheets[title]
             return read_table(Table(layout, sheet.rows(), sheet.share_read, notices=notices), request)
+
+
+class _CancellableFile(io.BufferedReader):
+    """Lets the user give up while openpyxl loads all of a workbook's strings."""
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(io.FileIO(request.path))
+        self._request = request
+        self.opening = True
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if self.opening:
+            self._request.advance(0)
+        return super().read(size)
 
 
 def _refuse_bomb(request: Request) -> None:
@@ -56,7 +72,8 @@ class _Sheet:
         self._done = 0
         # Some programs declare a size of one cell, which would hide the rest.
         worksheet.reset_dimensions()
-        head = list(islice(self.rows(), HEAD_ROWS))
+        head = list(islice(self._ragged_rows(), HEAD_ROWS))
+        self._width = max(map(len, head), default=0)
         index = find_header(head, request.options)
         header = () if index is None else head[index]
         has_text = any(names.key(cell) in (*names.TEXT, *names.SECTIONS) for cell in header)
@@ -68,14 +85,14 @@ class _Sheet:
         return self._done / max(self._declared_rows, self._done, 1)
 
     def rows(self) -> Iterator[Row]:
-        width = 0
+        """All as wide as the first ones. Further right there can only be remarks without a header."""
+        return ((row + [""] * self._width)[: self._width] for row in self._ragged_rows())
+
+    def _ragged_rows(self) -> Iterator[list[str]]:
         with refusing_damage(self._request.name, _KIND):
             for number, cells in enumerate(islice(self._worksheet.iter_rows(), _LAST_ROW), 1):
                 self._done = number
-                row = [_text(cell) for cell in cells]
-                # A sheet leaves out the empty cells at the end of a row.
-                width = max(width, len(row))
-                yield row + [""] * (width - len(row))
+                yield [_text(cell) for cell in cells]
 
 
 def _text(cell: Any) -> str:
@@ -100,8 +117,8 @@ def _choose(sheets: dict[str, _Sheet], request: Request) -> tuple[str, list[str]
         if not found:
             raise InputError(f"{request.name} is empty. Check that it is the right file.")
     if len(found) != 1:
-        choice = NeedsChoice(f"{request.name} {problem}. Choose one.", "sheet")
-        choice.layout = Layout(_KIND, sheets=tuple(sheets))
-        raise choice
+        raise NeedsChoice(
+            f"{request.name} {problem}. Choose one.", "sheet", Layout(_KIND, sheets=tuple(sheets))
+        )
     others = not wanted and sum(not sheet.is_empty for sheet in sheets.values()) > 1
     return found[0], [f"Only the sheet {found[0]} was read."] if others else []

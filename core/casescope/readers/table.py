@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, islice
+from statistics import mode
 
 from casescope.errors import InputError
-from casescope.readers.collector import BLANK, Collector
+from casescope.readers.collector import BLANK, Collector, TooManyInCase
 from casescope.readers.columns import ColumnFinder, Row, find_header
 from casescope.readers.imported import Columns, Import, Layout
 from casescope.readers.labels import usual_labels, usual_split
@@ -21,8 +22,11 @@ HEAD_ROWS = 60
 
 _EXCEL_CELL_LIMIT = 32_767
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[Ee]\+\d\d")
+_LETTER = re.compile(r"[^\W\d_]")
+_RULE = re.compile(r"[-=_+:\s]*")
+_TOTAL = re.compile(r"(?:grand )?totals?:?[\d\s.,]*", re.IGNORECASE)
 _FOOTER = re.compile(
-    r"#|[-=_*+]{3}|\(?\d[\d,]* (?:rows?|records?|reports?)\b"
+    r"#|\x1a|```|[-=_*+]{3}|\(?\d[\d,]* (?:rows?|records?|reports?)\b"
     r"|(?:(?:grand )?total|sum|count|end of|page|source|notes?|generated|exported|printed|confidential)\b",
     re.IGNORECASE,
 )
@@ -52,22 +56,25 @@ def read_table(table: Table, request: Request) -> Import:
     layout = replace(table.layout, columns=Columns(finder.names))
     try:
         layout = replace(layout, columns=finder.find())
-        collector = Collector(request, lambda number: f"{table.unit} {number}")
+        collector = Collector(request, table.unit)
         collector.notices += [*table.notices, *finder.notices]
         for number, row in enumerate(head[: max(0, start - 1)], 1):
             # A title is narrower than the table; a row as full as the header may be a report out of place.
             if len(header) > 2 and sum(1 for cell in row if cell.strip()) >= len(header):
                 collector.note(number, "skipped", "stands above the header")
-        reader = _RowReader(layout.columns, header, collector)
+        widths = [len(row) for row in head[start:] if any(row)]
+        reader = _RowReader(layout.columns, header, mode(widths or [0]), collector)
         reader.read(enumerate(chain(head[start:], table.rows), start + 1), table.share_read)
-        return collector.finish(layout, table.unit)
+        return collector.finish(layout)
+    except TooManyInCase as error:
+        raise NeedsChoice(str(error), "case_columns", layout) from None
     except NeedsChoice as choice:
-        choice.layout = layout
-        raise
+        raise NeedsChoice(str(choice), choice.option, layout) from None
 
 
 class _RowReader:
-    def __init__(self, columns: Columns, header: Row, collector: Collector) -> None:
+    def __init__(self, columns: Columns, header: Row, usual_width: int, collector: Collector) -> None:
+        self._usual_width = usual_width
         self._collector, self._header, self._width = collector, list(header), len(header)
         # Each row gets one more, empty cell, which stands in for every column that the table lacks.
         self._index = {name: index for index, name in enumerate(columns.names)} | {"": self._width}
@@ -85,6 +92,7 @@ class _RowReader:
         self._labels = lru_cache(maxsize=4096)(self._read_labels)
         self._data_rows = 0
         self._misshapen: list[int] = []
+        self._stray_lines: list[int] = []
 
     def read(self, rows: Iterator[tuple[int, Row]], share_read: Callable[[], float]) -> None:
         collector = self._collector
@@ -114,26 +122,40 @@ class _RowReader:
         if row[1:] == self._header[1:] and row[0].lstrip("\ufeff") == self._header[0]:
             note(number, "repeated", "repeats the header; left out")
             return
-        if self._is_footer(row):
-            note(number, "skipped", "is a footer or a comment, not a report")
+        if self._is_no_report(row):
+            note(number, "skipped", "is a total, a rule or a remark, not a report")
             return
+        if len(row) == 1 < self._width:
+            # At the end these are remarks; before another row, more likely a text's unquoted lines.
+            self._stray_lines.append(number)
+            note(number, "skipped", f"has one cell where the header has {self._width}")
+            return
+        self._misshapen += self._stray_lines
+        self._stray_lines.clear()
         self._data_rows += 1
         if len(row) != self._width:
-            if any(map(str.strip, row[self._width :])) or len(row) == 1:
+            if any(map(str.strip, row[self._width :])):
                 self._misshapen.append(number)
                 note(number, "skipped", f"has {len(row)} cells where the header has {self._width}")
                 return
+            if len(row) > max(self._width, self._usual_width):
+                note(number, "doubtful", "has more cells than the other rows, so they may have shifted; kept")
             if any(map(str.strip, self._header[len(row) :])):
                 note(number, "doubtful", f"has only {len(row)} of the header's {self._width} cells; kept")
             row = (row + [""] * self._width)[: self._width]
         row.append("")
         self._collector.add(self._draft(number, row))
 
-    def _is_footer(self, row: list[str]) -> bool:
-        if any(index < len(row) and row[index].strip() for index in self._text if index or len(row) > 1):
+    def _is_no_report(self, row: list[str]) -> bool:
+        texts = [row[index] for index in self._text if index < len(row) and len(row) > 1]
+        if self._width == 1 or any(map(_LETTER.search, texts)):
             return False
         filled = [cell.strip() for cell in row if cell.strip()]
-        return self._width > 1 and len(filled) <= 2 and _FOOTER.match(filled[0]) is not None
+        if _RULE.fullmatch("".join(filled)) or _TOTAL.fullmatch(" ".join(filled)):
+            return True
+        if any(map(str.strip, texts)):
+            return False
+        return len(filled) <= 2 and _FOOTER.match(filled[0]) is not None
 
     def _draft(self, number: int, row: list[str]) -> Draft:
         report, date, order, title, split = (_value(row[index]) for index in self._single)

@@ -71,8 +71,10 @@ class TextFile:
                 self.request.check_size(size, self.share_read())
                 if undecided and not chunk.isascii():
                     undecided = False
-                    sample = chunk + stream.read(4)
-                    self.encoding = decoding.detect_encoding(sample, self.request.name, complete=False)
+                    rest = stream.read(4)  # Of the last character.
+                    self.encoding = decoding.detect_encoding(
+                        chunk + rest, self.request.name, complete=not rest
+                    )
                 breaks = chunk.count(b"\n") or chunk.count(b"\r")
                 unbroken = 0 if breaks else unbroken + len(chunk)
                 if by_line and unbroken > 32 * limits.MAX_REPORT_CHARACTERS:

@@ -1,0 +1,118 @@
+"""How reading grows with the input, and how quickly too large an input is refused.
+
+Run `python -m benchmarks.reading`. Each reading has a process of its own, so that its memory is its own.
+Peak memory needs Linux or macOS.
+"""
+
+import csv
+import gzip
+import json
+import random
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+from casescope.errors import InputError
+from casescope.limits import MAX_REPORTS
+from casescope.readers.read import read_input
+
+SIZES = (10_000, 100_000)
+WORDS = ("invasive", "ductal", "carcinoma,", "left", "breast", "margins", "are", "clear.\n", "grade", "2")
+
+
+def records(count: int) -> Iterator[dict[str, str]]:
+    """Reports of 100 words, three to a case, with their dates out of order."""
+    chance = random.Random(0)
+    texts = [" ".join(chance.choices(WORDS, k=99)) for _ in range(100)]
+    for number in range(count):
+        yield {
+            "patient_id": f"{number // 3:08d}",
+            "report_id": f"R{number}",
+            "report_date": f"{chance.randint(1, 28)}/{chance.randint(1, 12)}/{chance.randint(2019, 2021)}",
+            "text": f"{chance.choice(texts)} {number}",
+            "primary_site": "C509",
+        }
+
+
+def write_csv(path: Path, count: int) -> None:
+    with path.open("w", newline="") as stream:
+        writer = csv.DictWriter(stream, next(records(1)))
+        writer.writeheader()
+        writer.writerows(records(count))
+
+
+def write_json_lines(path: Path, count: int) -> None:
+    with path.open("w") as stream:
+        stream.writelines(f"{json.dumps(record)}\n" for record in records(count))
+
+
+def write_parquet(path: Path, count: int) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    pq.write_table(pa.Table.from_pylist(list(records(count))), path)
+
+
+WRITERS: dict[str, Callable[[Path, int], None]] = {
+    "CSV": write_csv,
+    "JSON Lines": write_json_lines,
+    "Parquet": write_parquet,
+}
+
+
+def oversized() -> dict[str, bytes]:
+    """Gzipped tables past each limit. Gzip members can be chained, so none has to be built whole."""
+    header = gzip.compress(b"case_id,text\n")
+    rows = b"".join(b"%d,a\n" % number for number in range(MAX_REPORTS + 1))
+    return {
+        "2,000,001 reports": header + gzip.compress(rows, 1),
+        "17 GB of text": header + gzip.compress(b"1," + b"a" * 999_997 + b"\n") * 17_000,
+        "1,001 reports in a case": header + gzip.compress(b"1,a\n" * 1001),
+        "A report of 5 GB": header + gzip.compress(b"1,") + gzip.compress(b"a" * 10**6) * 5000,
+    }
+
+
+def measure(path: Path, warm_up: Path | None) -> tuple[float, float, bool]:
+    """CPU seconds, peak megabytes, and whether the input was refused."""
+    if warm_up:
+        read_input(warm_up)  # Imports what the format needs, which would flatter the ratio.
+    start, refused = time.process_time(), False
+    try:
+        read_input(path)
+    except InputError:
+        refused = True
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return time.process_time() - start, peak, refused
+
+
+def main() -> None:
+    # A child inherits its parent's peak memory, so the files are written in children too.
+    pool = ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1)
+    with tempfile.TemporaryDirectory() as folder, pool:
+        path, warm_up = Path(folder, "input"), Path(folder, "warm-up")
+        print(f"| Format | {SIZES[0]:,} reports | {SIZES[1]:,} reports | Ratio | Peak memory |")
+        print("|---|---|---|---|---|")
+        for name, write in WRITERS.items():
+            pool.submit(write, warm_up, 30).result()
+            results = []
+            for size in SIZES:
+                pool.submit(write, path, size).result()
+                results.append(pool.submit(measure, path, warm_up).result())
+            (small, _, _), (large, peak, refused) = results
+            if refused:
+                raise SystemExit(f"The {name} sample was refused.")
+            print(f"| {name} | {small:.2f} s | {large:.2f} s | {large / small:.1f} | {peak:,.0f} MB |")
+        print("\n| Past the limit | Outcome | Time | Peak memory |\n|---|---|---|---|")
+        for name, content in pool.submit(oversized).result().items():
+            path.write_bytes(content)
+            seconds, peak, refused = pool.submit(measure, path, None).result()
+            print(f"| {name} | {'refused' if refused else 'READ'} | {seconds:.2f} s | {peak:,.0f} MB |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,156 @@
+import csv
+import gzip
+import io
+
+import pytest
+
+from casescope.errors import InputError
+from casescope.readers.options import NeedsChoice
+from casescope.readers.read import read_cohort
+
+
+def written(rows, **dialect):
+    stream = io.StringIO()
+    csv.writer(stream, **dialect).writerows(rows)
+    return stream.getvalue()
+
+
+def test_the_sample_reads_as_it_is_written(clean):
+    assert [(case.id, [(r.id, r.date, r.row) for r in case.reports]) for case in clean] == [
+        ("00123", [("S-0001", "2021-01-25", 1), ("S-0004", "2021-02-03", 3), ("S-0002", "2021-03-02", 0)]),
+        ("0456", [("S-0005", "2020-11-30", 4), ("S-0003", "2020-12-14", 2)]),
+        ("789", [("S-0006", "2019-07-04", 5)]),
+    ]
+    last = clean[0].reports[-1]
+    assert last.text.endswith('2.1 cm.\nMargins "clear"; reviewed by Dr. Müller.')
+    assert (last.title, clean[0].patient) == ("resection", "00123")
+    assert last.labels == {
+        "site": "C50",
+        "subsite": "C50.9",
+        "histology": "8500",
+        "behavior": "3",
+        "laterality": "2",
+    }
+
+
+SAVINGS = {
+    "tabs": lambda rows: written(rows, delimiter="\t"),
+    "semicolons": lambda rows: written(rows, delimiter=";"),
+    "pipes": lambda rows: written(rows, delimiter="|"),
+    "excel unicode text": lambda rows: written(rows, delimiter="\t").encode("utf-16"),
+    "byte order mark": lambda rows: written(rows, quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
+    "windows": lambda rows: written(rows).replace("cm.\n", "cm.\r\n").encode("cp1252"),
+    "old mac": lambda rows: written(rows, lineterminator="\n").replace("\n", "\r").encode("mac-roman"),
+    "gzip": lambda rows: gzip.compress(written(rows).encode()),
+    "sep line": lambda rows: "sep=~\n" + written(rows, delimiter="~"),
+    "titles": lambda rows: "Registry export, 2021\nSite: North; all\n\n" + written(rows, delimiter=";"),
+    "padded titles": lambda rows: written([["Report"] + [""] * 7, ["Date", "today"] + [""] * 6, *rows]),
+    "blank rows": lambda rows: written([*rows[:3], [], [""] * 8, [" "], *rows[3:], [], []]),
+    "units row": lambda rows: written([rows[0], [""] * 7 + ["-"], *rows[1:]]),
+    "sql rule and count": lambda rows: written([rows[0], ["---"] * 8, *rows[1:], ["(6 rows affected)"]]),
+    "total": lambda rows: written([*rows, ["Total", "", "", "", "6", "", "", "12"]]),
+    "remarks": lambda rows: written([*rows, ["Prepared by the registry"], ["\x1a"]]),
+    "code fence": lambda rows: f"```csv\n{written(rows)}```\n",
+    "joined files": lambda rows: written(rows[:3]) + "\ufeff" + written([rows[0], *rows[3:]]),
+    "upper case": lambda rows: written(
+        [[f" {name.upper().replace('_', ' ')} " for name in rows[0]], *rows[1:]]
+    ),
+    "camel case": lambda rows: written([[name.title().replace("_", "") for name in rows[0]], *rows[1:]]),
+    "reversed columns": lambda rows: written([row[::-1] for row in rows]),
+    "trailing separator": lambda rows: written([rows[0], *([*row, ""] for row in rows[1:])]),
+    "spaces after commas": lambda rows: written(rows, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "single quotes": lambda rows: written(rows, quoting=csv.QUOTE_ALL, quotechar="'"),
+    "backslashes": lambda rows: written(rows, doublequote=False, escapechar="\\"),
+    "excel-proof ids": lambda rows: written([rows[0], *([f'="{row[0]}"', *row[1:]] for row in rows[1:])]),
+}
+
+
+@pytest.mark.parametrize("name", ["export.csv", "export.txt"])
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_every_saving_gives_the_clean_result(read, rows, clean, saving, name):
+    assert read(SAVINGS[saving](rows), name).cohort.cases == clean
+
+
+def test_a_guessed_encoding_is_said_and_can_be_overruled(read, texts):
+    content = "case_id,text\n1,café\n".encode("cp1252")
+    assert "read as cp1252" in read(content).cohort.notices[0]
+    assert texts(read(content, encoding="cp1251")) == {"1": ["cafй"]}
+    with pytest.raises(NeedsChoice, match="not valid utf-8"):
+        read(content, encoding="utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_the_first_accent_may_come_late(read, texts, encoding):
+    content = "case_id,text\n" + "".join(f"{n},{'word ' * 50_000}\n" for n in range(5)) + "last,café"
+    assert texts(read(content.encode(encoding)))["last"] == ["café"]
+
+
+def test_tabs_without_quoting_keep_their_quotation_marks(read, texts):
+    imported = read('case_id\ttext\n1\t"Left breast" is received\n2\ta 5" mass\n')
+    assert texts(imported) == {"1": ['"Left breast" is received'], "2": ['a 5" mass']}
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_file_cut_inside_a_cell_is_refused(read, separator):
+    with pytest.raises(InputError, match=r"row 3 has a quotation mark .* cut short"):
+        read('case_id,text\n1,fine\n2,"first line\nsecond li'.replace(",", separator))
+
+
+def test_a_cut_gzip_file_is_refused(read, rows):
+    with pytest.raises(InputError, match="incomplete gzip"):
+        read(gzip.compress(written(rows).encode())[:-20], "reports.csv.gz")
+
+
+@pytest.mark.parametrize("bad", ["1,left, upper lobe\n", "1,first line\nsecond line\n"])
+def test_unquoted_text_is_refused_when_it_is_the_rule(read, bad):
+    with pytest.raises(NeedsChoice, match="does not have the header's 2 cells"):
+        read(f"case_id,text\n{bad}2,fine\n")
+
+
+def test_odd_rows_among_many_are_listed_and_the_rest_are_read(read, notes):
+    good = "".join(f"{n},text {n},C50\n" for n in range(20))
+    imported = read(f"case_id,text,site\n{good}a,left, upper,C34\nb,short\nc,left, upper,\n")
+    assert notes(imported) == [(22, "skipped"), (23, "doubtful"), (24, "doubtful")]
+    assert imported.cohort.case("b").reports[0].row == 21
+    assert imported.cohort.notices == ("1 row gave no report.",)
+
+
+def test_one_column_keeps_its_commas(read, texts):
+    assert texts(read("text\nleft, upper\nright; lower\n", "a.txt")) == {
+        "1": ["left, upper"],
+        "2": ["right; lower"],
+    }
+
+
+def test_the_separator_can_be_given(read, texts):
+    assert texts(read("case_id^text\n1^a, b\n", separator="^")) == {"1": ["a, b"]}
+    assert read("case_id\ttext\n1\ta\n", separator="tab").layout.separator == "\t"
+    with pytest.raises(InputError, match="cannot separate"):
+        read("a,b\n", separator="ab")
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "Left breast, core biopsy: carcinoma, grade 2.",
+        "Breast, left\nCarcinoma, invasive\nMargins, clear\n",
+        "REPORT\nInvasive carcinoma\n",
+        "Patient ID:\t17\nSite:\tbreast\nGrade:\t2\n",
+        "[Addendum] ER positive\n",
+        "SYNOPSIS\nA carcinoma.\nIt is large.\nSite | Grade\nbreast | 2\n",
+        "Final diagnosis\nCarcinoma.\nText\nas dictated\n",
+    ],
+)
+def test_a_report_is_not_taken_for_a_table(read, texts, report):
+    assert texts(read(report, "note.txt")) == {"note": [report]}
+
+
+def test_a_table_with_strange_names_is_not_taken_for_a_report(read):
+    with pytest.raises(NeedsChoice, match="Its columns are nr, befund"):
+        read("nr\tbefund\n1\tKarzinom\n2\tAdenom\n", "export.txt")
+
+
+def test_tcga_reads_with_no_options(shared):
+    cohort = read_cohort(shared / "tcga" / "cases.csv.gz")
+    assert (len(cohort), cohort.report_count, cohort.notices) == (7115, 18284, ())
+    assert sum(case.split == "test" for case in cohort) == 604

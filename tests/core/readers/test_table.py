@@ -1,0 +1,157 @@
+import pytest
+
+from casescope.errors import InputError
+from casescope.readers.options import NeedsChoice
+
+PROSE = "invasive ductal carcinoma of the left breast with clear margins"
+
+
+def test_composite_keys_never_collide(read):
+    cohort = read(
+        "registry_id,patientId,tumorId,text\nR,1,11,a\nR,11,1,b\nR,1-1,1,c\nR,1,1-1,d\nS,1,11,e\nR,1,11,f\n"
+    ).cohort
+    assert [(case.id, case.patient, case.tumour, len(case.reports)) for case in cohort] == [
+        ("R-1-11", "1", "11", 2),
+        ("R-11-1", "11", "1", 1),
+        ("R-1-1-1", "1-1", "1", 1),
+        ("R-1-1-1 (2)", "1", "1-1", 1),
+        ("S-1-11", "1", "11", 1),
+    ]
+
+
+def test_without_a_case_column_each_report_is_a_case(read, texts, notes):
+    imported = read("record_id,text\nr1,a\nr2,b\nr1,a\nr2,c\n")
+    assert texts(imported) == {"r1": ["a"], "r2": ["b"], "r2 (2)": ["c"]}
+    assert notes(imported) == [(4, "repeated"), (5, "repeated")]
+    assert "each report is a case" in imported.cohort.notices[0]
+
+
+def test_rows_without_a_case_id_are_not_merged(read, texts, notes):
+    imported = read("patient_id,tumor_id,text\nNULL,1,a\nNULL,1,b\n7,,c\n")
+    assert texts(imported) == {"1": ["a"], "2": ["b"], "7": ["c"]}
+    assert notes(imported) == [(2, "doubtful"), (3, "doubtful"), (4, "doubtful")]
+
+
+def test_ids_that_a_spreadsheet_rounded_are_refused(read):
+    with pytest.raises(InputError, match="rounded the case id of row 2"):
+        read("case_id,text\n1.23457E+11,a\n1.23457E+11,b\n")
+
+
+def test_ids_that_nearly_match_stay_apart_with_a_notice(read, texts):
+    imported = read("case_id,text\n007,a\n7,b\n")
+    assert texts(imported) == {"007": ["a"], "7": ["b"]}
+    assert "leading zeros" in imported.cohort.notices[0]
+
+
+def test_blank_empty_and_repeated_rows_are_listed_by_their_number(read, texts, notes):
+    imported = read('Title\ncase_id,report_id,text\n1,a,"x\ny"\n\n1,b,\n1,a,"x\ny"\n1,b,new\n\n')
+    assert texts(imported) == {"1": ["x\ny", "", "new"]}
+    assert [report.id for report in imported.cohort.cases[0].reports] == ["a", "b", "b (2)"]
+    assert notes(imported) == [(4, "skipped"), (5, "empty"), (6, "repeated"), (7, "repeated")]
+    assert imported.headline() == "1 case, 3 reports, ordered by row; 1 skipped, 1 empty, 2 repeated"
+
+
+def test_the_same_words_twice_are_two_reports_unless_an_id_says_otherwise(read, texts, notes):
+    imported = read("case_id,text\n1,benign\n1,benign\n")
+    assert (texts(imported), notes(imported)) == ({"1": ["benign", "benign"]}, [(3, "repeated")])
+
+
+def test_a_full_row_above_the_header_is_listed(read, notes):
+    assert notes(read("1,a,early\ncase_id,report_id,text\n2,b,late\n")) == [(1, "skipped")]
+
+
+def test_a_cell_at_excels_limit_is_doubted(read, notes):
+    assert notes(read(f"case_id,text\n1,{'x' * 32_767}\n")) == [(2, "doubtful")]
+
+
+def test_sections_are_joined_in_reading_order(read, texts):
+    header = "case_id,textPathFormalDx,TEXT_PATH_CLINICAL_HISTORY,text_path_comments,text_path_full_text\n"
+    imported = read(header + "1,Carcinoma.,Lump.,NULL,\n2,Adenoma.,Polyp.,,Seen: Adenoma.\n")
+    assert texts(imported) == {"1": ["Lump.\n\nCarcinoma."], "2": ["Polyp.\n\nSeen: Adenoma."]}
+
+
+def test_columns_that_are_passed_over_are_named(read):
+    imported = read("group,patient_id,text,text_path_comments,birth_date\narm,1,a,b,1950-01-01\n")
+    assert imported.cohort.notices == (
+        "The text is the column text; the section columns are not read.",
+        "Cases follow the column patient_id, not group.",
+        "Not used to order the reports: birth_date.",
+    )
+
+
+def test_the_only_prose_is_taken_for_the_text(read, texts):
+    imported = read(f"case_id,notes,befund\n1,check this,{PROSE}\n")
+    assert texts(imported) == {"1": [PROSE]}
+    assert "column befund" in imported.cohort.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "option"),
+    [
+        (f"case_id,gross,micro\n1,{PROSE},{PROSE}\n", "text_columns"),
+        ("case_id,text,Text\n1,a,b\n", "text_columns"),
+        ("case_id,text,case_id\n1,a,2\n", "case_columns"),
+    ],
+)
+def test_rival_columns_need_a_choice(read, content, option):
+    with pytest.raises(NeedsChoice) as raised:
+        read(content)
+    assert (raised.value.option, len(raised.value.layout.columns.names)) == (option, 3)
+
+
+def test_a_table_without_a_header_is_refused_without_quoting_it(read):
+    with pytest.raises(NeedsChoice, match="add a header row") as raised:
+        read(f"1,Jane Doe has carcinoma\n2,{PROSE}\n")
+    assert "Jane" not in str(raised.value)
+
+
+def test_columns_can_be_chosen_and_switched_off(read, texts):
+    content = "Who,Doc,A,B,When,Nr,case_id\np,d1,x,y,2021-02-01,1,1\np,d2,z,w,2021-01-01,2,2\n"
+    chosen = {"case_columns": ("who",), "text_columns": ("B", "a"), "report_column": "DOC"}
+    assert texts(read(content, **chosen, date_column="when")) == {"p": ["w\n\nz", "y\n\nx"]}
+    assert read(content, **chosen, order_column="nr", date_column="").order == "report number"
+    assert list(texts(read(content, **chosen | {"case_columns": ("",)}))) == ["d1", "d2"]
+    with pytest.raises(NeedsChoice, match=r"no column 'C'\. Its columns are Who, Doc"):
+        read(content, text_columns=("C",))
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "expected"),
+    [
+        ("primary_site", "C509", {"site": "C50", "subsite": "C50.9"}),
+        ("Site", "c50.9", {"site": "C50", "subsite": "C50.9"}),
+        ("site", "Ｃ５０", {"site": "C50"}),
+        ("site,subsite", "C50.9,C504", {"site": "C50", "subsite": "C50.4"}),
+        ("site,primary_site", "North Clinic,C34.1", {"site": "C34", "subsite": "C34.1"}),
+        ("subsite", "C619", {"site": "C61", "subsite": "C61.9"}),
+        ("site,histology", "Breast,ductal", {"site": "Breast", "histology": "ductal"}),
+        ("histology", "M-8500/3", {"histology": "8500", "behavior": "3"}),
+        ("morphology", "85002", {"histology": "8500", "behavior": "2"}),
+        ("histologicTypeIcdO3,behaviorCodeIcdO3", "8500.0,3.0", {"histology": "8500", "behavior": "3"}),
+        ("histology,behaviour", "8500/3,/2", {"histology": "8500", "behavior": "2"}),
+        ("laterality,grade,cancer_type", "Left,G2,NA", {"laterality": "Left", "grade": "G2"}),
+    ],
+)
+def test_labels_are_brought_to_one_spelling(read, header, cells, expected):
+    assert read(f"text,{header}\nwords,{cells}\n").cohort.cases[0].labels == expected
+
+
+def test_further_labels_are_kept_verbatim_where_present(read):
+    imported = read(
+        f"text,ER Status,Summary\nwords,C509,{PROSE}\n", labels=("er_status", "summary", "absent")
+    )
+    assert imported.cohort.cases[0].labels == {"er_status": "C509", "summary": PROSE}
+
+
+def test_a_case_with_any_training_row_is_no_test(read, notes):
+    imported = read("case_id,text,split\n1,a,test\n1,b,Train\n2,c,validation\n")
+    assert [case.split for case in imported.cohort] == ["train", "val"]
+    assert notes(imported) == [(2, "doubtful")]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [("", "is empty"), (",,\n", "is empty"), ("text\n", "no reports")]
+)
+def test_nothing_to_read_is_refused(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)
