@@ -72,14 +72,16 @@ def _export_pdf(review: Review, index: int | None, args: argparse.Namespace) -> 
 
 
 def _evidence(review: Review, index: int, task: str, args: argparse.Namespace) -> WordEvidence:
-    from casescope.api import Predictor
-    from casescope.inference.device import choose_device
-    from casescope.inference.engine import Engine
-
     remedy = f"Give the model that coded {args.workspace} with --model."
     path = args.model or review.model_path
     if path is not None and not path.exists():
         raise ModelError(f"There is no model at {path}. {remedy}")
+
+    # Only now: these import torch, which takes seconds.
+    from casescope.api import Predictor
+    from casescope.inference.device import choose_device
+    from casescope.inference.engine import Engine
+
     predictor = Predictor(Engine(read_model(path, model_hints(args)), choose_device(args.device)))
     if review.model is not None and predictor.info.digest != review.model.digest:
         raise ModelError(f"{path or 'The default model'} is not the model that made these codes. {remedy}")

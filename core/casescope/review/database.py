@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -77,14 +78,19 @@ class Database:
         return rows[0][0] if rows else None
 
     def put(self, table: str, rows: Iterable[Row]) -> None:
-        """Insert whole rows, replacing those with the same key."""
+        """Insert whole rows with their checksums, replacing those with the same key."""
         # Text is bound as bytes, because sqlite3 refuses the lone surrogates that file names can hold.
         types = [column[2] for column in self.execute(f"PRAGMA table_info({table})")]
         slots = ", ".join("CAST(? AS TEXT)" if kind == "TEXT" else "?" for kind in types)
-        self._connection.executemany(
-            f"INSERT OR REPLACE INTO {table} VALUES ({slots})",
-            ([c.encode("utf-8", "surrogatepass") if isinstance(c, str) else c for c in row] for row in rows),
-        )
+        sealed = ((*cells, _checksum(cells)) for cells in map(_encoded, rows))
+        self._connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({slots})", sealed)
+
+    def get(self, table: str, clause: str = "", *parameters: object) -> Iterator[Row]:
+        """Whole rows, as they were put. SQLite checks its own structure, but not the bytes of a value."""
+        for row in self.execute(f"SELECT * FROM {table} {clause}", *parameters):
+            if _checksum(_encoded(row[:-1])) != row[-1]:
+                raise self.damaged()
+            yield row[:-1]
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -123,6 +129,8 @@ class Database:
             raise  # Our mistake, such as using a closed workspace. Nothing is wrong with the file.
         except sqlite3.Error as error:
             raise self._explain(error) from error
+        except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged bytes.
+            raise self.damaged() from error
         except OSError as error:
             raise WorkspaceError(f"Cannot open {self.path}: {error.strerror}.") from error
 
@@ -189,3 +197,12 @@ class Database:
                     "Check the disk, or save elsewhere."
                 )
         return self.damaged()
+
+
+def _encoded(row: Row) -> list[Any]:
+    return [cell.encode("utf-8", "surrogatepass") if isinstance(cell, str) else cell for cell in row]
+
+
+def _checksum(cells: list[Any]) -> int:
+    parts = [cell if isinstance(cell, bytes) else b"" if cell is None else b"%.17g" % cell for cell in cells]
+    return zlib.crc32(b"\0".join(parts))

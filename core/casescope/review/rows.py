@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import astuple, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from casescope.cases import Case, Report, StoredTokens
 from casescope.model_info import ModelInfo, Task
 from casescope.results import Answer, CaseSummary
-from casescope.review.decisions import Decision, Event, SignOff, fingerprint
+from casescope.review.decisions import Decision, SignOff
 
 Row = tuple[Any, ...]
 
@@ -37,7 +37,7 @@ def _blob(array: NDArray[Any] | None, dtype: str) -> bytes | None:
 
 
 def case_row(index: int, case: Case) -> Row:
-    return index, case.id, case.split, case.patient, case.tumour, fingerprint(case)
+    return index, case.id, case.split, case.patient, case.tumour
 
 
 def report_rows(index: int, case: Case) -> Iterator[Row]:
@@ -54,12 +54,8 @@ def report_rows(index: int, case: Case) -> Iterator[Row]:
 
 
 def read_case(row: Row, reports: Iterable[Row]) -> Case:
-    _, case_id, split, patient, tumour, stored_fingerprint = row
-    case = Case(case_id, tuple(map(_read_report, reports)), split, patient, tumour)
-    # SQLite checks its own structure, but would not notice a changed byte inside a text.
-    if fingerprint(case) != stored_fingerprint:
-        raise ValueError("a case does not match its fingerprint")
-    return case
+    _, case_id, split, patient, tumour = row
+    return Case(case_id, tuple(map(_read_report, reports)), split, patient, tumour)
 
 
 def _read_report(row: Row) -> Report:
@@ -76,8 +72,11 @@ def _read_report(row: Row) -> Report:
 
 def read_model(text: str) -> ModelInfo:
     info = _known_fields(ModelInfo, json.loads(text))
-    tasks = (Task(**_known_fields(Task, task) | {"labels": tuple(task["labels"])}) for task in info["tasks"])
-    return ModelInfo(**info | {"tasks": tuple(tasks), "notices": tuple(info["notices"])})
+    for task in info["tasks"]:
+        task["labels"] = tuple(task["labels"])
+    info["tasks"] = tuple(Task(**_known_fields(Task, task)) for task in info["tasks"])
+    info["notices"] = tuple(info["notices"])
+    return ModelInfo(**info)
 
 
 def _known_fields(kind: type[ModelInfo | Task], stored: dict[str, Any]) -> dict[str, Any]:
@@ -113,11 +112,3 @@ def read_decision(row: Row) -> Decision:
     _, corrections, sign_off, flagged, comment = row
     signed = None if sign_off is None else SignOff(**json.loads(sign_off))
     return Decision(json.loads(corrections), signed, bool(flagged), comment)
-
-
-def event_row(event: Event) -> Row:
-    return None, *astuple(event)
-
-
-def read_event(row: Row) -> Event:
-    return Event(*row[1:])

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -84,27 +84,23 @@ class Workspace:
         with database.reading():
             if database.value("PRAGMA quick_check(1)") != "ok":
                 raise database.damaged()
-            settings = {name: json.loads(value) for name, value in database.execute("SELECT * FROM settings")}
+            settings = {name: json.loads(value) for name, value in database.get("settings")}
             cohort = Cohort(settings["name"], self._read_cases(progress), tuple(settings["notices"]))
             contents = Contents(cohort, place=dict(settings["place"]))
             if digest := settings.get("model"):
-                info, path = database.execute(
-                    "SELECT info, path FROM models WHERE digest = ?", digest
-                ).fetchone()
+                [(_, info, path)] = database.get("models", "WHERE digest = ?", digest)
                 contents.model, contents.model_path = rows.read_model(info), path and Path(path)
                 contents.summaries = self.read_summaries(digest, cohort.cases)
-            for row in database.execute("SELECT * FROM decisions"):
+            for row in database.get("decisions"):
                 contents.decisions[row[0]] = rows.read_decision(row)
-            contents.history += map(
-                rows.read_event, database.execute("SELECT * FROM history ORDER BY number")
-            )
+            contents.history += (Event(*row) for row in database.get("history", "ORDER BY rowid"))
         return contents
 
     def read_summaries(self, digest: str, cases: Sequence[Case]) -> dict[int, CaseSummary]:
         """What the model with this digest has said so far."""
         self.save_queued_summaries()
         with self._database.reading():
-            stored = self._database.execute("SELECT * FROM summaries WHERE model = ?", digest)
+            stored = self._database.get("summaries", "WHERE model = ?", digest)
             return {row[1]: rows.read_summary(row, cases[row[1]]) for row in stored}
 
     def has_history(self) -> bool:
@@ -132,12 +128,12 @@ class Workspace:
             self._database.execute("DELETE FROM reports WHERE case_index = ?", index)
             self._database.execute("DELETE FROM summaries WHERE case_index = ?", index)
             _put_cases(self._database, [(index, case)])
-            self._database.put("history", map(rows.event_row, events))
+            self._database.put("history", map(astuple, events))
 
     def save_decision(self, index: int, decision: Decision, events: Iterable[Event]) -> None:
         with self._writing():
             self._database.put("decisions", [rows.decision_row(index, decision)])
-            self._database.put("history", map(rows.event_row, events))
+            self._database.put("history", map(astuple, events))
 
     def save_place(self, place: Mapping[str, Any]) -> None:
         with self._writing():
@@ -152,8 +148,8 @@ class Workspace:
             yield
 
     def _read_cases(self, progress: Progress) -> tuple[Case, ...]:
-        heads = self._database.execute("SELECT * FROM cases ORDER BY case_index").fetchall()
-        reports = self._database.execute("SELECT * FROM reports ORDER BY case_index, position")
+        heads = list(self._database.get("cases", "ORDER BY case_index"))
+        reports = self._database.get("reports", "ORDER BY case_index, position")
         cases = []
         for head, (_, its_reports) in zip(heads, groupby(reports, itemgetter(0)), strict=True):
             cases.append(rows.read_case(head, its_reports))
@@ -181,7 +177,7 @@ def _put_contents(database: Database, contents: Contents, progress: Progress) ->
         _put_model(database, contents.model, contents.model_path)
         database.put("summaries", _summary_rows(contents.model.digest, contents.summaries))
     database.put("decisions", (rows.decision_row(*each) for each in contents.decisions.items()))
-    database.put("history", map(rows.event_row, contents.history))
+    database.put("history", map(astuple, contents.history))
 
 
 def _put_settings(database: Database, **settings: object) -> None:

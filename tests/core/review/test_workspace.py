@@ -15,6 +15,7 @@ import pytest
 from casescope.cases import Case, Cohort, Report, StoredTokens
 from casescope.errors import WorkspaceError
 from casescope.progress import Cancelled
+from casescope.review import rows
 from casescope.review.database import NotWritableError
 from casescope.review.decisions import State
 from casescope.review.review import Review
@@ -104,10 +105,10 @@ def test_queued_answers_are_saved_when_the_run_ends_and_never_outlive_their_case
             assert reader.pending() == []
 
 
-def test_what_a_later_release_adds_to_a_model_is_ignored(saved):
-    run_sql(saved, "UPDATE models SET info = json_set(info, '$.later', 1, '$.tasks[0].later', 1)")
-    with closing(Review.open(saved)) as review:
-        assert review.model == samples.MODEL
+def test_what_a_later_release_adds_to_a_model_is_ignored():
+    later = rows.to_json(samples.MODEL).replace('{"name":', '{"later":1,"name":')
+    assert later.count('"later"') == 1 + len(samples.TASKS)
+    assert rows.read_model(later) == samples.MODEL
 
 
 def test_decisions_are_never_overwritten(saved):
@@ -212,7 +213,7 @@ def test_work_survives_the_deletion_of_its_file(review, path):
         ("PRAGMA user_version = 2", "newer CaseScope"),
         ("PRAGMA application_id = 0", "not a CaseScope workspace"),
         ("DROP TABLE decisions", "damaged"),
-        ("UPDATE summaries SET answers = '['", "damaged"),
+        ("UPDATE decisions SET sign_off = replace(sign_off, '8500', '8501')", "damaged"),
         ("DELETE FROM reports WHERE case_index = 11", "damaged"),
     ],
 )
@@ -230,6 +231,7 @@ def test_a_newer_or_altered_file_is_refused_untouched(saved, statement, message)
         lambda data: data[: len(data) // 2],
         lambda data: data[:8192] + b"\xff" * 4096 + data[12288:],
         lambda data: data.replace(b"Left breast", b"Left beast!"),
+        lambda data: data.replace(b"CREATE TABLE models", b"CREATE TAB\xccE models"),
         lambda data: b"case_id,text\n" * 100,
     ],
 )
