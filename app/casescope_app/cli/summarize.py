@@ -12,6 +12,7 @@ from casescope.output import Cell, write_csv
 from casescope.progress import Progress
 from casescope.summaries.settings import DEFAULT_BEAMS, MAX_BEAMS
 from casescope_app.cli.inputs import add_input_arguments, read_cases
+from casescope_app.cli.models import add_device_argument
 from casescope_app.cli.terminal import (
     add_output_argument,
     notice,
@@ -34,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a summarizer file, in place of the default",
     )
-    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N (default: auto)")
+    add_device_argument(parser)
     parser.add_argument(
         "--beams",
         type=int,

@@ -2,7 +2,6 @@
 
 import argparse
 
-from casescope.errors import OutputError
 from casescope.output import replacing
 from casescope.summaries.settings import ENCODERS, SUMMARY_COLUMN, SummarizerSettings, TrainingSettings
 from casescope_app.cli.inputs import read_cases
@@ -53,8 +52,6 @@ def run(args: argparse.Namespace) -> None:
     from casescope.summaries.file import save_summarizer
     from casescope.summaries.training import TrainingData, train_summarizer
 
-    if args.output is None:
-        raise OutputError("Say where to save the summarizer, with -o FILE.")
     refuse_to_overwrite(args.output, args.input)
     settings = SummarizerSettings(
         encoder=args.summary_encoder, **{name: getattr(args, f"summary_{name}") for name in _SHAPE_FLAGS}
