@@ -130,7 +130,7 @@ class ChoicesForm(QWidget):
         self._day_first.offer(_DATE_STYLES, options.day_first)
         self._separator.offer(_SEPARATORS, options.separator, separator.lower())
         self._encoding.offer([(name, name) for name in _ENCODINGS], options.encoding, layout.encoding)
-        self._one_case.offer([("All are one case", True)], options.one_case or None, "a case a subfolder")
+        self._one_case.offer([("All are one case", True)], options.one_case or None, "by subfolder")
         self._by_tumour.offer([("A tumour", True), ("A patient", False)], options.by_tumour)
         applies = dict.fromkeys(_COLUMN_OPTIONS, bool(columns.names)) | {
             "sheet": len(layout.sheets) > 1,

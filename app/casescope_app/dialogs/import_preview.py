@@ -1,5 +1,6 @@
 """Before an import, how the input will be read; after it, what was read and what was not."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -53,6 +54,8 @@ class ImportPreview(QDialog):
         body.setSpacing(2 * MARGIN)
         fill(self, column(self.headline, self.banner, (body, 1), buttons), 2 * MARGIN)
         self.resize(1100, 560)
+        # Left alone, the focus falls on Cancel while Open is disabled, and Enter would cancel.
+        self.table.setFocus()
 
     def options(self) -> ReadOptions:
         return self.form.options
@@ -85,6 +88,7 @@ class ImportPreview(QDialog):
         self.form.show_layout(imported.layout, imported.order)
         self.form.setVisible(any(field.isVisibleTo(self.form) for field in self.form.fields.values()))
         self.notices.setText(" ".join(imported.cohort.notices))
+        self.notices.setVisible(bool(imported.cohort.notices))
         self.table.show_rows(
             [
                 (
@@ -152,7 +156,8 @@ def _preview(path: Path, options: ReadOptions, progress: Progress) -> Import:
 
 
 def _excerpt(text: str) -> str:
-    return " ".join(text[: 10 * _EXCERPT_CHARACTERS].split())[:_EXCERPT_CHARACTERS]
+    words = re.sub(r"[-=_.*~]{4,}", " ", text[: 10 * _EXCERPT_CHARACTERS]).split()  # Rules say nothing.
+    return " ".join(words)[:_EXCERPT_CHARACTERS]
 
 
 class _Rows(QTableView):

@@ -68,7 +68,7 @@ class Collector:
         groups, order, reading = self._ordered(self._groups())
         shown = {text: format_date(when or ()) for text, when in reading.items()}
         ids = distinct("-".join(filter(None, g[0].case)) or g[0].id or str(g[0].row + 1) for g in groups)
-        cases = []
+        cases: list[Case] = []
         for case_id, drafts in zip(ids, groups, strict=True):
             if len(cases) % _STEP == 0:
                 self.request.advance(0.9 + 0.1 * len(cases) / len(groups))

@@ -95,12 +95,13 @@ def unicode_encoding(head: bytes) -> str | None:
             return encoding
     head = head[:4096]
     zeros = tuple(head[start::4].count(0) * 2 > len(head[start::4]) for start in range(4))
-    return {
+    patterns: dict[tuple[bool, ...], str] = {
         (False, True, True, True): "utf-32-le",
         (True, True, True, False): "utf-32-be",
         (False, True, False, True): "utf-16-le",
         (True, False, True, False): "utf-16-be",
-    }.get(zeros)
+    }
+    return patterns.get(zeros)
 
 
 def legacy_encoding(sample: bytes, name: str, *, after_utf8: bool = False) -> str:

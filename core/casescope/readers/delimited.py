@@ -20,6 +20,7 @@ SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|"}
 _NO_SEPARATOR = "\x1f"
 _FORMATS = {",": "CSV", ";": "CSV", "\t": "TSV", "|": "pipe-separated table"}
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_MOST_CELLS = 100_000
 _TABLE_SUFFIXES = {".csv", ".tsv", ".psv", ".tab"}
 
 
@@ -91,6 +92,11 @@ def rows_of(file: TextFile, dialect: Dialect, lines: Iterable[str]) -> Iterator[
     try:
         for row in dialect.parse(lines):
             number += 1
+            if len(row) > _MOST_CELLS:
+                raise InputError(
+                    f"{file.request.name}: row {number} has more than {_MOST_CELLS:,} cells. "
+                    "Check that the file has a line for each report."
+                )
             yield row
     except csv.Error as error:
         if "field limit" in str(error):

@@ -19,7 +19,7 @@ from casescope.readers.decoding import read_text
 from casescope.readers.fresco_files import CSV_DATA, FolderData, data_files, read_data
 from casescope.readers.imported import Import, Layout, RowNote
 from casescope.readers.options import ReadOptions
-from casescope.readers.request import Request
+from casescope.readers.request import Request, without_cycle_collection
 from casescope.text.vocabulary import Vocabulary
 
 _LABEL_FILES = ("id2labels_fold0.json", "id_to_label.json")
@@ -50,6 +50,7 @@ def read_vocabulary(folder: Path) -> Vocabulary | None:
     return _vocabulary(folder, None)
 
 
+@without_cycle_collection()
 def read_data_folder(request: Request) -> Import:
     data = read_data(request)
     if not data.ids:

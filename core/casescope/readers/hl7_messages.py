@@ -71,7 +71,7 @@ def split_messages(lines: Iterable[str]) -> Iterator[list[str]]:
 
 class _Segment:
     def __init__(self, text: str, delimiters: str) -> None:
-        separator, self._component, self._repetition, self._escape, self._subcomponent = delimiters
+        separator, self._component, self._repetition, self._escape, self._subcomponent = list(delimiters)
         self._delimiters = dict(zip("FSRET", delimiters, strict=True))
         self._fields = text.split(separator)
         self.name = self._fields[0]

@@ -66,4 +66,6 @@ KNOWN = frozenset().union(
 )
 
 # What R, SQL, pandas and Excel write in a cell that has no value.
-NO_VALUE = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "NaT", "<NA>", "\\N"})
+NO_VALUE = frozenset({"", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "NaT", "<NA>", "\\N"}).union(
+    {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
+)

@@ -46,7 +46,7 @@ def by_number(drafts: Sequence[Draft]) -> list[Draft]:
     """Sorted by report number. A report that has none keeps its place."""
     numbered = [draft for draft in drafts if draft.order]
     try:
-        values = {draft: float(draft.order.replace(",", ".")) for draft in numbered}
+        values = {draft: _number(draft.order) for draft in numbered}
     except ValueError:
         values = {}
     if values and all(map(math.isfinite, values.values())):
@@ -54,6 +54,12 @@ def by_number(drafts: Sequence[Draft]) -> list[Draft]:
     else:
         numbered.sort(key=lambda draft: natural_key(draft.order))
     return _in_their_places(drafts, numbered)
+
+
+def _number(text: str) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2}(?:[,. ]\d{3})+", text):  # Thousands, not a fraction.
+        return float(re.sub(r"\D", "", text))
+    return float(text.replace(",", "."))
 
 
 def by_date(drafts: Sequence[Draft], reading: Reading, level: int = 0) -> list[Draft]:
@@ -116,7 +122,7 @@ class DateColumn:
             if differing := next((one for one, other in orders if one is not other), None):
                 raise NeedsChoice(
                     f"The dates of {self._name} fit both day-first and month-first, which order the case of "
-                    f"{self._place(differing.number)} differently. Say which comes first.",
+                    f"{self._place(differing.number)} ({differing.date}) differently. Say which comes first.",
                     "day_first",
                 )
         # No country writes month.day.year.

@@ -1,5 +1,6 @@
 """One request to read an input, and the limits that every reader holds it to."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -50,6 +51,18 @@ class Request:
             f"{self.name}: {place} has more than {limits.MAX_REPORT_CHARACTERS:,} characters, which is the "
             "limit for a report. Shorten or remove it."
         )
+
+
+@contextmanager
+def without_cycle_collection() -> Iterator[None]:
+    """Rows make no cycles, and searching a growing cohort for some would take half of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Rows of cells to cases: what every table format shares."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -15,13 +16,13 @@ from casescope.readers.labels import usual_labels, usual_split
 from casescope.readers.names import FULL_TEXT, NO_VALUE, REGISTRY, TUMOUR, key
 from casescope.readers.options import NeedsChoice
 from casescope.readers.ordering import Draft
-from casescope.readers.request import Request
+from casescope.readers.request import Request, without_cycle_collection
 
 HEAD_ROWS = 60
 """The header is looked for among this many rows."""
 
 _EXCEL_CELL_LIMIT = 32_767
-_ROUNDED_ID = re.compile(r"\d[.,]\d+[Ee]\+\d\d")
+_ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[Ee]\+(?:0[7-9]|[1-9]\d)")
 _LETTER = re.compile(r"[^\W\d_]")
 _RULE = re.compile(r"[-=_+:\s]*")
 _TOTAL = re.compile(r"(?:grand )?totals?:?[\d\s.,]*", re.IGNORECASE)
@@ -44,6 +45,7 @@ class Table:
     notices: Sequence[str] = field(default_factory=list)
 
 
+@without_cycle_collection()
 def read_table(table: Table, request: Request) -> Import:
     head = list(islice(table.rows, HEAD_ROWS))
     header, start = table.header, 0
@@ -210,6 +212,8 @@ def _identifies(column: str) -> bool:
 
 def _value(cell: str) -> str:
     cell = cell.strip()
+    if not cell.isascii():  # An id that looks the same must be the same.
+        cell = unicodedata.normalize("NFKC", cell)
     if cell.startswith('="') and cell.endswith('"'):  # How exports make Excel keep leading zeros.
         cell = cell[2:-1]
     return "" if cell in NO_VALUE else cell

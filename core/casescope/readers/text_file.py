@@ -75,7 +75,7 @@ class TextFile:
                     self.encoding = decoding.detect_encoding(
                         chunk + rest, self.request.name, complete=not rest
                     )
-                breaks = chunk.count(b"\n") or chunk.count(b"\r")
+                breaks = next((chunk.count(end) for end in (b"\n", b"\r") if end in chunk), 0)
                 unbroken = 0 if breaks else unbroken + len(chunk)
                 if by_line and unbroken > 32 * limits.MAX_REPORT_CHARACTERS:
                     raise self.request.too_long("a line")

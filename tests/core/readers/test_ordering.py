@@ -100,7 +100,13 @@ def test_day_counts_are_said_to_be_excels(order):
 
 @pytest.mark.parametrize(
     ("cells", "expected"),
-    [(("10", "2", "1.0"), "cba"), (("doc10", "Doc2"), "ba"), (("3", "", "1"), "cba"), (("0", "-1"), "ba")],
+    [
+        (("10", "2", "1.0"), "cba"),
+        (("doc10", "Doc2"), "ba"),
+        (("3", "", "1"), "cba"),
+        (("0", "-1"), "ba"),
+        (("1.000", "999", '"1,001"'), "bac"),
+    ],
 )
 def test_report_numbers_sort_as_numbers(order, cells, expected):
     assert order(*cells, header="report_no")[0] == expected

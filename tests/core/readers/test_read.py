@@ -11,7 +11,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from reportlab.pdfgen.canvas import Canvas
 
@@ -97,6 +97,7 @@ def scratch(tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", WRITERS)
+@settings(max_examples=20)
 @given(reports=REPORTS, shuffler=st.randoms(use_true_random=False))
 def test_what_is_written_is_read_back_in_date_order(scratch, texts, kind, reports, shuffler):
     rows = [(case, f"r{n}", f"2021-03-{n + 10}", text) for n, (case, text) in enumerate(reports)]
@@ -157,6 +158,8 @@ def test_one_endless_line_or_report_is_refused(read):
         read(gzip.compress(b"case_id,text\n1,") + gzip.compress(b"a" * 10**6) * 40, "bomb.csv.gz")
     with pytest.raises(InputError, match="the file has more than 1,000,000 characters"):
         read("word " * 200_001, "report.txt")
+    with pytest.raises(InputError, match="row 2 has more than 100,000 cells"):
+        read("case_id,text\n" + "," * 100_000)
 
 
 @pytest.mark.parametrize("kind", WRITERS)

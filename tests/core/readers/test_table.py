@@ -32,6 +32,11 @@ def test_rows_without_a_case_id_are_not_merged(read, texts, notes):
     assert notes(imported) == [(2, "doubtful"), (3, "doubtful"), (4, "doubtful")]
 
 
+def test_spreadsheet_errors_are_no_ids_and_full_width_digits_are_digits(read, texts):
+    imported = read("case_id,text\n#REF!,a\n#REF!,b\n１２,c\n12,d\n1.001E+03,e\n")
+    assert texts(imported) == {"1": ["a"], "2": ["b"], "12": ["c", "d"], "1.001E+03": ["e"]}
+
+
 def test_ids_that_a_spreadsheet_rounded_are_refused(read):
     with pytest.raises(InputError, match="rounded the case id of row 2"):
         read("case_id,text\n1.23457E+11,a\n1.23457E+11,b\n")
