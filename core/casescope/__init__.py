@@ -1,3 +1,77 @@
-"""CaseScope's library."""
+"""CaseScope's library: load a model, read cases, predict and explain. docs/python.md has examples.
+
+The names in `__all__` are the public API, which later releases keep. The modules below are not.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+# Imported on first use, so that the window and `casescope score` start without torch.
+_MODULE_OF = {
+    "AttentionRules": "model_info",
+    "Case": "cases",
+    "CaseLevelContext": "nets.case_context",
+    "CaseScopeError": "errors",
+    "Cohort": "cases",
+    "ModelHints": "checkpoints.hints",
+    "Prediction": "results",
+    "Predictor": "api",
+    "ReadOptions": "readers.options",
+    "Report": "cases",
+    "ScoreSettings": "metrics.settings",
+    "contributions": "explain.contributions",
+    "distribution_perplexity": "metrics.perplexity",
+    "load_model": "api",
+    "read_cohort": "readers.read",
+    "score_corpus": "metrics.corpus",
+    "score_pair": "metrics.pair",
+    "text_perplexity": "metrics.perplexity",
+}
+
+__all__ = [
+    "AttentionRules",
+    "Case",
+    "CaseLevelContext",
+    "CaseScopeError",
+    "Cohort",
+    "ModelHints",
+    "Prediction",
+    "Predictor",
+    "ReadOptions",
+    "Report",
+    "ScoreSettings",
+    "contributions",
+    "distribution_perplexity",
+    "load_model",
+    "read_cohort",
+    "score_corpus",
+    "score_pair",
+    "text_perplexity",
+]
+
+if TYPE_CHECKING:
+    from casescope.api import Predictor, load_model
+    from casescope.cases import Case, Cohort, Report
+    from casescope.checkpoints.hints import ModelHints
+    from casescope.errors import CaseScopeError
+    from casescope.explain.contributions import contributions
+    from casescope.metrics.corpus import score_corpus
+    from casescope.metrics.pair import score_pair
+    from casescope.metrics.perplexity import distribution_perplexity, text_perplexity
+    from casescope.metrics.settings import ScoreSettings
+    from casescope.model_info import AttentionRules
+    from casescope.nets.case_context import CaseLevelContext
+    from casescope.readers.options import ReadOptions
+    from casescope.readers.read import read_cohort
+    from casescope.results import Prediction
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

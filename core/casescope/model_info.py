@@ -11,6 +11,21 @@ ALIGNMENTS: tuple[Alignment, ...] = get_args(Alignment)
 PARAMETER_FREE_ALIGNMENTS: tuple[Alignment, ...] = ("scaled-dot", "dot", "content")
 
 SITE_TASK = "site"
+STAND_IN_NOTICE = (
+    "This model's own tokenizer rules are unknown, so a plain one stands in for new text: lower-cased "
+    "runs of letters and digits. Watch the share of unknown words."
+)
+
+
+@dataclass(frozen=True)
+class AttentionRules:
+    """The parts of the case layer that can be changed without training it again."""
+
+    forward_mask: bool
+    alignment: Alignment
+    hard: bool
+    muted_heads: frozenset[int] = frozenset()
+    """Heads, counted from 0, that pass nothing on."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +85,13 @@ class ModelInfo:
     notices: tuple[str, ...] = ()
     """What the user should know about how the model was opened."""
     card: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    stand_in_tokenizer: bool = False
+    """The model's own rules for splitting raw text are unknown."""
+
+    @property
+    def rules(self) -> AttentionRules:
+        """The rules that the model was trained under."""
+        return AttentionRules(self.forward_mask, self.alignment, self.hard)
 
     def task(self, name: str) -> Task:
         for task in self.tasks:

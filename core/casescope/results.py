@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from casescope.arrays import Bools, Floats, Ints
+from casescope.model_info import Task
 
 ABSTAINED = "abstained"
 NOT_APPLICABLE = "not applicable"
@@ -44,6 +45,17 @@ class CaseSummary:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Classifier:
+    """The case layer's last step for one task."""
+
+    task: Task
+    weight: Floats = field(repr=False)
+    """[class, head, size]."""
+    bias: Floats = field(repr=False)
+    """[class]."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Prediction:
     """Everything that one run of the model says about one case."""
 
@@ -61,6 +73,8 @@ class Prediction:
     forward_mask: bool
     ntask_logits: Floats | None = field(default=None, repr=False)
     """[report], for FrESCO models with an Ntask head. Above 0 means "abstain"."""
+    classifiers: Mapping[str, Classifier] = field(default_factory=dict, repr=False)
+    """Shared by all of a model's predictions. With them, a logit can be split without torch."""
 
     @property
     def masked(self) -> Bools:
@@ -124,3 +138,14 @@ class WordEvidence:
     """For each report of the case; None for those that the mask hides."""
     phrases: tuple[Phrase, ...] = field(repr=False)
     """The strongest, strongest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class RemovalTest:
+    """A class's probability before and after some words are deleted."""
+
+    words_removed: int
+    before: float
+    without_strongest: float
+    without_random: float
+    """The mean over several seeded draws of as many words."""

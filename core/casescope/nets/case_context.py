@@ -1,25 +1,14 @@
 """Attention across the reports of a case (Gao et al. 2020)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from casescope.model_info import Alignment
+from casescope.model_info import Alignment, AttentionRules
 from casescope.nets.alignments import make_alignment
 from casescope.nets.attention import masked_softmax, project, xavier_linear
-
-
-@dataclass(frozen=True)
-class AttentionRules:
-    """The parts of the layer that can be changed without training it again."""
-
-    forward_mask: bool
-    alignment: Alignment
-    hard: bool
-    muted_heads: frozenset[int] = frozenset()
 
 
 class ContextOutput(NamedTuple):

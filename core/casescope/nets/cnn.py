@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Final
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +17,8 @@ class CnnSettings(EncoderSettings):
 
 
 class Cnn(Encoder):
+    KIND: Final = "cnn"
+
     def __init__(self, settings: CnnSettings, num_classes: Sequence[int]) -> None:
         super().__init__(settings, sum(settings.filters), num_classes)
         if settings.max_words < max(settings.windows):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -32,6 +32,8 @@ class Level(NamedTuple):
 
 
 class Hisan(Encoder):
+    KIND: Final = "hisan"
+
     def __init__(self, settings: HisanSettings, num_classes: Sequence[int]) -> None:
         width = settings.heads * settings.head_size
         super().__init__(settings, width, num_classes)

@@ -1,0 +1,303 @@
+"""Every command of the window, as data. Menus, shortcuts and their help all come from this table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from casescope_app.control.model_host import ModelSource
+from casescope_app.dialogs.pages import about_page
+from casescope_app.tabs import CASE, TITLES
+from casescope_app.widgets import plain
+from casescope_resources import SAMPLE_CASES
+
+if TYPE_CHECKING:
+    from casescope_app.window import MainWindow
+
+Rule = Callable[["MainWindow"], object]
+
+
+@dataclass(frozen=True)
+class Action:
+    id: str
+    title: str
+    run: Rule
+    keys: tuple[str, ...] = ()
+    enabled: Rule = lambda w: True
+    checked: Rule | None = None
+
+
+@dataclass(frozen=True)
+class Submenu:
+    """Its actions depend on the moment, so it is filled each time that it opens."""
+
+    title: str
+    actions: Callable[["MainWindow"], list[Action]]
+
+
+def _has_case(w: "MainWindow") -> bool:
+    return w.session.state.case is not None
+
+
+def _shows_case(w: "MainWindow") -> bool:
+    return _has_case(w) and w.tabs.currentIndex() == CASE
+
+
+def _can_decide(w: "MainWindow") -> bool:
+    return _shows_case(w) and w.reviewing.can_decide and w.session.state.info is not None
+
+
+def _can_try(w: "MainWindow") -> bool:
+    return _shows_case(w) and w.session.state.is_live
+
+
+def _recent(w: "MainWindow") -> list[Action]:
+    def entry(path: Path) -> Action:
+        return Action("recent", plain.caption(str(path)), lambda w: w.files.open_path(path))
+
+    return [entry(path) for path in w.session.preferences.recent()]
+
+
+def _devices(w: "MainWindow") -> list[Action]:
+    def entry(name: str, title: str) -> Action:
+        return Action(
+            name,
+            title,
+            lambda w: w.session.move_to(name),
+            checked=lambda w: w.session.host.device_request == name,
+        )
+
+    gpus = [entry(gpu.name, plain.caption(gpu.description)) for gpu in w.session.host.gpus]
+    return [entry("auto", "&Automatic"), entry("cpu", "&CPU"), *(gpus or [entry("cuda", "CUDA &GPU")])]
+
+
+def _theme(name: str, title: str) -> Action:
+    return Action(
+        f"theme_{name}",
+        title,
+        lambda w: w.appearance.set_theme(name),
+        checked=lambda w: w.appearance.theme == name,
+    )
+
+
+def _tab(index: int) -> Action:
+    return Action(
+        f"tab_{index + 1}", TITLES[index], lambda w: w.tabs.setCurrentIndex(index), (f"Ctrl+{index + 1}",)
+    )
+
+
+# None draws a line. A key with no modifier does nothing while the user is typing in a field.
+MENUS: dict[str, list[Action | Submenu | None]] = {
+    "&File": [
+        Action("open", "&Open Reports or Workspace…", lambda w: w.files.ask_for_reports(), ("Ctrl+O",)),
+        Action(
+            "open_folder",
+            "Open &Folder of Reports…",
+            lambda w: w.files.ask_for_report_folder(),
+            ("Ctrl+Shift+O",),
+        ),
+        Submenu("Open &Recent", _recent),
+        Action("samples", "Open Sa&mple Cases", lambda w: w.session.open_cases(SAMPLE_CASES)),
+        Action(
+            "paste", "&Paste a Report…", lambda w: w.files.ask_for_pasted_report(), ("Ctrl+N",), _has_case
+        ),
+        Action(
+            "import_summary",
+            "&Import Summary",
+            lambda w: w.files.show_import_summary(),
+            (),
+            lambda w: w.session.imported,
+        ),
+        None,
+        Action("save_as", "&Save Workspace As…", lambda w: w.files.ask_to_save(), ("Ctrl+S",), _has_case),
+        Action(
+            "export_cases",
+            "&Export Cases…",
+            lambda w: w.files.ask_to_export_cases(),
+            ("Ctrl+Shift+E",),
+            _has_case,
+        ),
+        Action(
+            "export_history", "Export &History…", lambda w: w.files.ask_to_export_history(), (), _has_case
+        ),
+        Action(
+            "export_pdf",
+            "Export This &Case as PDF…",
+            lambda w: w.files.ask_to_export_pdf(),
+            ("Ctrl+P",),
+            _has_case,
+        ),
+        None,
+        Action("quit", "&Quit", lambda w: w.close(), ("Ctrl+Q",)),
+    ],
+    "&Model": [
+        Action("open_model", "&Open Model…", lambda w: w.files.ask_for_model(), ("Ctrl+Shift+M",)),
+        Action("default_model", "Use the &Default Model", lambda w: w.session.open_model(ModelSource())),
+        Action(
+            "model_card",
+            "Model &Card",
+            lambda w: w.show_model_card(),
+            ("Ctrl+I",),
+            lambda w: w.session.host.info,
+        ),
+        Submenu("De&vice", _devices),
+        None,
+        Action("cancel", "Ca&ncel Reading or Coding", lambda w: w.session.cancel_work(), ("Ctrl+.",)),
+        Action("resume", "&Resume Coding", lambda w: w.session.resume_run()),
+        None,
+        Action("code_lists", "Load SEER Code &Lists…", lambda w: w.files.ask_for_code_lists()),
+    ],
+    "&Review": [
+        Action(
+            "accept", "&Accept and Go On", lambda w: w.reviewing.accept(), ("A", "Ctrl+Return"), _can_decide
+        ),
+        Action(
+            "correct",
+            "&Correct This Task",
+            lambda w: w.tabs.case.sign_off.begin_correction(),
+            ("C", "Ctrl+E"),
+            _can_decide,
+        ),
+        Action("flag", "&Flag", lambda w: w.reviewing.toggle_flag(), ("F", "Ctrl+D"), _can_decide),
+        Action(
+            "comment",
+            "Co&mment",
+            lambda w: w.tabs.case.sign_off.begin_comment(),
+            ("M", "Ctrl+M"),
+            _can_decide,
+        ),
+        Action(
+            "history",
+            "&History of This Case",
+            lambda w: w.tabs.case.sign_off.show_history(),
+            ("Ctrl+H",),
+            _shows_case,
+        ),
+        None,
+        Action(
+            "undo",
+            "&Undo Decision",
+            lambda w: w.reviewing.undo(),
+            ("Ctrl+Z",),
+            lambda w: _can_decide(w) and w.session.review and w.session.review.can_undo,
+        ),
+        Action(
+            "redo",
+            "&Redo Decision",
+            lambda w: w.reviewing.redo(),
+            ("Ctrl+Shift+Z", "Ctrl+Y"),
+            lambda w: _can_decide(w) and w.session.review and w.session.review.can_redo,
+        ),
+        None,
+        Action(
+            "least_sure",
+            "&Least Sure First",
+            lambda w: w.worklist.sort_least_sure_first(),
+            ("Ctrl+L",),
+            _has_case,
+        ),
+    ],
+    "&Go": [
+        Action("next_case", "&Next Case", lambda w: w.worklist.select_next(), ("J", "Alt+Down"), _has_case),
+        Action(
+            "previous_case",
+            "&Previous Case",
+            lambda w: w.worklist.select_previous(),
+            ("K", "Alt+Up"),
+            _has_case,
+        ),
+        Action(
+            "next_report",
+            "Next &Report",
+            lambda w: w.session.state.step_report(+1),
+            ("]", "Alt+Right"),
+            _has_case,
+        ),
+        Action(
+            "previous_report",
+            "Previous R&eport",
+            lambda w: w.session.state.step_report(-1),
+            ("[", "Alt+Left"),
+            _has_case,
+        ),
+        Action("next_task", "Next &Task", lambda w: w.session.state.step_task(+1), ("T",), _has_case),
+        Action(
+            "previous_task",
+            "Previous T&ask",
+            lambda w: w.session.state.step_task(-1),
+            ("Shift+T",),
+            _has_case,
+        ),
+        Action("next_head", "Next &Head", lambda w: w.session.state.step_head(), ("H",), _has_case),
+        None,
+        Action("search", "&Search the Cases", lambda w: w.worklist.focus_search(), ("Ctrl+K",)),
+        Action(
+            "find",
+            "&Find in This Report",
+            lambda w: w.tabs.case.report_pane.find_bar.begin(),
+            ("Ctrl+F",),
+            _shows_case,
+        ),
+    ],
+    "&Explain": [
+        Action("what_if", "&What If…", lambda w: w.tabs.case.what_if_button.toggle(), ("W",), _can_try),
+        Action(
+            "leave_out",
+            "&Leave This Report Out",
+            lambda w: w.tabs.case.what_if_bar.leave_out(),
+            ("X",),
+            _can_try,
+        ),
+        Action(
+            "reset",
+            "&Reset the What-If",
+            lambda w: w.tabs.case.reset_what_if(),
+            ("Ctrl+R",),
+            lambda w: w.session.state.what_if,
+        ),
+        Action(
+            "remove_words",
+            "Remove the &Top Words",
+            lambda w: w.session.state.test_removal(),
+            ("R",),
+            _can_try,
+        ),
+        Action(
+            "export_plot",
+            "&Export the Plot…",
+            lambda w: w.tabs.case.why_pane.figure.ask_export(),
+            (),
+            _can_try,
+        ),
+        None,
+        Action(
+            "as_candidate",
+            "Score This Report as the &Candidate",
+            lambda w: w.tabs.send_report_to_metrics(False),
+            (),
+            _has_case,
+        ),
+        Action(
+            "as_reference",
+            "Score This Report as a Re&ference",
+            lambda w: w.tabs.send_report_to_metrics(True),
+            (),
+            _has_case,
+        ),
+    ],
+    "&View": [
+        *(_tab(index) for index in range(len(TITLES))),
+        None,
+        Action("zoom_in", "&Larger Text", lambda w: w.appearance.zoom(+1), ("Ctrl++", "Ctrl+=")),
+        Action("zoom_out", "&Smaller Text", lambda w: w.appearance.zoom(-1), ("Ctrl+-",)),
+        Action("zoom_reset", "&Normal Text", lambda w: w.appearance.zoom(None), ("Ctrl+0",)),
+        None,
+        _theme("system", "System &Colours"),
+        _theme("light", "L&ight"),
+        _theme("dark", "&Dark"),
+    ],
+    "&Help": [
+        Action("shortcuts", "&Keyboard Shortcuts", lambda w: w.menus.show_shortcuts(), ("F1",)),
+        Action("about", "&About CaseScope", lambda w: about_page(w).open()),
+    ],
+}

@@ -1,0 +1,81 @@
+"""The process around the window: start-up, garbage collection and unexpected exceptions."""
+
+import gc
+import signal
+import sys
+import traceback
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from casescope.readers.options import ReadOptions
+from casescope_app.control.model_host import ModelSource
+from casescope_app.preferences import Preferences
+from casescope_app.window import MainWindow
+from casescope_resources import ICON
+
+# Painting takes the GIL hundreds of times, and waits this long each time that a worker holds it.
+_SWITCH_INTERVAL = 0.0002
+_COLLECTION_INTERVAL_MS = 500
+_COLLECTIONS_BETWEEN_FULL_ONES = 120
+
+
+def run_window(
+    path: Path | None, options: ReadOptions, model: ModelSource | None, device: str | None
+) -> None:
+    application = QApplication.instance() or QApplication(["casescope"])
+    window = create_window(Preferences())
+    window.show()
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    # Painted first: importing torch can hold the GIL for most of a second.
+    application.processEvents()
+    window.session.start(path, options, model, device)
+    application.exec()
+
+
+def create_window(preferences: Preferences) -> MainWindow:
+    """The window, with the process set up to serve it."""
+    QApplication.setApplicationName("CaseScope")
+    QApplication.setWindowIcon(QIcon(str(ICON)))
+    QApplication.setStyle("Fusion")
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    window = MainWindow(preferences)
+    _Guard(window)
+    return window
+
+
+class _Guard(QObject):
+    """Keeps the process alive and its work intact, for as long as the window lives."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._session = window.session
+        sys.excepthook = self._show_exception
+        # A collection that starts on a worker's thread would destroy Qt objects there, and crash.
+        gc.disable()
+        self._collections = 0
+        timer = QTimer(self)
+        timer.timeout.connect(self._collect)
+        timer.start(_COLLECTION_INTERVAL_MS)
+        for settled in (self._session.host.changed, self._session.run.ended):
+            settled.connect(self._freeze)
+
+    def _collect(self) -> None:
+        self._collections += 1
+        gc.collect(1 if self._collections % _COLLECTIONS_BETWEEN_FULL_ONES else 2)
+
+    def _freeze(self) -> None:
+        """torch's modules and a cohort's results are long-lived; scanning them would stall the window."""
+        gc.collect(0)
+        gc.freeze()
+
+    def _show_exception(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        # Only the frames are printed: an exception's own text may quote a report.
+        traceback.print_tb(trace)
+        print(kind.__name__, file=sys.stderr)
+        self._session.messages.show_error(error)

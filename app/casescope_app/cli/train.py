@@ -1,0 +1,174 @@
+"""`casescope train`: fit a model, or a summarizer, on a labelled input."""
+
+import argparse
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from casescope.checkpoints.hints import ModelHints
+from casescope.errors import InputError
+from casescope.model_info import ALIGNMENTS
+from casescope.readers.decoding import read_text
+from casescope.review.codes import CodeBook
+from casescope.training.settings import TrainingSettings
+from casescope_app.cli import train_summarizer
+from casescope_app.cli.inputs import add_input_arguments, read_cases
+from casescope_app.cli.models import add_device_argument, comma_separated, read_model
+from casescope_app.cli.terminal import notice, progress_bar, refuse_to_overwrite
+
+if TYPE_CHECKING:
+    from casescope.training.loop import EpochReport
+
+_CHOICES = {"encoder": ("cnn", "hisan"), "alignment": ALIGNMENTS, "schedule": ("joint", "two-step")}
+_HELP = {
+    "encoder": "the report encoder",
+    "word_size": "the size of a word's vector",
+    "max_words": "how many words of a report are read",
+    "vocabulary": "the most words to know",
+    "min_cases": "a word must occur in this many training cases",
+    "bag_of_embeddings": "add the mean word vector to a report's embedding",
+    "windows": "CNN: the window widths, such as 3,4,5",
+    "filters": "CNN: filters for each width",
+    "encoder_heads": "HiSAN: attention heads",
+    "encoder_head_size": "HiSAN: the size of a head",
+    "words_per_line": "HiSAN: words in a line",
+    "heads": "the case layer's heads",
+    "head_size": "the size of each",
+    "alignment": "how a query scores a key",
+    "hard": "attend to one report only",
+    "forward_mask": "hide later reports from earlier ones",
+    "positions": "location alignment: the most reports in a case",
+    "schedule": "train everything together, or the encoder first as FrESCO does",
+    "epochs": "passes over the training cases, in each step",
+    "patience": "stop after this many epochs with no gain in validation accuracy",
+    "batch_cases": "cases in a batch",
+    "learning_rate": "the peak of AdamW's learning rate",
+    "weight_decay": "AdamW's weight decay",
+    "dropout": "dropout on report embeddings and in the case layer",
+    "word_dropout": "the share of words blanked in training",
+    "label_smoothing": "the share of each label spread over the other classes",
+    "class_weights": "weigh rare classes more",
+    "merge_share": "the share of cases shown as one merged report",
+    "mirror_sides": "also learn from cases with left and right swapped",
+    "seed": "the same seed, data and machine give the same model",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the .safetensors file to write")
+    add(
+        "--tasks",
+        type=comma_separated,
+        default=(),
+        metavar="A,B,...",
+        help="label columns (default: the usual ones)",
+    )
+    add(
+        "--frozen-encoder",
+        type=Path,
+        metavar="MODEL",
+        help="train only a new case layer, on this model's encoder",
+    )
+    add("--codes", type=Path, metavar="FOLDER", help="SEER's lookup files, to name the classes")
+    add("--card", type=Path, metavar="FILE", help="JSON with the model's name, about, limits and label_names")
+    add("--summarizer", action="store_true", help="train a summarizer instead")
+    add_device_argument(parser)
+    add_input_arguments(parser)
+    group = parser.add_argument_group("settings")
+    for field in fields(TrainingSettings):
+        default = ",".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+        description = f"{_HELP[field.name]} (default: {default})"
+        group.add_argument(
+            f"--{field.name.replace('_', '-')}", help=description, **_kind(field.name, field.default)
+        )
+    parser.set_defaults(seed=TrainingSettings.seed)
+    train_summarizer.add_arguments(parser)
+
+
+def _kind(name: str, default: object) -> dict[str, Any]:
+    if isinstance(default, bool):
+        return {"action": argparse.BooleanOptionalAction}
+    if name in _CHOICES:
+        return {"choices": _CHOICES[name]}
+    return (
+        {"type": whole_numbers, "metavar": "N,N"}
+        if isinstance(default, tuple)
+        else {"type": type(default), "metavar": "N"}
+    )
+
+
+def whole_numbers(text: str) -> tuple[int, ...]:
+    return tuple(map(int, comma_separated(text)))
+
+
+def run(args: argparse.Namespace) -> None:
+    refuse_to_overwrite(args.output, args.input, args.frozen_encoder, args.card)
+    if args.summarizer:
+        _refuse_model_flags(args)
+        train_summarizer.run(args)
+    else:
+        _train_model(args)
+
+
+def _refuse_model_flags(args: argparse.Namespace) -> None:
+    names = {field.name for field in fields(TrainingSettings)} - {"seed", "epochs"}
+    for name in sorted({*names, "tasks", "frozen_encoder", "codes", "card"}):
+        if getattr(args, name) not in (None, ()):
+            raise InputError(
+                f"--{name.replace('_', '-')} does not apply to a summarizer. See the --summary flags."
+            )
+
+
+def _train_model(args: argparse.Namespace) -> None:
+    from casescope.checkpoints.model_file import write_model
+    from casescope.inference.device import choose_device
+    from casescope.training.train import Recipe, train
+
+    given = {field.name: getattr(args, field.name) for field in fields(TrainingSettings)}
+    device = choose_device(args.device)
+    recipe = Recipe(
+        settings=TrainingSettings(**{name: value for name, value in given.items() if value is not None}),
+        tasks=args.tasks,
+        frozen=args.frozen_encoder and read_model(args.frozen_encoder, ModelHints(), args.input),
+        codes=CodeBook.load(args.codes) if args.codes else CodeBook(),
+        **{"name": args.output.stem, **_read_card(args.card)},
+    )
+    cohort = read_cases(args, args.tasks)
+    resume_path = args.output.with_name(f"{args.output.name}.resume")
+    notice(f"{'Resuming' if resume_path.exists() else 'Training'} on {device.description}.")
+    with progress_bar("Training", "batches", always=True) as progress:
+        model = train(cohort, recipe, device, resume_path, progress, _print_epoch)
+    write_model(model, args.output)
+    resume_path.unlink(missing_ok=True)
+    for task, scores in model.card["scores"].items():
+        notice(f"{task}: validation accuracy {scores['accuracy']:.3f}, macro F1 {scores['macro_f1']:.3f}")
+    notice(f"Wrote {args.output}.")
+
+
+def _read_card(path: Path | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    try:
+        card = json.loads(read_text(path))
+    except ValueError as error:
+        raise InputError(f"{path} is not JSON: {error}.") from None
+    kinds = {"name": str, "about": str, "limits": list, "label_names": dict}
+    if not isinstance(card, dict) or not all(
+        isinstance(value, kinds.get(key, ())) for key, value in card.items()
+    ):
+        raise InputError(
+            f"{path} may hold only name and about (text), limits (a list) and label_names (an object)."
+        )
+    return card
+
+
+def _print_epoch(report: "EpochReport") -> None:
+    from tqdm import tqdm
+
+    with tqdm.external_write_mode():
+        notice(
+            f"{report.phase}, epoch {report.epoch}: loss {report.loss:.3f}, "
+            f"validation accuracy {report.validation_accuracy:.3f}"
+        )

@@ -1,0 +1,259 @@
+"""The open case, the selection in it, and the model's results for exactly that."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Literal
+
+from PySide6.QtCore import QObject, Signal
+
+from casescope.cases import Case
+from casescope.explain.contributions import strongest_report
+from casescope.explain.question import Question
+from casescope.model_info import SITE_TASK, AttentionRules, ModelInfo
+from casescope.progress import Progress
+from casescope.results import Answer, CaseSummary, Prediction, RemovalTest, WordEvidence, WordScores
+from casescope_app.control.model_host import ModelHost
+from casescope_app.control.selection import Selection, WhatIf
+
+if TYPE_CHECKING:
+    from casescope.inference.engine import Engine
+
+Shading = Literal["evidence", "words", "lines", "none"]
+REMOVED_SHARE = 0.05
+
+
+class CaseState(QObject):
+    """A change drops every result that depended on it before anyone is told, and requests new ones."""
+
+    changed = Signal()
+    words_changed = Signal()
+    """Only `evidence`, `attention_words` or `removal` has changed."""
+    failed = Signal(Exception)
+
+    def __init__(self, host: ModelHost, parent: QObject) -> None:
+        super().__init__(parent)
+        self._host = host
+        self.info: ModelInfo | None = None
+        self.stored_case: Case | None = None
+        self.summary: CaseSummary | None = None
+        self.selection = Selection()
+        self.what_if: WhatIf | None = None
+        self.shading: Shading = "evidence"
+        self.prediction: Prediction | None = None
+        self.before: Prediction | None = None
+        """During a what-if, the prediction without it."""
+        self.evidence: WordEvidence | None = None
+        self.attention_words: WordScores | None = None
+        self.removal: RemovalTest | None = None
+        self._follows_evidence = True
+
+    @property
+    def case(self) -> Case | None:
+        """As shown: with the what-if's changes."""
+        return self.what_if.case if self.what_if else self.stored_case
+
+    @property
+    def is_live(self) -> bool:
+        """The model that the case's answers belong to is loaded."""
+        loaded = self._host.info
+        return loaded is not None and self.info is not None and loaded.digest == self.info.digest
+
+    @property
+    def has_words(self) -> bool:
+        case = self.stored_case
+        return bool(case and case.reports[0].embedding is None and self.info and self.info.encoder)
+
+    @property
+    def answers(self) -> Mapping[str, Answer]:
+        """At the selected report. The stored ones stand in until the model replies."""
+        if self.prediction:
+            return self.prediction.answers[self.selection.report]
+        stored_applies = (
+            self.summary and not self.what_if and self.selection.report == self.summary.report_count - 1
+        )
+        return self.summary.answers if self.summary and stored_applies else {}
+
+    def open(self, case: Case | None, info: ModelInfo | None, summary: CaseSummary | None) -> None:
+        last = len(case.reports) - 1 if case else 0
+        tasks = [task.name for task in info.tasks] if info else []
+        task = next(
+            (name for name in (self.selection.task, SITE_TASK, *tasks) if name in tasks), self.selection.task
+        )
+        head = self.selection.head
+        kept_head = head if info and head is not None and head < info.heads else None
+        same_case = case is not None and case is self.stored_case and self.what_if is None
+        report, source = (self.selection.report, self.selection.source) if same_case else (last, last)
+        self.selection = Selection(report, source, task, head=kept_head)
+        self._follows_evidence = self._follows_evidence or not same_case
+        if self.shading in ("words", "lines") and not (info and info.encoder == "hisan"):
+            self.shading = "evidence"
+        self.stored_case, self.info, self.summary, self.what_if = case, info, summary, None
+        self._predict()
+
+    def choose_report(self, index: int) -> None:
+        self.choose_cell(index, index)
+
+    def choose_cell(self, query: int, key: int) -> None:
+        if self.case and min(query, key) >= 0 and max(query, key) < len(self.case.reports):
+            self._follows_evidence = False
+            self._select(replace(self.selection, report=query, source=key))
+
+    def choose_source(self, index: int) -> None:
+        self.choose_cell(self.selection.report, index)
+
+    def choose_task(self, name: str) -> None:
+        if name != self.selection.task and (
+            self.info is None or any(task.name == name for task in self.info.tasks)
+        ):
+            self._select(self._following(replace(self.selection, task=name, label=None, against=None)))
+
+    def choose_classes(self, label: str | None, against: str | None) -> None:
+        self._select(replace(self.selection, label=label, against=against))
+
+    def choose_head(self, head: int | None) -> None:
+        self._select(replace(self.selection, head=head))
+
+    def step_report(self, step: int) -> None:
+        self.choose_report(self.selection.report + step)
+
+    def step_task(self, step: int) -> None:
+        if self.info:
+            names = [task.name for task in self.info.tasks]
+            self.choose_task(names[(names.index(self.selection.task) + step) % len(names)])
+
+    def step_head(self) -> None:
+        following = 0 if self.selection.head is None else self.selection.head + 1
+        self.choose_head(following if self.info and following < self.info.heads else None)
+
+    def choose_shading(self, shading: Shading) -> None:
+        self.shading = shading
+        self._request_words()
+        self.changed.emit()
+
+    def current_what_if(self) -> WhatIf | None:
+        """What a further change starts from; None if the model cannot be asked."""
+        if self.stored_case is None or self.info is None or not self.is_live:
+            return None
+        return self.what_if or WhatIf(self.stored_case, self.info.rules)
+
+    def try_what_if(self, what_if: WhatIf | None, show: int | None = None) -> None:
+        """None resets. The answers shown are the last report's, beside the words of report `show`."""
+        if self.stored_case is None or self.info is None:
+            return
+        unchanged = what_if == WhatIf(self.stored_case, self.info.rules)
+        self.what_if, self._follows_evidence = None if unchanged else what_if, False
+        last = len((self.case or self.stored_case).reports) - 1
+        if show is not None or what_if is None:
+            self.selection = replace(
+                self.selection, report=last, source=last if show is None else min(show, last)
+            )
+        self._predict()
+
+    def test_removal(self) -> None:
+        if self.case and self.prediction and self.has_words:
+            work = partial(_test_removal, self.case, self._question())
+            self._host.submit("removal", work, self._take_removal, self.failed.emit)
+
+    def _select(self, selection: Selection) -> None:
+        if selection == self.selection:
+            return
+        question, source = self._question(), self.selection.source
+        self.selection = selection
+        if question != self._question():
+            self._drop_words()
+        if source != selection.source:
+            self.attention_words = None
+        self._request_words()
+        self.changed.emit()
+
+    def _following(self, selection: Selection) -> Selection:
+        """Until the user picks a report, the text shown is that of the one that contributes the most."""
+        if self.prediction is None or not self._follows_evidence:
+            return selection
+        return replace(selection, source=strongest_report(self.prediction, selection.task, selection.report))
+
+    def _question(self) -> Question:
+        chosen = self.selection
+        return Question(chosen.task, chosen.report, chosen.label, chosen.against, self._rules())
+
+    def _rules(self) -> AttentionRules | None:
+        return self.what_if.rules if self.what_if else None
+
+    def _predict(self) -> None:
+        self._host.worker.cancel("case")
+        self.prediction = self.before = None
+        self._drop_words()
+        if self.case and self.is_live:
+            work = partial(_predict, self.case, self._rules(), self.stored_case if self.what_if else None)
+            self._host.submit("case", work, self._take_prediction, self.failed.emit)
+        self.changed.emit()
+
+    def _drop_words(self) -> None:
+        for channel in ("words", "removal"):
+            self._host.worker.cancel(channel)
+        self.evidence = self.attention_words = self.removal = None
+
+    def _request_words(self) -> None:
+        case, source = self.case, self.selection.source
+        if case is None or self.prediction is None or not self.has_words:
+            return
+        if self.shading == "evidence":
+            is_visible = not self.prediction.masked[self.selection.report, source]
+            if self.evidence is None or (is_visible and self.evidence.reports[source] is None):
+                work = partial(_find_evidence, case, self._question(), source)
+                self._host.submit("words", work, self._take_evidence, self.failed.emit)
+        elif self.shading != "none":
+            self.attention_words = None
+            attend = partial(_find_attention, case, source, self.shading == "lines")
+            self._host.submit("words", attend, self._take_attention, self.failed.emit)
+
+    def _take_prediction(self, predictions: tuple[Prediction, Prediction | None]) -> None:
+        self.prediction, self.before = predictions
+        self.selection = self._following(self.selection)
+        self._request_words()
+        self.changed.emit()
+
+    def _take_evidence(self, evidence: WordEvidence) -> None:
+        self.evidence = evidence
+        self.words_changed.emit()
+
+    def _take_attention(self, found: tuple[int, WordScores]) -> None:
+        if found[0] == self.selection.source:
+            self.attention_words = found[1]
+            self.words_changed.emit()
+
+    def _take_removal(self, removal: RemovalTest) -> None:
+        self.removal = removal
+        self.words_changed.emit()
+
+
+# These run on the worker's thread.
+
+
+def _predict(
+    case: Case, rules: AttentionRules | None, stored: Case | None, engine: "Engine", progress: Progress
+) -> tuple[Prediction, Prediction | None]:
+    return engine.predict(case, rules, progress), stored and engine.predict(stored, None, progress)
+
+
+def _find_evidence(
+    case: Case, question: Question, focus: int, engine: "Engine", progress: Progress
+) -> WordEvidence:
+    from casescope.explain.evidence import word_evidence
+
+    return word_evidence(engine, case, question, focus, progress)
+
+
+def _find_attention(
+    case: Case, index: int, lines: bool, engine: "Engine", _: Progress
+) -> tuple[int, WordScores]:
+    from casescope.explain.evidence import word_attention
+
+    return index, word_attention(engine, case.reports[index], lines)
+
+
+def _test_removal(case: Case, question: Question, engine: "Engine", progress: Progress) -> RemovalTest:
+    from casescope.explain.removal import removal_test
+
+    return removal_test(engine, case, question, REMOVED_SHARE, progress)

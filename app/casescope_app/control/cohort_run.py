@@ -1,0 +1,83 @@
+"""Coding a whole cohort in the background, in steps short enough to let the selected case go first."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from casescope.cases import Case
+from casescope.errors import CaseScopeError
+from casescope.results import CaseSummary
+from casescope.review.review import Review
+from casescope_app.control.model_host import ModelHost
+
+if TYPE_CHECKING:
+    from casescope.inference.engine import Engine
+
+_CHANNEL = "cohort"
+_STEP_SECONDS = 0.03
+_FIRST_STEP_WORDS = 2000
+
+
+class CohortRun(QObject):
+    advanced = Signal(object)
+    """With the indices of the cases that were just coded."""
+    ended = Signal()
+    failed = Signal(Exception)
+
+    def __init__(self, host: ModelHost, parent: QObject) -> None:
+        super().__init__(parent)
+        self._host = host
+        self._review: Review | None = None
+        self._started_at = 0.0
+        self._coded = 0
+
+    @property
+    def is_running(self) -> bool:
+        return self._review is not None
+
+    @property
+    def cases_per_second(self) -> float:
+        return self._coded / max(time.monotonic() - self._started_at, 1e-3)
+
+    def start(self, review: Review) -> None:
+        """Code the cases that the review's model has not coded yet."""
+        self.cancel()
+        if pending := review.pending():
+            self._review, self._started_at, self._coded = review, time.monotonic(), 0
+            self._host.stream(
+                _CHANNEL, lambda engine: _summaries(engine, pending), self._add, self.cancel, self._fail
+            )
+            self.advanced.emit([])
+
+    def cancel(self) -> None:
+        self._host.worker.cancel(_CHANNEL)
+        self._review = None
+        self.ended.emit()
+
+    def _add(self, summaries: list[CaseSummary]) -> None:
+        if self._review is not None:
+            try:
+                indices = self._review.add_summaries(summaries)
+            except CaseScopeError as error:
+                self._fail(error)
+            else:
+                self._coded += len(indices)
+                self.advanced.emit(indices)
+
+    def _fail(self, error: Exception) -> None:
+        self.cancel()
+        self.failed.emit(error)
+
+
+def _summaries(engine: "Engine", cases: Sequence[Case]) -> Iterator[list[CaseSummary]]:
+    """On the worker's thread. Steps grow or shrink to suit the model and the device."""
+    waiting, words = iter(cases), _FIRST_STEP_WORDS
+    while True:
+        started = time.monotonic()
+        summaries = [prediction.summary() for prediction in next(engine.predict_batches(waiting, words), [])]
+        if not summaries:
+            return
+        words = max(1, int(words * (1.25 if time.monotonic() - started < _STEP_SECONDS else 0.8)) + 1)
+        yield summaries

@@ -1,0 +1,152 @@
+"""The one worker that owns the model. torch is imported on its thread, and tensors stay there."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from casescope.checkpoints.hints import ModelHints
+from casescope.model_info import ModelInfo
+from casescope.progress import Progress
+from casescope_app.jobs import OnError, Worker
+from casescope_resources import DEFAULT_MODEL
+
+if TYPE_CHECKING:
+    from casescope.inference.device import Device
+    from casescope.inference.engine import Engine
+    from casescope.model import Model
+
+T = TypeVar("T")
+_PATH_HINTS = ("checkpoint", "encoder", "data", "clc_args")
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    path: Path | None = None
+    """None for the default model."""
+    hints: ModelHints = field(default_factory=ModelHints)
+
+    def hints_as_json(self) -> dict[str, Any]:
+        hints = asdict(self.hints).items()
+        return {
+            name: str(value.resolve()) if isinstance(value, Path) else value
+            for name, value in hints
+            if value is not None
+        }
+
+    @classmethod
+    def from_json(cls, path: Path | None, hints: Mapping[str, Any]) -> "ModelSource":
+        values: dict[str, Any] = {
+            name: Path(value) if name in _PATH_HINTS else value for name, value in hints.items()
+        }
+        return cls(path, ModelHints(**values))
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    source: ModelSource
+    model: "Model"
+    engine: "Engine"
+    gpus: tuple["Device", ...]
+
+
+class ModelHost(QObject):
+    changed = Signal()
+    """A model is ready, on a device."""
+    loading_changed = Signal()
+    load_failed = Signal(object, Exception)
+    """With the `ModelSource`. The earlier model is still in use."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.worker = Worker(self)
+        self.device_request = "auto"
+        self._loaded: _Loaded | None = None
+        self._loading: tuple[ModelSource, str] | None = None
+
+    @property
+    def info(self) -> ModelInfo | None:
+        return self._loaded.engine.info if self._loaded else None
+
+    @property
+    def source(self) -> ModelSource:
+        return self._loaded.source if self._loaded else ModelSource()
+
+    @property
+    def device(self) -> "Device | None":
+        return self._loaded.engine.device if self._loaded else None
+
+    @property
+    def gpus(self) -> tuple["Device", ...]:
+        return self._loaded.gpus if self._loaded else ()
+
+    @property
+    def is_loading(self) -> bool:
+        return self._loading is not None
+
+    def load(self, source: ModelSource, device: str | None = None) -> None:
+        self._start_loading(
+            source, None, device or (self._loading[1] if self._loading else self.device_request)
+        )
+
+    def move_to(self, device: str) -> None:
+        if self._loading or self._loaded is None:
+            self.load(self._loading[0] if self._loading else self.source, device)
+        else:
+            self._start_loading(self._loaded.source, self._loaded.model, device)
+
+    def cancel_loading(self) -> None:
+        self.worker.cancel("load")
+        self._loading = None
+        self.loading_changed.emit()
+
+    def submit(
+        self,
+        channel: str,
+        work: Callable[["Engine", Progress], T],
+        on_done: Callable[[T], None],
+        on_error: OnError,
+    ) -> None:
+        if self._loaded:
+            engine = self._loaded.engine
+            self.worker.submit(channel, lambda progress: work(engine, progress), on_done, on_error)
+
+    def stream(
+        self,
+        channel: str,
+        work: Callable[["Engine"], Iterator[T]],
+        on_item: Callable[[T], None],
+        on_done: Callable[[], None],
+        on_error: OnError,
+    ) -> None:
+        if self._loaded:
+            self.worker.stream(channel, work(self._loaded.engine), on_item, on_done, on_error)
+
+    def _start_loading(self, source: ModelSource, model: "Model | None", device: str) -> None:
+        self._loading = source, device
+        self.worker.submit("load", lambda _: _load(source, model, device), self._adopt, self._fail)
+        self.loading_changed.emit()
+
+    def _adopt(self, loaded: _Loaded) -> None:
+        if self._loading:
+            self._loaded, self.device_request = loaded, self._loading[1]
+        self.cancel_loading()
+        self.changed.emit()
+
+    def _fail(self, error: Exception) -> None:
+        source = self._loading[0] if self._loading else self.source
+        self.cancel_loading()
+        self.load_failed.emit(source, error)
+
+
+def _load(source: ModelSource, model: "Model | None", device: str) -> _Loaded:
+    """On the worker's thread."""
+    from casescope.checkpoints.load import open_model
+    from casescope.inference.device import choose_device, cuda_devices
+    from casescope.inference.engine import Engine
+
+    chosen = choose_device(device)
+    model = model or open_model(source.path or DEFAULT_MODEL, source.hints)
+    return _Loaded(source, model, Engine(model, chosen), cuda_devices())

@@ -1,0 +1,125 @@
+"""The reviewer's decisions and pasted reports, from the window to the workspace."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
+
+from PySide6.QtCore import QObject, Signal
+
+from casescope.cases import Case, Report
+from casescope.errors import InputError
+from casescope.review.review import Review
+from casescope_app.control.session import Session
+
+
+class Reviewing(QObject):
+    accepted = Signal()
+    workspace_changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session = session
+
+    @property
+    def can_decide(self) -> bool:
+        """Not during a what-if: the codes on screen are then not the ones that would be signed off."""
+        session = self._session
+        return bool(session.review and not session.review.read_only and not session.state.what_if)
+
+    def accept(self) -> None:
+        state = self._session.state
+        if state.case and state.selection.report != len(state.case.reports) - 1:
+            # An earlier report's answers are on screen, and it is the last one's that get signed off.
+            state.choose_report(len(state.case.reports) - 1)
+            self._session.messages.show(
+                "These are the case's answers, at its last report. Accept again to sign them off."
+            )
+            return
+        is_accepted = False
+        with self._deciding() as target:
+            if target:
+                review, index = target
+                if index not in review.summaries and state.prediction:
+                    review.add_summaries([state.prediction.summary()])
+                review.accept(index)
+                is_accepted = True
+        if is_accepted:
+            self.accepted.emit()
+
+    def correct(self, task: str, label: str) -> None:
+        with self._deciding() as target:
+            if target:
+                target[0].correct(target[1], task, label)
+
+    def toggle_flag(self) -> None:
+        with self._deciding() as target:
+            if target:
+                target[0].flag(target[1])
+
+    def comment(self, text: str) -> None:
+        with self._deciding() as target:
+            if target:
+                target[0].comment(target[1], text)
+
+    def undo(self) -> None:
+        self._step(redo=False)
+
+    def redo(self) -> None:
+        self._step(redo=True)
+
+    def add_report(self, report: Report, case_index: int | None) -> bool:
+        """Extend a case, or start one. Returns whether the report was kept."""
+        session, review = self._session, self._session.review
+        with session.messages.showing_refusals():
+            if review is None:
+                raise InputError("The cases are still being read. Try again in a moment.")
+            had_workspace = review.path is not None
+            index = review.put_case(_with_report(review, report, case_index))
+            self._announce(review, had_workspace, index)
+            session.choose_case(index)
+            session.resume_run()
+            return True
+        return False
+
+    def _step(self, redo: bool) -> None:
+        with self._deciding() as target:
+            if target and (index := target[0].redo() if redo else target[0].undo()) is not None:
+                self._session.cases_changed.emit([index])
+                self._session.choose_case(index)
+
+    @contextmanager
+    def _deciding(self) -> Iterator[tuple[Review, int] | None]:
+        review, index = self._session.review, self._session.case_index
+        if review is None or index is None or not self.can_decide:
+            yield None
+            return
+        had_workspace = review.path is not None
+        with self._session.messages.showing_refusals():
+            yield review, index
+        self._announce(review, had_workspace, index)
+
+    def _announce(self, review: Review, had_workspace: bool, index: int) -> None:
+        self._session.cases_changed.emit([index])
+        if review.path and not had_workspace:
+            self._session.remember_workspace()
+            self._session.messages.show(
+                f"Each change is saved at once, with the reports, in {review.path}. File > Save Workspace "
+                "As copies it elsewhere."
+            )
+            self.workspace_changed.emit()
+
+
+def _with_report(review: Review, report: Report, case_index: int | None) -> Case:
+    if case_index is None:
+        taken = {case.id for case in review.cases}
+        case_id = next(name for number in count(1) if (name := f"pasted-{number}") not in taken)
+        return Case(case_id, (replace(report, id=f"{case_id}-1"),))
+    case = review.cases[case_index]
+    if case.reports[0].embedding is not None:
+        raise InputError(f"Case {case.id} holds report embeddings, so text cannot be added to it.")
+    # A dated report takes its place in time: under the forward mask, the order changes the answers.
+    later = [i for i, each in enumerate(case.reports) if report.date and each.date > report.date]
+    place = min(later, default=len(case.reports))
+    report = replace(report, id=f"pasted-{len(case.reports) + 1}")
+    return replace(case, reports=(*case.reports[:place], report, *case.reports[place:]))

@@ -1,0 +1,250 @@
+"""Keeps the open cohort, the model and the selected case in step with each other."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Signal
+
+from casescope.checkpoints.hints import NeedsHints
+from casescope.errors import DeviceError, InputError
+from casescope.model_info import STAND_IN_NOTICE
+from casescope.readers.options import NeedsChoice, ReadOptions
+from casescope.review.codes import CodeBook
+from casescope.review.database import NotWritableError
+from casescope.review.review import Review
+from casescope.review.workspace import SUFFIX
+from casescope_app.control.case_state import CaseState
+from casescope_app.control.cohort_run import CohortRun
+from casescope_app.control.messages import Messages
+from casescope_app.control.model_host import ModelHost, ModelSource
+from casescope_app.control.opener import Opened, Opener, OpenRequest
+from casescope_app.preferences import Preferences
+from casescope_resources import SAMPLE_CASES
+
+if TYPE_CHECKING:
+    from casescope.readers.imported import Import
+
+
+# The Summary tab offers this column as the reference for its draft.
+_SUMMARY_COLUMN = "summary"
+
+
+class Session(QObject):
+    review_opened = Signal()
+    review_closing = Signal()
+    cases_changed = Signal(object)
+    """With the indices of the cases whose answers or decisions changed, or None for all."""
+    case_chosen = Signal(int)
+    hints_needed = Signal(object, Exception)
+    """With the `ModelSource` and the `NeedsHints`."""
+    import_choice_needed = Signal(object, Exception)
+    """With the `OpenRequest` and the `NeedsChoice`."""
+    import_details_wanted = Signal()
+
+    def __init__(self, preferences: Preferences, messages: Messages, parent: QObject) -> None:
+        super().__init__(parent)
+        self.preferences, self.messages = preferences, messages
+        self.host = ModelHost(self)
+        self.opener = Opener(preferences.new_workspace_path, self)
+        self.run = CohortRun(self.host, self)
+        self.state = CaseState(self.host, self)
+        self.review: Review | None = None
+        self.imported: Import | None = None
+        self.case_index: int | None = None
+        self.codes = CodeBook()
+        self._awaiting_model: OpenRequest | None = None
+        self._model_was_named = False
+
+        self.host.changed.connect(self._on_model_ready)
+        self.host.load_failed.connect(self._on_model_failed)
+        self.opener.opened.connect(self._on_opened)
+        self.opener.failed.connect(self._on_open_failed)
+        self.run.advanced.connect(self.cases_changed)
+        for failed in (self.run.failed, self.state.failed, self.host.worker.failed):
+            failed.connect(self._on_model_error)
+
+    def start(
+        self,
+        path: Path | None = None,
+        options: ReadOptions | None = None,
+        model: ModelSource | None = None,
+        device: str | None = None,
+    ) -> None:
+        """Open `path`, else the last workspace, else the sample cases."""
+        last = self.preferences.path("workspace")
+        path = path or (last if last and last.exists() else SAMPLE_CASES)
+        request = OpenRequest(path, None if path.suffix.lower() == SUFFIX else options or ReadOptions())
+        self.host.device_request = device or "auto"
+        if folder := self.preferences.path("code_lists"):
+            self.load_codes(folder)
+        if model is None:
+            self._open(request)
+        else:  # The model says which columns are labels, and how cases are grouped.
+            self._awaiting_model, self._model_was_named = request, True
+            self.host.load(model)
+
+    def open_cases(self, path: Path, options: ReadOptions | None = None) -> None:
+        """Open an input, or a workspace."""
+        self.messages.clear()
+        self._awaiting_model, self._model_was_named = None, False
+        if path.suffix.lower() != SUFFIX:
+            self._open(OpenRequest(path, options or ReadOptions()))
+        elif not (self.review and self.review.path and self.review.path.resolve() == path.resolve()):
+            self._open(OpenRequest(path, None))
+
+    def open_model(self, source: ModelSource) -> None:
+        self.messages.clear()
+        self.host.load(source)
+
+    def move_to(self, device: str) -> None:
+        self.messages.clear()
+        self.host.move_to(device)
+
+    def load_codes(self, folder: Path) -> None:
+        with self.messages.showing_refusals():
+            self.codes = CodeBook.load(folder)
+            self.preferences.set("code_lists", folder.resolve())
+            if self.review:
+                self.review.codes = self.codes
+                self.cases_changed.emit(None)
+
+    def choose_case(self, index: int) -> None:
+        if self.review:
+            self.case_index = index
+            self.state.open(self.review.cases[index], self.review.model, self.review.summaries.get(index))
+            self.case_chosen.emit(index)
+
+    def resume_run(self) -> None:
+        if self.review and self.state.is_live:
+            self.run.start(self.review)
+
+    def cancel_work(self) -> None:
+        if self.opener.request:
+            self.opener.cancel()
+        else:
+            self.run.cancel()
+
+    def save_place(self, **place: Any) -> None:
+        if self.review and self.case_index is not None:
+            hints = {"hints": self.host.source.hints_as_json()} if self.state.is_live else {}
+            chosen = {"case": self.review.cases[self.case_index].id, "task": self.state.selection.task}
+            with self.messages.showing_refusals():
+                self.review.set_place({**self.review.place, **chosen, **hints, **place})
+
+    def remember_workspace(self) -> None:
+        if self.review and self.review.path:
+            self.preferences.set("workspace", self.review.path.resolve())
+            self.preferences.add_recent(self.review.path)
+
+    def shutdown(self) -> None:
+        self._close_review()
+        self.opener.worker.shutdown()
+        self.host.worker.shutdown()
+
+    def _open(self, request: OpenRequest) -> None:
+        if request.options is not None and (info := self.host.info):
+            by_tumour = info.by_tumour if request.options.by_tumour is None else request.options.by_tumour
+            request = replace(request, options=replace(request.options, by_tumour=by_tumour))
+        if request.options is not None:
+            tasks = self.host.info.tasks if self.host.info else ()
+            labels = (*(task.name for task in tasks), _SUMMARY_COLUMN)
+            request = replace(request, options=replace(request.options, labels=labels))
+        self.opener.open(request)
+
+    def _close_review(self) -> None:
+        self.run.cancel()
+        if self.review:
+            self.review_closing.emit()
+            self.review.close()
+        self.review = self.case_index = None
+
+    def _on_opened(self, opened: Opened) -> None:
+        self._close_review()
+        review = self.review = opened.review
+        review.codes, self.imported = self.codes, opened.imported
+        self.state.open(None, None, None)
+        self.review_opened.emit()
+        self._announce(opened)
+        self.state.choose_task(str(review.place.get("task", self.state.selection.task)))
+        try:
+            self.choose_case(review.index_of(review.place.get("case", "")))
+        except InputError:
+            self.choose_case(0)
+
+        if review.model and not self.state.is_live and not self._model_was_named:
+            self.host.load(ModelSource.from_json(review.model_path, review.place.get("hints", {})))
+        elif self.host.info:
+            if review.model and self.host.is_loading:
+                self.host.cancel_loading()
+            self._apply_model()
+        elif not self.host.is_loading:
+            self.host.load(ModelSource())
+        self._model_was_named = False
+
+    def _announce(self, opened: Opened) -> None:
+        self.remember_workspace()
+        if opened.review.read_only:
+            self.messages.show(
+                "This workspace is open read-only. Save it under another name to review it.", "warning"
+            )
+        if opened.imported and opened.request.path != SAMPLE_CASES:
+            self.preferences.add_recent(opened.request.path)
+            cohort = opened.imported.cohort
+            text = " ".join([f"{cohort.name}: {opened.imported.headline()}.", *cohort.notices[:2]])
+            level = "warning" if opened.imported.rows else "info"
+            self.messages.show(text, level, ("Details…", self.import_details_wanted.emit))  # type: ignore[arg-type]
+
+    def _on_open_failed(self, request: OpenRequest, error: Exception) -> None:
+        if isinstance(error, NeedsChoice):
+            self.import_choice_needed.emit(request, error)
+        elif isinstance(error, NotWritableError) and not request.read_only:
+            self.messages.show_error(
+                error, ("Open read-only", partial(self._open, replace(request, read_only=True)))
+            )
+        else:
+            self.messages.show_error(error)
+        if self.review is None and request.path != SAMPLE_CASES:
+            self._open(OpenRequest(SAMPLE_CASES, ReadOptions()))
+
+    def _on_model_ready(self) -> None:
+        if (info := self.host.info) and self.host.source.path:
+            self.preferences.add_recent(self.host.source.path)
+            if notices := [*info.notices, *[STAND_IN_NOTICE] * info.stand_in_tokenizer]:
+                self.messages.show(" ".join(notices), "warning")
+        self._open_awaited()
+        self._apply_model()
+
+    def _on_model_failed(self, source: ModelSource, error: Exception) -> None:
+        if isinstance(error, DeviceError):
+            self.messages.show_error(error, ("Use the CPU", partial(self.host.load, source, "cpu")))
+        elif isinstance(error, NeedsHints):
+            self.messages.show_error(error, ("Supply it…", partial(self.hints_needed.emit, source, error)))
+            self.hints_needed.emit(source, error)
+        elif source.path and not self.state.is_live:
+            self.messages.show_error(
+                error, ("Use the default model", partial(self.open_model, ModelSource()))
+            )
+        else:
+            self.messages.show_error(error)
+        self._open_awaited()
+
+    def _open_awaited(self) -> None:
+        if self._awaiting_model:
+            request, self._awaiting_model = self._awaiting_model, None
+            self._open(request)
+
+    def _apply_model(self) -> None:
+        if self.review is None or self.host.info is None:
+            return
+        self.run.cancel()
+        with self.messages.showing_refusals():
+            self.review.set_model(self.host.info, self.host.source.path)
+        self.choose_case(self.case_index or 0)
+        self.cases_changed.emit(None)
+        self.resume_run()
+
+    def _on_model_error(self, error: Exception) -> None:
+        remedy = ("Use the CPU", partial(self.move_to, "cpu")) if isinstance(error, DeviceError) else None
+        self.messages.show_error(error, remedy)

@@ -1,0 +1,83 @@
+"""The menu bar, built from the table of actions."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from casescope_app.actions import MENUS, Action, Submenu
+from casescope_app.dialogs.pages import shortcuts_page
+
+if TYPE_CHECKING:
+    from casescope_app.window import MainWindow
+
+
+class Menus(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window = window
+        self._actions: dict[QAction, Action] = {}
+        self._submenus: dict[QMenu, Submenu] = {}
+        for title, entries in MENUS.items():
+            menu = QMenu(title, window)
+            window.menuBar().addMenu(menu)
+            menu.aboutToShow.connect(self.refresh)
+            for entry in entries:
+                self._add(menu, entry)
+        self.refresh()
+
+    def action(self, action_id: str) -> QAction:
+        return next(shown for shown, action in self._actions.items() if action.id == action_id)
+
+    def refresh(self) -> None:
+        for shown, action in self._actions.items():
+            shown.setEnabled(bool(action.enabled(self._window)))
+            if action.checked is not None:
+                shown.setChecked(bool(action.checked(self._window)))
+
+    def show_shortcuts(self) -> None:
+        native = QKeySequence.SequenceFormat.NativeText
+        rows = {
+            title.replace("&", ""): [
+                (
+                    entry.title.replace("&", ""),
+                    "  or  ".join(QKeySequence(key).toString(native) for key in entry.keys),
+                )
+                for entry in entries
+                if isinstance(entry, Action) and entry.keys
+            ]
+            for title, entries in MENUS.items()
+        }
+        shortcuts_page(rows, self._window).open()
+
+    def _add(self, menu: QMenu, entry: Action | Submenu | None) -> None:
+        if entry is None:
+            menu.addSeparator()
+        elif isinstance(entry, Submenu):
+            submenu = QMenu(entry.title, menu)
+            menu.addMenu(submenu)
+            submenu.aboutToShow.connect(self._refill)
+            self._submenus[submenu] = entry
+        else:
+            shown = QAction(entry.title, menu, checkable=entry.checked is not None)
+            shown.setShortcuts([QKeySequence(key) for key in entry.keys])
+            # A key held down must not sign off a row of cases unseen.
+            shown.setAutoRepeat(entry.id != "accept")
+            shown.triggered.connect(self._run)
+            menu.addAction(shown)
+            self._actions[shown] = entry
+
+    def _refill(self) -> None:
+        if isinstance(menu := self.sender(), QMenu):
+            for shown in menu.actions():
+                self._actions.pop(shown, None)
+            menu.clear()
+            for entry in self._submenus[menu].actions(self._window):
+                self._add(menu, entry)
+            self.refresh()
+
+    def _run(self) -> None:
+        if isinstance(shown := self.sender(), QAction):
+            self._actions[shown].run(self._window)
+            self.refresh()

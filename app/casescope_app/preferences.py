@@ -1,0 +1,52 @@
+"""What the window remembers between runs. It holds paths and sizes, never report text."""
+
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from platformdirs import user_config_path, user_data_path
+from PySide6.QtCore import QByteArray, QSettings
+
+from casescope.review.workspace import SUFFIX
+
+_MOST_RECENT = 8
+
+
+class Preferences:
+    def __init__(self, folder: Path | None = None) -> None:
+        """`folder` replaces the user's own folders."""
+        self._data = folder or user_data_path("CaseScope", appauthor=False)
+        config = folder or user_config_path("CaseScope", appauthor=False)
+        self._settings = QSettings(str(config / "settings.ini"), QSettings.Format.IniFormat)
+
+    def text(self, key: str, default: str = "") -> str:
+        value = self._settings.value(key)
+        return value if isinstance(value, str) and value else default
+
+    def path(self, key: str) -> Path | None:
+        return Path(text) if (text := self.text(key)) else None
+
+    def layout(self, key: str) -> QByteArray:
+        value = self._settings.value(f"layout/{key}")
+        return value if isinstance(value, QByteArray) else QByteArray()
+
+    def set(self, key: str, value: str | Path | None) -> None:
+        self._settings.setValue(key, str(value or ""))
+        self._settings.sync()
+
+    def set_layout(self, key: str, state: QByteArray) -> None:
+        self._settings.setValue(f"layout/{key}", state)
+        self._settings.sync()
+
+    def recent(self) -> list[Path]:
+        return [Path(line) for line in self.text("recent").splitlines()]
+
+    def add_recent(self, path: Path) -> None:
+        paths = list(dict.fromkeys([path.resolve(), *self.recent()]))
+        self.set("recent", "\n".join(map(str, paths[:_MOST_RECENT])))
+
+    def new_workspace_path(self) -> Path:
+        """Where a review is kept until the user saves it somewhere else."""
+        stem = f"review-{datetime.now():%Y-%m-%d}"
+        paths = (self._data / "workspaces" / f"{stem}-{number}{SUFFIX}" for number in count(1))
+        return next(path for path in paths if not path.exists())

@@ -1,0 +1,167 @@
+"""The five tabs. All but the first are built when first needed, and only the visible one is kept current."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from casescope_app.control.session import Session
+from casescope_app.views.case import CaseView
+from casescope_app.views.case.wording import report_names
+from casescope_app.views.worklist import Worklist
+from casescope_app.widgets.layouts import column, fill
+
+if TYPE_CHECKING:
+    from casescope_app.views.attention import AttentionView
+    from casescope_app.views.cohort import CohortView
+    from casescope_app.views.summary import SummaryView
+    from casescope_app.views.text_metrics import TextMetricsView
+
+CASE, ATTENTION, COHORT, METRICS, SUMMARY = range(5)
+TITLES = ("Case", "Attention", "Cohort", "Text metrics", "Summary")
+_COHORT_REFRESH_MS = 1500
+View = TypeVar("View", bound=QWidget)
+
+
+class Tabs(QTabWidget):
+    view_built = Signal(QWidget)
+
+    def __init__(self, session: Session, worklist: Worklist) -> None:
+        super().__init__()
+        self._session, self._worklist = session, worklist
+        self._built: set[int] = set()
+        self._cohort_is_stale = {ATTENTION, COHORT}
+        self._zoom = 0
+        self.setAccessibleName("Views")
+        for title in TITLES:
+            self.addTab(QWidget(), title)
+        self.case = self._place(CASE, CaseView(session.state))
+        self._cohort_timer = QTimer(self, singleShot=True, interval=_COHORT_REFRESH_MS)
+
+        self._cohort_timer.timeout.connect(self._show_cohort)
+        for changed in (self.currentChanged, session.state.changed):
+            changed.connect(self._show_selection)
+        for changed in (self.currentChanged, session.run.ended):
+            changed.connect(self._show_cohort)
+        session.cases_changed.connect(self._note_changes)
+
+    @cached_property
+    def attention(self) -> "AttentionView":
+        from casescope_app.views.attention import AttentionView
+
+        view = self._place(ATTENTION, AttentionView())
+        view.head_chosen.connect(self._session.state.choose_head)
+        view.cell_chosen.connect(self._read_cell)
+        return view
+
+    @cached_property
+    def cohort(self) -> "CohortView":
+        from casescope_app.views.cohort import CohortView
+
+        view = self._place(COHORT, CohortView())
+        view.task_chosen.connect(self._session.state.choose_task)
+        view.cases_chosen.connect(self._read_cases)
+        return view
+
+    @cached_property
+    def metrics(self) -> "TextMetricsView":
+        from casescope_app.views.text_metrics import TextMetricsView
+
+        view = self._place(METRICS, TextMetricsView())
+        view.set_text_zoom(self._zoom)
+        return view
+
+    @cached_property
+    def summary(self) -> "SummaryView":
+        from casescope_app.views.summary import SummaryView
+
+        view = self._place(SUMMARY, SummaryView(self._session.host.worker))
+        view.set_text_zoom(self._zoom)
+        view.compare_requested.connect(self._compare)
+        return view
+
+    def set_text_zoom(self, points: int) -> None:
+        self._zoom = points
+        self.case.report_pane.text.set_text_zoom(points)
+        if METRICS in self._built:
+            self.metrics.set_text_zoom(points)
+        if SUMMARY in self._built:
+            self.summary.set_text_zoom(points)
+
+    def send_report_to_metrics(self, as_reference: bool) -> None:
+        state = self._session.state
+        if state.case:
+            send = self.metrics.add_reference if as_reference else self.metrics.set_candidate
+            send(state.case.reports[state.selection.source].text)
+            self.setCurrentIndex(METRICS)
+
+    def is_busy(self) -> bool:
+        return COHORT in self._built and self.cohort.is_busy()
+
+    def shutdown(self) -> None:
+        self._cohort_timer.stop()
+        if COHORT in self._built:
+            self.cohort.shutdown()
+        if METRICS in self._built:
+            self.metrics.shutdown()
+
+    def _place(self, index: int, view: View) -> View:
+        if page := self.widget(index):
+            fill(page, column(view), 0)
+        self._built.add(index)
+        self.view_built.emit(view)
+        return view
+
+    def _show_selection(self) -> None:
+        state, tab = self._session.state, self.currentIndex()
+        chosen, case = state.selection, state.case
+        if tab == ATTENTION:
+            self.attention.set_prediction(state.prediction, report_names(case) if case else [])
+            if state.prediction:
+                self.attention.set_report(chosen.report)
+                self.attention.set_head(chosen.head)
+        elif tab == COHORT:
+            self.cohort.set_task(chosen.task)
+        elif tab == METRICS:
+            self.metrics.show()
+        elif tab == SUMMARY:
+            self.summary.set_device(self._session.host.device_request)
+            self.summary.set_report(
+                case.id if case else "", chosen.source, case and case.reports[chosen.source]
+            )
+        self.setTabText(ATTENTION, TITLES[ATTENTION] + " (what if)" * bool(state.what_if))
+
+    def _note_changes(self, indices: list[int] | None) -> None:
+        self._cohort_is_stale = {ATTENTION, COHORT}
+        if indices is None:
+            self._show_cohort()
+        elif not self._cohort_timer.isActive():
+            self._cohort_timer.start()
+
+    def _show_cohort(self) -> None:
+        review, tab = self._session.review, self.currentIndex()
+        if review is None or tab not in self._cohort_is_stale:
+            return
+        self._cohort_is_stale.remove(tab)
+        summaries = list(map(review.summaries.get, range(len(review.cases))))
+        if tab == ATTENTION:
+            self.attention.set_summaries(summaries)
+            return
+        reviewed: list[dict[str, str]] = [{}] * len(summaries)
+        for index in review.decisions:
+            reviewed[index] = review.truth(index)
+        self.cohort.set_data(review.model, summaries, [case.labels for case in review.cases], reviewed)
+        self.cohort.set_task(self._session.state.selection.task)
+
+    def _read_cell(self, query: int, key: int) -> None:
+        self._session.state.choose_cell(query, key)
+        self.setCurrentIndex(CASE)
+
+    def _read_cases(self, indices: list[int], caption: str) -> None:
+        self._worklist.show_only(indices, caption)
+        self.setCurrentIndex(CASE)
+
+    def _compare(self, draft: str, reference: str) -> None:
+        self.metrics.set_texts(draft, [reference])
+        self.setCurrentIndex(METRICS)

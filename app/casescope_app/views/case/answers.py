@@ -1,0 +1,166 @@
+"""Each task's answer: its probability, its runners-up, and what the rest of the case did to it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from casescope.explain.contributions import strongest_report
+from casescope.metrics.perplexity import distribution_perplexity
+from casescope.model_info import Task
+from casescope.results import Answer, Prediction
+from casescope_app.control.case_state import CaseState
+from casescope_app.views.case.wording import percent
+from casescope_app.widgets.painting import LEFT, RIGHT, draw_text
+from casescope_app.widgets.rows import RowList, set_bold
+from casescope_app.widgets.theme import Colors, translucent
+
+_RUNNERS_UP = 2
+_MOST_ROWS_SHOWN = 7
+
+
+@dataclass(frozen=True)
+class AnswerRow:
+    title: str
+    answer: str
+    probability: float | None = None
+    """None where a number would mislead: no answer yet, or a flagged one."""
+    alert: str = ""
+    """What must not be missed, such as a change."""
+    details: tuple[tuple[str, str], ...] = ()
+    """Each in brief for the row, and in full for the tooltip."""
+
+    def describe(self) -> str:
+        sure = "" if self.probability is None else f", {percent(self.probability)}"
+        return "\n".join(
+            filter(
+                None, [f"{self.title}: {self.answer}{sure}", self.alert, *(full for _, full in self.details)]
+            )
+        )
+
+    def paint(self, painter: QPainter, box: QRectF, scheme: Colors) -> None:
+        metrics, height = painter.fontMetrics(), box.height() / 2
+        indent, number, bar = (
+            metrics.horizontalAdvance(text) for text in ("Cancer type  ", " >99% ", "00000")
+        )
+        draw_text(painter, QRectF(box.left(), box.top(), indent, height), self.title, scheme.muted, LEFT)
+        first = QRectF(box.left() + indent, box.top(), box.width() - indent, height)
+        second = first.translated(0, height)
+        if self.alert:
+            draw_text(painter, second, self.alert, scheme.text, LEFT)
+            second.setLeft(second.left() + metrics.horizontalAdvance(f"{self.alert}  "))
+        draw_text(
+            painter, second, " · ".join(brief for brief, _ in self.details if brief), scheme.muted, LEFT
+        )
+
+        if self.probability is None:
+            draw_text(painter, first, self.answer, scheme.muted, LEFT)
+            return
+        draw_text(painter, first.adjusted(0, 0, -bar - 5, 0), percent(self.probability), scheme.text, RIGHT)
+        painter.setPen(Qt.PenStyle.NoPen)
+        for share, color in ((1, translucent(scheme.muted, 0.25)), (self.probability, QColor(scheme.accent))):
+            painter.setBrush(color)
+            painter.drawRoundedRect(QRectF(box.right() - bar, first.center().y() - 3, bar * share, 7), 2, 2)
+        set_bold(painter, True)
+        draw_text(painter, first.adjusted(0, 0, -bar - number, 0), self.answer, scheme.text, LEFT)
+
+
+class AnswerList(RowList):
+    def __init__(self) -> None:
+        super().__init__("Each task's answer", lines=2)
+
+    def show_state(self, state: CaseState, corrections: Mapping[str, str]) -> None:
+        tasks = state.info.tasks if state.info else ()
+        current = next((index for index, task in enumerate(tasks) if task.name == state.selection.task), None)
+        self.set_rows([_row(state, task, corrections.get(task.name)) for task in tasks], current)
+        self.setMaximumHeight(self.sizeHint().height())
+
+    def sizeHint(self) -> QSize:
+        rows = min(max(len(self.rows), 1), _MOST_ROWS_SHOWN)
+        return QSize(400, rows * self.row_size.height() + 2 * self.frameWidth())
+
+
+def _row(state: CaseState, task: Task, correction: str | None) -> AnswerRow:
+    answer = state.answers.get(task.name)
+    if answer is None:
+        return AnswerRow(task.title, "…")
+    alert = _alert(state, task, answer, correction)
+    if answer.flag:
+        unused = f"Its most probable class, {task.describe(answer.label)}, should not be used."
+        return AnswerRow(task.title, answer.flag, None, alert, (("", unused),))
+    return AnswerRow(
+        task.title,
+        task.describe(answer.label),
+        answer.probability,
+        alert,
+        tuple(_details(state, task, answer)),
+    )
+
+
+def _alert(state: CaseState, task: Task, answer: Answer, correction: str | None) -> str:
+    if state.what_if:
+        before = _answer_before(state, task)
+        if before is None or (before.flag and before.flag == answer.flag):
+            return ""
+        mark = "◆ changed, " if (before.label, before.flag) != (answer.label, answer.flag) else ""
+        return f"{mark}was {before.flag or f'{before.label} {percent(before.probability)}'}"
+    if correction is not None:
+        return f"✎ corrected to {task.describe(correction) or 'blank'}"
+    saw_others = bool(state.case and len(state.case.reports) > 1) and (
+        state.selection.report > 0 or not (state.info and state.info.forward_mask)
+    )
+    return (
+        "◆ context changed it"
+        if saw_others and not answer.flag and answer.alone_label not in (None, answer.label)
+        else ""
+    )
+
+
+def _answer_before(state: CaseState, task: Task) -> Answer | None:
+    """The stored case's answer at the same report; at the what-if's last report, the stored case's own."""
+    if state.before is None or state.case is None or state.stored_case is None:
+        return None
+    shown, stored = state.case.reports[state.selection.report], state.stored_case.reports
+    same = (index for index, report in enumerate(stored) if (report.id, report.row) == (shown.id, shown.row))
+    return state.before.answers[-1 if shown is state.case.reports[-1] else next(same, -1)][task.name]
+
+
+def _details(state: CaseState, task: Task, answer: Answer) -> Iterator[tuple[str, str]]:
+    case, report = state.case, state.selection.report
+    given = case.reports[report].labels.get(task.name) if case else None
+    if given:
+        yield (
+            (f"input says {given}" if given != answer.label else ""),
+            f"The input's label is {task.describe(given)}.",
+        )
+    if answer.alone_label is not None and answer.alone_probability is not None:
+        sure = percent(answer.alone_probability)
+        brief = (
+            f"alone: {sure}" if answer.alone_label == answer.label else f"alone: {answer.alone_label} {sure}"
+        )
+        yield brief, f"From this report alone, the encoder says {task.describe(answer.alone_label)}, {sure}."
+    if state.prediction:
+        yield from _live_details(state.prediction, task, report)
+
+
+def _live_details(prediction: Prediction, task: Task, report: int) -> Iterator[tuple[str, str]]:
+    if (~prediction.masked[report]).sum() > 1:
+        most = strongest_report(prediction, task.name, report) + 1
+        yield f"most from {most}", f"Report {most} contributes the most."
+    probabilities = prediction.probabilities(task.name)[report]
+    others = [
+        (task.labels[i], percent(probabilities[i]))
+        for i in np.argsort(-probabilities, kind="stable")[1 : 1 + _RUNNERS_UP]
+    ]
+    yield (
+        "next: "
+        + ", ".join(f"{label} {sure}" for label, sure in others if sure != "<1%" or label == others[0][0]),
+        "Runners-up: " + "; ".join(f"{task.describe(label)}, {sure}" for label, sure in others) + ".",
+    )
+    candidates = distribution_perplexity(probabilities.tolist())
+    yield (
+        f"{candidates:.1f} candidates",
+        f"As unsure as if it chose among {candidates:.1f} equal candidates (2^H).",
+    )

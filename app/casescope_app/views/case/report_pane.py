@@ -1,0 +1,193 @@
+"""One report's text, shaded by the evidence, with the strongest phrases of the whole case below it."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
+
+from casescope.results import Phrase, WordScores
+from casescope_app.control.case_state import REMOVED_SHARE, CaseState
+from casescope_app.views.case.wording import percent
+from casescope_app.widgets import plain
+from casescope_app.widgets.banner import Banner
+from casescope_app.widgets.choice import Choice
+from casescope_app.widgets.find_bar import FindBar
+from casescope_app.widgets.layouts import column, fill, panel, row
+from casescope_app.widgets.painting import LEFT, RIGHT, draw_text, one_line
+from casescope_app.widgets.rows import RowList
+from casescope_app.widgets.shaded_text import ShadedText, ShadingLegend
+from casescope_app.widgets.theme import Colors, translucent
+
+_SHADINGS = (("Evidence", "evidence"), ("No shading", "none"))
+_HISAN_SHADINGS = (_SHADINGS[0], ("Word attention", "words"), ("Line attention", "lines"), _SHADINGS[1])
+_PHRASES_SHOWN = 4
+_FOLLOWING_CHARACTERS = 80
+
+
+@dataclass(frozen=True)
+class PhraseRow:
+    phrase: Phrase
+    text: str
+    strongest: float
+    following: str
+    """The next few words, to make sense of the phrase."""
+
+    def describe(self) -> str:
+        side = "For" if self.phrase.score > 0 else "Against"
+        return f"{side} ({self.phrase.score:+.2f}), in report {self.phrase.report + 1}: {self.text}"
+
+    def paint(self, painter: QPainter, box: QRectF, scheme: Colors) -> None:
+        score = self.phrase.score
+        number, place = (
+            painter.fontMetrics().horizontalAdvance(text) for text in ("+00.00  ", " report 000")
+        )
+        bar = QRectF(box.left(), box.top(), (number - 4) * abs(score) / self.strongest, box.height())
+        painter.fillRect(bar, translucent(scheme.positive if score > 0 else scheme.negative, 0.35))
+        draw_text(painter, box, f"{score:+.2f}", scheme.text, LEFT)
+        words = box.adjusted(number, 0, -place, 0)
+        draw_text(painter, words, self.text, scheme.text, LEFT)
+        words.setLeft(words.left() + painter.fontMetrics().horizontalAdvance(one_line(self.text) + " "))
+        draw_text(painter, words, self.following, scheme.muted, LEFT)
+        draw_text(painter, box, f"report {self.phrase.report + 1}", scheme.muted, RIGHT)
+
+
+class ReportPane(QWidget):
+    def __init__(self, state: CaseState) -> None:
+        super().__init__()
+        self._state = state
+        self.title = plain.heading()
+        self.unknown_share = plain.label(muted=True)
+        self.shading = Choice("What the shading shows")
+        self.warning = Banner(closable=False)
+        self.text = ShadedText()
+        self.find_bar = FindBar(self.text)
+        self._legend = ShadingLegend()
+        self.phrases = RowList("Strongest phrases", lines=1)
+        self.phrases.setFixedHeight(
+            _PHRASES_SHOWN * self.phrases.row_size.height() + 2 * self.phrases.frameWidth()
+        )
+        self._phrases_title = plain.heading()
+        self.remove_button = QPushButton(f"Remove the top {REMOVED_SHARE:.0%}")
+        self.remove_button.setToolTip(
+            "Check the evidence: delete its strongest words, and run the model again"
+        )
+        self.removal = plain.label(wrap=True)
+        for label in (self.title, self._phrases_title):
+            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._evidence_box = panel(
+            column(row((self._phrases_title, 1), self.remove_button), self.removal, self.phrases)
+        )
+        header = row((self.title, 1), self.unknown_share, self.shading)
+        fill(
+            self,
+            column(header, self.warning, (self.text, 1), self.find_bar, self._legend, self._evidence_box),
+            0,
+        )
+
+        self.shading.chosen.connect(state.choose_shading)
+        self.phrases.chosen.connect(self._go_to_phrase)
+        self.remove_button.clicked.connect(state.test_removal)
+        state.words_changed.connect(self._show_words)
+
+    def show_state(self) -> None:
+        state, source = self._state, self._state.selection.source
+        report = state.case.reports[source] if state.case else None
+        if report is None:
+            self.title.clear()
+            self.text.set_text("")
+        else:
+            decoded = "words decoded from ids" if report.tokens and report.tokens.text_is_decoded else ""
+            self.title.setText(
+                " · ".join(filter(None, [f"Report {source + 1}", report.title, report.date, decoded]))
+            )
+            self.text.setPlaceholderText(
+                "This input holds embeddings, not text." if report.embedding is not None else ""
+            )
+            self.text.set_text(report.text)
+        self.shading.offer(
+            _HISAN_SHADINGS if state.info and state.info.encoder == "hisan" else _SHADINGS, state.shading
+        )
+        self.shading.setEnabled(state.has_words)
+        self.warning.show_message(self._warning(), "warning")
+        self._show_words()
+
+    def _warning(self) -> str:
+        prediction, chosen = self._state.prediction, self._state.selection
+        if prediction is None:
+            return ""
+        if prediction.masked[chosen.report, chosen.source]:
+            return f"The forward mask hides this report from the answers at report {chosen.report + 1}."
+        return prediction.warnings[chosen.source]
+
+    def _show_words(self) -> None:
+        state = self._state
+        words, limit = self._words_and_limit()
+        if words is None:
+            self.text.clear_shading()
+        else:
+            self.text.set_shading(
+                words.spans, words.scores, limit=limit, unknown=words.unknown, unread_from=words.unread_from
+            )
+        known = words is None or not words.unknown.any()
+        self.unknown_share.setText(
+            "" if words is None or known else f"{percent(words.unknown.mean())} unknown words"
+        )
+
+        label = state.selection.label or (
+            answer.label if (answer := state.answers.get(state.selection.task)) else ""
+        )
+        against = state.selection.against
+        if state.shading == "evidence":
+            self._legend.set_captions(f"for {label}", f"for {against}" if against else "against")
+        else:
+            self._legend.set_captions("attention, the same for every task", None)
+        self._legend.setVisible(state.has_words and state.shading != "none")
+        self._evidence_box.setVisible(state.has_words and state.shading == "evidence")
+        self._phrases_title.setText(
+            f"Strongest phrases for {label}" + (f", against {against}" if against else "") if label else ""
+        )
+        self._show_phrases()
+        self._show_removal(label)
+
+    def _words_and_limit(self) -> tuple[WordScores | None, float]:
+        """Evidence has one scale for the whole case, so that a report that hardly matters looks it."""
+        state = self._state
+        if state.shading == "evidence" and state.evidence:
+            scaled, words = state.evidence.reports, state.evidence.reports[state.selection.source]
+        else:
+            words = state.attention_words if state.shading in ("words", "lines") else None
+            scaled = (words,)
+        return words, max((float(abs(each.scores).max(initial=0)) for each in scaled if each), default=0) or 1
+
+    def _show_phrases(self) -> None:
+        case, evidence = self._state.case, self._state.evidence
+        if case is None or evidence is None:
+            self.phrases.set_rows([])
+            return
+        rows = []
+        for phrase in evidence.phrases:
+            text = case.reports[phrase.report].text
+            following = text[phrase.end : phrase.end + _FOLLOWING_CHARACTERS].partition("\n")[0]
+            rows.append(
+                PhraseRow(phrase, text[phrase.start : phrase.end], abs(evidence.phrases[0].score), following)
+            )
+        if rows != self.phrases.rows:
+            self.phrases.set_rows(rows)
+
+    def _show_removal(self, label: str) -> None:
+        test = self._state.removal
+        self.remove_button.setEnabled(self._state.prediction is not None)
+        self.removal.setVisible(test is not None)
+        if test is not None:
+            self.removal.setText(
+                f"Without its {test.words_removed:,} strongest words, {label} goes from "
+                f"{percent(test.before)} to {percent(test.without_strongest)}. Without as many random words: "
+                f"{percent(test.without_random)}."
+            )
+
+    def _go_to_phrase(self, index: int) -> None:
+        if self._state.evidence:
+            phrase = self._state.evidence.phrases[index]
+            self._state.choose_source(phrase.report)
+            self.text.reveal(phrase.start, phrase.end)

@@ -1,0 +1,150 @@
+"""The main window: it lays the parts out, and connects them."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow
+
+from casescope_app.appearance import Appearance
+from casescope_app.control.messages import Messages
+from casescope_app.control.reviewing import Reviewing
+from casescope_app.control.session import Session
+from casescope_app.dialogs.pages import model_card_page
+from casescope_app.file_commands import FileCommands
+from casescope_app.menus import Menus
+from casescope_app.preferences import Preferences
+from casescope_app.status_bar import StatusBar
+from casescope_app.tabs import Tabs
+from casescope_app.views.worklist import Worklist
+from casescope_app.widgets.banner import Banner
+from casescope_app.widgets.layouts import SPACING, column, panel, splitter
+from casescope_resources import SAMPLE_CASES
+
+_SAVE_PLACE_MS = 1000
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, preferences: Preferences) -> None:
+        super().__init__()
+        self.appearance = Appearance(preferences, self)
+        self.banner = Banner()
+        self.session = Session(preferences, Messages(self.banner), self)
+        self.reviewing = Reviewing(self.session)
+        self.files = FileCommands(self.session, self.reviewing, self)
+        self.worklist = Worklist()
+        self.tabs = Tabs(self.session, self.worklist)
+        self.status = StatusBar(self.session)
+        self.menus = Menus(self)
+        self._place_timer = QTimer(self, singleShot=True, interval=_SAVE_PLACE_MS)
+
+        panes = splitter("main", Qt.Orientation.Horizontal, (self.worklist, 10), (self.tabs, 31))
+        self.setCentralWidget(panel(column(self.banner, (panes, 1)), SPACING))
+        self.setStatusBar(self.status)
+        self.setAcceptDrops(True)
+        self._connect_session()
+        self._connect_views()
+        self._show_title()
+        self.appearance.restore()
+
+    def is_busy(self) -> bool:
+        """Some part still waits for a background job."""
+        workers = (self.session.host.worker, self.session.opener.worker)
+        return self.worklist.is_busy or any(part.is_busy() for part in (*workers, self.tabs))
+
+    def show_model_card(self) -> None:
+        if self.session.host.info:
+            model_card_page(self.session.host.info, self).open()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if len(paths) == 1:
+            self.files.open_path(paths[0])
+        else:
+            self.session.messages.show(
+                "Drop one file or folder at a time. A folder can hold many reports.", "warning"
+            )
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._place_timer.stop()
+        self.appearance.save()
+        self.hide()
+        self.session.shutdown()
+        self.tabs.shutdown()
+
+    def _connect_session(self) -> None:
+        session = self.session
+        session.review_opened.connect(self._show_review)
+        session.review_closing.connect(self._save_place)
+        session.case_chosen.connect(self._show_case)
+        session.cases_changed.connect(self._show_changes)
+        session.state.changed.connect(self._show_selection)
+        session.host.changed.connect(self.menus.refresh)
+        self.reviewing.accepted.connect(self._go_on)
+        for saved in (self.reviewing.workspace_changed, self.files.saved):
+            saved.connect(self._show_title)
+        self._place_timer.timeout.connect(self._save_place)
+
+    def _connect_views(self) -> None:
+        sign_off = self.tabs.case.sign_off
+        sign_off.accept_requested.connect(self.reviewing.accept)
+        sign_off.flag_requested.connect(self.reviewing.toggle_flag)
+        sign_off.correction_entered.connect(self.reviewing.correct)
+        sign_off.comment_entered.connect(self.reviewing.comment)
+        self.tabs.case.paste_requested.connect(self.files.ask_for_pasted_report)
+        self.tabs.currentChanged.connect(self.menus.refresh)
+        self.tabs.view_built.connect(self.appearance.restore_splitters)
+        self.worklist.case_chosen.connect(self.session.choose_case)
+        self.status.card_requested.connect(self.show_model_card)
+        self.appearance.zoom_changed.connect(self.tabs.set_text_zoom)
+
+    def _show_title(self) -> None:
+        review = self.session.review
+        name = "" if review is None else review.path.name if review.path else review.cohort.name
+        name = "Fictional sample cases" if name == SAMPLE_CASES.name else name
+        self.setWindowTitle(f"{name} – CaseScope" if name else "CaseScope")
+
+    def _show_review(self) -> None:
+        review = self.session.review
+        self.tabs.case.sign_off.clear()
+        self.worklist.set_review(review)
+        if review is not None:
+            self.worklist.restore(review.place.get("worklist", {}))
+        self.worklist.setFocus()
+        self._show_title()
+
+    def _show_case(self, index: int) -> None:
+        self.worklist.select(index)
+        self._show_decision()
+        self._place_timer.start()
+
+    def _show_changes(self, indices: list[int] | None) -> None:
+        self.worklist.refresh(indices)
+        if indices is None or self.session.case_index in indices:
+            self._show_decision()
+
+    def _show_decision(self) -> None:
+        review, index = self.session.review, self.session.case_index
+        if review is not None and index is not None:
+            self.tabs.case.sign_off.show_case(review, index)
+            self.tabs.case.set_corrections(review.status(index).decision.corrections)
+        self.menus.refresh()
+
+    def _show_selection(self) -> None:
+        task = self.session.state.selection.task
+        self.worklist.set_task(task)
+        self.tabs.case.sign_off.set_task(task)
+        self.menus.refresh()
+
+    def _go_on(self) -> None:
+        if not self.worklist.select_next_to_review():
+            self.session.messages.show(
+                "Every listed case is reviewed.", "info", ("Export…", self.files.ask_to_export_cases)
+            )
+
+    def _save_place(self) -> None:
+        self.session.save_place(worklist=self.worklist.settings())

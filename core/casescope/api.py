@@ -1,0 +1,81 @@
+"""The Python API for running a model. docs/python.md has examples."""
+
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+
+from casescope.cases import Case, Report
+from casescope.checkpoints.hints import ModelHints
+from casescope.checkpoints.load import open_model
+from casescope.explain.evidence import word_attention, word_evidence
+from casescope.explain.question import Question
+from casescope.explain.removal import removal_test
+from casescope.inference.device import choose_device
+from casescope.inference.engine import Engine
+from casescope.model_info import AttentionRules, ModelInfo
+from casescope.progress import Progress, no_progress
+from casescope.results import Prediction, RemovalTest, WordEvidence, WordScores
+from casescope_resources import DEFAULT_MODEL
+
+
+def load_model(
+    path: str | PathLike[str] | None = None, device: str = "auto", *, hints: ModelHints | None = None
+) -> "Predictor":
+    """Open our model file, FrESCO's case-level checkpoint or a folder that holds one; else the default.
+
+    `device` is auto, cpu, cuda or cuda:N. `hints` supply what a FrESCO model's files do not say.
+    """
+    chosen = choose_device(device)
+    return Predictor(Engine(open_model(DEFAULT_MODEL if path is None else Path(path), hints), chosen))
+
+
+class Predictor:
+    """A model, ready to run. Get one from `load_model`, and use it from one thread at a time."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    @property
+    def info(self) -> ModelInfo:
+        return self._engine.info
+
+    @property
+    def device(self) -> str:
+        """The card in use, or why the CPU is."""
+        return self._engine.device.description
+
+    def predict(self, case: Case, *, rules: AttentionRules | None = None) -> Prediction:
+        """For a what-if, pass a changed case, or `rules` that differ from `info.rules`."""
+        return self._engine.predict(case, rules)
+
+    def predict_all(self, cases: Iterable[Case], progress: Progress = no_progress) -> Iterator[Prediction]:
+        """In order, and much faster than one at a time. `progress` is told (cases done, cases in all)."""
+        cases = list(cases)
+        done = 0
+        for batch in self._engine.predict_batches(cases):
+            done += len(batch)
+            progress(done, len(cases))
+            yield from batch
+
+    def word_evidence(
+        self,
+        case: Case,
+        task: str,
+        *,
+        report: int = -1,
+        label: str | None = None,
+        against: str | None = None,
+        rules: AttentionRules | None = None,
+    ) -> WordEvidence:
+        """Which words speak for `label` (else the predicted class) at `report`, in every report it sees."""
+        return word_evidence(self._engine, case, Question(task, report, label, against, rules))
+
+    def word_attention(self, report: Report, *, whole_lines: bool = False) -> WordScores:
+        """A HiSAN encoder's own attention. All tasks share it."""
+        return word_attention(self._engine, report, whole_lines)
+
+    def removal_test(
+        self, case: Case, task: str, *, share: float = 0.05, report: int = -1, label: str | None = None
+    ) -> RemovalTest:
+        """What is left of a class's probability once the strongest `share` of the words is deleted."""
+        return removal_test(self._engine, case, Question(task, report, label), share)

@@ -1,0 +1,38 @@
+"""What a user can tell us that a FrESCO model's files do not. Importing this does not import torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from casescope.errors import ModelError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelHints:
+    """Each field that is set wins over what the files say."""
+
+    checkpoint: Path | None = None
+    """Which of a folder's case-level files to open."""
+    encoder: Path | None = None
+    no_encoder: bool = False
+    """Open the case layer alone, for report embeddings."""
+    data: Path | None = None
+    """The data folder, which holds the labels and the vocabulary."""
+    clc_args: Path | None = None
+    heads: int | None = None
+    forward_mask: bool | None = None
+    tasks: tuple[str, ...] | None = None
+    """The names of numbered heads, in order."""
+    encoder_heads: int | None = None
+    words_per_line: int | None = None
+    max_words: int | None = None
+
+
+class NeedsHints(ModelError):
+    """The model can be opened once the user supplies these fields of `ModelHints`."""
+
+    def __init__(self, reason: str, needs: Sequence[str], choices: Sequence[Path] = ()) -> None:
+        super().__init__(reason)
+        self.needs = tuple(needs)
+        self.choices = tuple(choices)
+        """The candidates, when the need is to choose among files."""

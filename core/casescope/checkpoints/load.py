@@ -1,0 +1,41 @@
+"""Opening whatever the user calls a model: our file, FrESCO's, or a folder that holds one."""
+
+from pathlib import Path
+
+from casescope.checkpoints.container import reading
+from casescope.checkpoints.hints import ModelHints, NeedsHints
+from casescope.checkpoints.model_file import read_model
+from casescope.errors import ModelError
+from casescope.model import Model
+
+_SAFETENSORS_HEADER_AT = 8
+
+
+def open_model(path: Path, hints: ModelHints | None = None) -> Model:
+    hints = hints or ModelHints()
+    with reading(path):
+        if path.is_dir():
+            path = hints.checkpoint or _model_in(path)
+        with path.open("rb") as file:
+            head = file.read(_SAFETENSORS_HEADER_AT + 2)
+    if head[_SAFETENSORS_HEADER_AT:] == b'{"':
+        return read_model(path)
+    from casescope.checkpoints.fresco.assemble import read_fresco_model
+
+    return read_fresco_model(path, hints)
+
+
+def _model_in(folder: Path) -> Path:
+    from casescope.checkpoints.fresco.archive import checkpoints_in, prefer_finished
+
+    found = [each for each in checkpoints_in(folder) if each.kind == "context"]
+    paths = [each.path for each in prefer_finished(found)] or sorted(folder.glob("*.safetensors"))
+    if not paths:
+        raise ModelError(
+            f"{folder} holds no readable case-level checkpoint and no CaseScope model. Open a file itself to "
+            "see what is wrong with it."
+        )
+    if len(paths) > 1:
+        names = ", ".join(path.name for path in paths)
+        raise NeedsHints(f"{folder} holds several models: {names}.", ["checkpoint"], paths)
+    return paths[0]

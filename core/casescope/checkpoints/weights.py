@@ -1,0 +1,33 @@
+"""Building a module around stored weights."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+Module = TypeVar("Module", bound=nn.Module)
+
+
+def with_weights(build: Callable[[], Module], weights: Mapping[str, Tensor]) -> Module:
+    """Raises ValueError or RuntimeError unless `weights` are finite and exactly the module's."""
+    for name, tensor in weights.items():
+        if not tensor.isfinite().all():
+            raise ValueError(f"{name} holds NaN or infinite values")
+    with _WithoutInitialisation():
+        module = build()
+    module.load_state_dict(weights, assign=True)
+    return module
+
+
+class _WithoutInitialisation(TorchFunctionMode):
+    """Leaves new parameters untouched. That is quick, and absurd sizes in a damaged file use no memory.
+
+    The meta device would do the same, but its first use imports the compiler, which takes a second.
+    """
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (torch.nn.init.kaiming_uniform_, torch.nn.init.normal_, torch.nn.init.uniform_):
+            return kwargs["tensor"]
+        return args[0] if func in (Tensor.uniform_, Tensor.zero_) else func(*args, **(kwargs or {}))

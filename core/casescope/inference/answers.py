@@ -1,0 +1,71 @@
+"""Logits to answers, and the flags and warnings that go with them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
+
+import numpy as np
+
+from casescope.arrays import Floats, Ints
+from casescope.model import TextEncoder
+from casescope.model_info import SITE_TASK, Task
+from casescope.results import ABSTAINED, Answer
+
+EMPTY_REPORT = "The report has no words."
+_MAX_UNKNOWN_SHARE = 0.5
+
+
+def make_answers(
+    tasks: Sequence[Task],
+    logits: Sequence[Floats],
+    alone_logits: Sequence[Floats],
+    ntask_logits: Floats | None,
+) -> list[Mapping[str, Answer]]:
+    """Each report's answers, from each task's [report, class]. `alone_logits` is empty with no encoder."""
+    best = [_best(task, values) for task, values in zip(tasks, logits, strict=True)]
+    sites = next(
+        (labels for task, (labels, _) in zip(tasks, best, strict=True) if task.name == SITE_TASK), None
+    )
+    columns = []
+    for number, (task, (labels, probabilities)) in enumerate(zip(tasks, best, strict=True)):
+        alone = _best(task, alone_logits[number]) if alone_logits else (repeat(None), repeat(None))
+        columns.append(map(Answer, labels, probabilities, _flags(task, labels, sites, ntask_logits), *alone))
+    names = [task.name for task in tasks]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _best(task: Task, logits: Floats) -> tuple[list[str], list[float]]:
+    probabilities = 1 / np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1, dtype=np.float64)
+    return [task.labels[index] for index in logits.argmax(axis=1).tolist()], probabilities.tolist()
+
+
+def _flags(
+    task: Task, labels: list[str], sites: list[str] | None, ntask_logits: Floats | None
+) -> Iterator[str]:
+    for row, label in enumerate(labels):
+        withheld = task.ntask_gated and ntask_logits is not None and ntask_logits[row] > 0
+        if withheld or (task.abstains and label == task.labels[-1]):
+            yield ABSTAINED
+        else:
+            yield task.out_of_scope.get(sites[row], "") if sites else ""
+
+
+def text_warnings(encoder: TextEncoder, reports: Sequence[Ints]) -> tuple[str, ...]:
+    """For each report of a case, why its text may mislead the model, or an empty string."""
+    warnings, words_so_far = [], 0
+    for ids in reports:
+        words_so_far += len(ids)
+        warnings.append(_warning(encoder, ids, words_so_far))
+    return tuple(warnings)
+
+
+def _warning(encoder: TextEncoder, ids: Ints, words_so_far: int) -> str:
+    if not ids.any():
+        return EMPTY_REPORT
+    if encoder.familiarity is not None:
+        if unfamiliar := encoder.familiarity.warning(ids, words_so_far):
+            return unfamiliar
+    elif (share := np.count_nonzero(ids == encoder.tokenizer.unknown_id) / len(ids)) > _MAX_UNKNOWN_SHARE:
+        return f"The model does not know {share:.0%} of the words."
+    if len(ids) > encoder.net.max_words:
+        return f"The model read only the first {encoder.net.max_words:,} of {len(ids):,} words."
+    return ""

@@ -1,0 +1,110 @@
+"""A model: a tokenizer, a report encoder, the case context layer and the labels."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from torch import Tensor
+
+from casescope.errors import ModelError
+from casescope.model_info import ModelInfo, Task
+from casescope.nets.case_context import CaseLevelContext
+from casescope.nets.cnn import Cnn
+from casescope.nets.hisan import Hisan
+from casescope.text.familiarity import Familiarity
+from casescope.text.tokenizer import Tokenizer
+from casescope.text.words import StandInSplitter
+
+
+@dataclass(frozen=True, eq=False)
+class TextEncoder:
+    """The half of a model that turns a report's text into an embedding."""
+
+    tokenizer: Tokenizer
+    net: Cnn | Hisan
+    """Its report-level heads are in the order of the model's tasks."""
+    familiarity: Familiarity | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str
+    tasks: Sequence[Task]
+    context: CaseLevelContext = field(repr=False)
+    """It has a head for each task, and FrESCO's Ntask head after them if the model has one."""
+    encoder: TextEncoder | None = field(repr=False)
+    """None for a bare case layer, which reads report embeddings."""
+    by_tumour: bool | None = None
+    notices: Sequence[str] = ()
+    card: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        self.context.eval().requires_grad_(False)
+        if self.encoder is not None:
+            self.encoder.net.eval().requires_grad_(False)
+
+    @property
+    def has_ntask(self) -> bool:
+        return len(self.context.classify_layers) > len(self.tasks)
+
+    def text_encoder(self) -> TextEncoder:
+        if self.encoder is None:
+            raise ModelError(
+                f"{self.name} is a case layer with no report encoder, so it reads no words. Give it report "
+                "embeddings (.npy or .npz), or open it with its encoder."
+            )
+        return self.encoder
+
+    def weights(self) -> dict[str, Tensor]:
+        weights = self.context.state_dict(prefix="context.")
+        if self.encoder is not None:
+            weights |= self.encoder.net.state_dict(prefix="encoder.")
+        return weights
+
+    def settings(self) -> dict[str, Any]:
+        """Everything but the weights that an answer depends on, as JSON values."""
+        context, rules = self.context, self.context.rules
+        settings: dict[str, Any] = {
+            "tasks": [asdict(task) for task in self.tasks],
+            "ntask": self.has_ntask,
+            "context": {
+                "doc_embed_size": context.q.in_features,
+                "att_heads": context.heads,
+                "att_dim_per_head": context.head_size,
+                "forward_mask": rules.forward_mask,
+                "alignment": rules.alignment,
+                "hard": rules.hard,
+                "positions": context.positions,
+            },
+        }
+        if self.encoder is not None:
+            net, tokenizer = self.encoder.net, self.encoder.tokenizer
+            settings["encoder"] = {"kind": net.KIND, **asdict(net.settings)}
+            settings["tokenizer"] = tokenizer.splitter.settings()
+            settings["vocabulary"] = None if tokenizer.vocabulary is None else asdict(tokenizer.vocabulary)
+        return settings
+
+    @cached_property
+    def info(self) -> ModelInfo:
+        digest = hashlib.sha256(json.dumps(self.settings(), sort_keys=True).encode())
+        for _, tensor in sorted(self.weights().items()):
+            digest.update(tensor.cpu().contiguous().numpy().data)
+        return ModelInfo(
+            name=self.name,
+            digest=digest.hexdigest(),
+            tasks=tuple(self.tasks),
+            encoder=None if self.encoder is None else self.encoder.net.KIND,
+            heads=self.context.heads,
+            forward_mask=self.context.rules.forward_mask,
+            alignment=self.context.rules.alignment,
+            hard=self.context.rules.hard,
+            by_tumour=self.by_tumour,
+            notices=tuple(self.notices),
+            card=self.card,
+            stand_in_tokenizer=bool(
+                self.encoder and isinstance(self.encoder.tokenizer.splitter, StandInSplitter)
+            ),
+        )

@@ -1,0 +1,113 @@
+"""Whether a text resembles those that a model was trained on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casescope.arrays import Ints
+from casescope.text.tokenizer import Tokenizer
+from casescope.text.vocabulary import Vocabulary
+
+_TABLE_BITS = 22
+_MIN_CASES = 3
+_MIN_WORDS = 10
+# Another laboratory words things differently, so the limit lies well below the validation reports.
+_LOW_QUANTILE, _ALLOWANCE = 0.005, 0.8
+_MIN_CLINIC_CUES = 3
+_MOST_FALSE_ALARMS = 0.02
+
+# Imaging and clinic notes share most of their words with pathology reports. These tell them apart.
+_CLINIC_CUES = """
+    ct mri mr pet fdg suv uptake contrast intravenous enhancement enhancing hypodense hypoechoic echogenic
+    attenuation signal weighted axial sagittal coronal views images imaging radiograph radiologist opacity
+    opacities effusion pneumothorax sonographic ultrasound mammogram mammographic mammography birads rads
+    technique comparison impression indication exam scan recommend complaint denies presents vitals vital
+    pulse afebrile medications allergies mg daily plan assessment discussed clinic visit follow nausea
+    fatigue pain cycles tolerated she her he his
+"""
+_PATHOLOGY_CUES = """
+    specimen specimens formalin cassette cassettes submitted received labeled inked sectioned sections section
+    gross grossly microscopic macroscopic histologic histological histology margin margins stain stains
+    staining immunohistochemical immunohistochemistry immunostains slides block blocks frozen mitotic mitoses
+    differentiated lymphovascular perineural invasion pathologist pt pn nuclear cells tissue addendum
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """Three checks: enough words, enough known pairs of neighbouring words, and no other kind of note."""
+
+    known_pairs: NDArray[np.uint8] = field(repr=False)
+    """A hashed bit table of the pairs that several training cases hold. It holds no text."""
+    unknown_id: int
+    min_share: float = 0.0
+    min_words: int = 0
+    clinic_cues: Sequence[int] = ()
+    pathology_cues: Sequence[int] = ()
+
+    @classmethod
+    def learn(
+        cls, training: Sequence[Sequence[Ints]], validation: Sequence[Sequence[Ints]], tokenizer: Tokenizer
+    ) -> "Familiarity":
+        """From each case's reports' ids. The limits leave nearly all validation reports unwarned."""
+        unknown_id = tokenizer.unknown_id
+        counts = np.zeros(2**_TABLE_BITS, dtype=np.int32)
+        for case in training:
+            counts[_pair_hashes(np.concatenate(case), unknown_id)] += 1
+        learnt = cls(
+            np.packbits(counts >= _MIN_CASES),
+            unknown_id,
+            min_words=min(_MIN_WORDS, *(sum(map(len, case)) for case in validation)),
+            clinic_cues=_known_ids(_CLINIC_CUES, tokenizer.vocabulary),
+            pathology_cues=_known_ids(_PATHOLOGY_CUES, tokenizer.vocabulary),
+        )
+        reports = [ids for case in validation for ids in case if len(ids) >= learnt.min_words] or validation[
+            0
+        ]
+        low = float(np.quantile([learnt.share(ids) for ids in reports], _LOW_QUANTILE))
+        learnt = replace(learnt, min_share=_ALLOWANCE * low)
+        trained_on_such_notes = np.mean([learnt.is_another_kind(ids) for ids in reports]) > _MOST_FALSE_ALARMS
+        return replace(learnt, clinic_cues=(), pathology_cues=()) if trained_on_such_notes else learnt
+
+    def share(self, ids: Ints) -> float:
+        """Of the pairs of neighbouring words, those that are known."""
+        hashes = _pair_hashes(ids, self.unknown_id)
+        known = self.known_pairs[hashes >> 3] >> (7 - (hashes & 7)) & 1
+        return float(known.sum()) / max(1, len(ids) - 1)
+
+    def is_another_kind(self, ids: Ints) -> bool:
+        words = set(ids.tolist())
+        clinic = len(words.intersection(self.clinic_cues))
+        return clinic >= _MIN_CLINIC_CUES and clinic > 1.5 * len(words.intersection(self.pathology_cues))
+
+    def warning(self, ids: Ints, words_so_far: int) -> str:
+        """For one report. `words_so_far` includes the earlier ones: a short addendum is nothing unusual."""
+        if words_so_far < self.min_words:
+            return f"Only {words_so_far} word{'s' * (words_so_far != 1)} to go on: too little to trust."
+        if len(ids) >= self.min_words and (share := self.share(ids)) < self.min_share:
+            return (
+                f"This text is unlike the model's training reports: it knows {share:.0%} of the word pairs."
+            )
+        if self.is_another_kind(ids):
+            return (
+                "This reads like an imaging or clinic note, and the model was trained on pathology reports."
+            )
+        return ""
+
+
+def _known_ids(words: str, vocabulary: Vocabulary | None) -> list[int]:
+    if vocabulary is None:
+        return []
+    ids: list[int] = vocabulary.ids([word for word in words.split() if word in vocabulary]).tolist()
+    return ids
+
+
+def _pair_hashes(ids: Ints, unknown_id: int) -> Ints:
+    """Of the pairs whose words are both known. Stored tables depend on this hash: never change it."""
+    known = ids != unknown_id
+    wide = ids.astype(np.uint64)
+    pairs = (wide[:-1] << np.uint64(32) | wide[1:])[known[:-1] & known[1:]]
+    hashes: Ints = (pairs * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _TABLE_BITS)).astype(np.int64)
+    return hashes

@@ -1,0 +1,125 @@
+"""Labelled cases as arrays: splits, tasks, examples, and the variations that training shows the model."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from casescope.arrays import Ints
+from casescope.cases import Case, Cohort
+from casescope.errors import InputError
+from casescope.model_info import Task
+from casescope.text.tokenizer import Tokenizer
+
+MISSING = -1
+SIDE_TASK = "laterality"
+_SPLIT_NAMES = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val"}
+_SPLIT_NAMES |= {"dev": "val", "test": "test"}
+_VALIDATION_SHARE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One case, ready for the network."""
+
+    reports: Sequence[Ints] = field(repr=False)
+    targets: Ints
+    """[report, task]: class indices, or MISSING."""
+
+    def merged(self) -> "Example":
+        """The case as a single report, with each task's latest label."""
+        latest = len(self.targets) - 1 - (self.targets[::-1] != MISSING).argmax(axis=0)
+        return Example([np.concatenate(self.reports)], np.take_along_axis(self.targets, latest[None], axis=0))
+
+
+def split_cases(cohort: Cohort, seed: int) -> tuple[list[Case], list[Case]]:
+    """Training and validation cases, as the input marks them. Test cases are left out.
+
+    If none is marked for validation, a tenth of the patients are drawn for it.
+    """
+    splits: dict[str, list[Case]] = {"train": [], "val": [], "test": []}
+    for case in cohort:
+        name = _SPLIT_NAMES.get(case.split.lower() or "train")
+        if name is None:
+            raise InputError(f"Case {case.id} is in the split {case.split!r}. Use train, val or test.")
+        splits[name].append(case)
+    training, validation = splits["train"], splits["val"]
+    if not validation:
+        patients = sorted(
+            {case.patient or case.id for case in training},
+            key=lambda patient: hashlib.sha256(f"{seed} {patient}".encode()).digest(),
+        )
+        drawn = set(patients[: max(1, round(len(patients) * _VALIDATION_SHARE))])
+        validation = [case for case in training if (case.patient or case.id) in drawn]
+        training = [case for case in training if (case.patient or case.id) not in drawn]
+    if not training:
+        raise InputError(f"{cohort.name} has no cases left to train on, after those for validation and test.")
+    return training, validation
+
+
+def find_tasks(cases: Sequence[Case], names: Sequence[str] = ()) -> list[Task]:
+    """The tasks called `names`, or else every labelled one, with the classes that the cases hold."""
+    classes: dict[str, set[str]] = {}
+    for case in cases:
+        for report in case.reports:
+            for name, label in report.labels.items():
+                classes.setdefault(name, set()).add(label)
+    chosen = list(dict.fromkeys(names)) or [name for name, labels in classes.items() if len(labels) > 1]
+    if not chosen:
+        raise InputError("The input has no labels to learn. Name the label columns with --tasks.")
+    for name in chosen:
+        if len(classes.get(name, ())) < 2:
+            raise InputError(f"The training cases have fewer than two different labels for {name!r}.")
+    return [Task(name, tuple(sorted(classes[name]))) for name in chosen]
+
+
+def make_examples(cases: Sequence[Case], tasks: Sequence[Task], tokenizer: Tokenizer) -> list[Example]:
+    """A label that is not among its task's classes counts as missing."""
+    indices = [(task.name, {label: index for index, label in enumerate(task.labels)}) for task in tasks]
+    return [
+        Example(
+            [tokenizer.ids(report) for report in case.reports],
+            np.array(
+                [
+                    [index.get(report.labels.get(name, ""), MISSING) for name, index in indices]
+                    for report in case.reports
+                ]
+            ),
+        )
+        for case in cases
+    ]
+
+
+def class_weights(examples: Sequence[Example], task: int, classes: int) -> list[float]:
+    """Inverse square roots of the classes' frequencies, scaled so that the mean report weighs 1."""
+    counts = Counter(int(target) for example in examples for target in example.targets[:, task])
+    del counts[MISSING]
+    scale = counts.total() / sum(count**0.5 for count in counts.values())
+    return [scale / max(1, counts[index]) ** 0.5 for index in range(classes)]
+
+
+class Mirror:
+    """Swaps left and right, in the words and in the laterality label, of a case that has a side."""
+
+    def __init__(self, tasks: Sequence[Task], tokenizer: Tokenizer) -> None:
+        side = next((task for task in tasks if task.name == SIDE_TASK), None)
+        vocabulary = tokenizer.vocabulary
+        if side is None or vocabulary is None or not {"left", "right"} <= set(side.labels):
+            raise InputError("--mirror-sides needs a laterality task with the labels left and right.")
+        self._task = tasks.index(side)
+        self._left, self._right = side.index("left"), side.index("right")
+        self._ids = np.arange(len(vocabulary), dtype=np.int32)
+        for pair in (("left", "right"), ("lt", "rt")):
+            if all(word in vocabulary for word in pair):
+                self._ids[vocabulary.ids(pair)] = vocabulary.ids(pair[::-1])
+
+    def __call__(self, example: Example) -> Example:
+        sides = example.targets[:, self._task]
+        if (sides == MISSING).all():
+            return example
+        targets = example.targets.copy()
+        targets[sides == self._left, self._task] = self._right
+        targets[sides == self._right, self._task] = self._left
+        return Example([self._ids[ids] for ids in example.reports], targets)

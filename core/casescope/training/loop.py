@@ -1,0 +1,196 @@
+"""The training loop: phases of epochs, early stopping, and a state that survives an interruption."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from casescope.errors import InputError
+from casescope.progress import Progress
+from casescope.training.dataset import MISSING, Example, Mirror, class_weights
+from casescope.training.network import Network, Outputs
+from casescope.training.resume import ResumeFile, TrainingState
+from casescope.training.settings import TrainingSettings
+
+_WARM_UP_SHARE = 0.1
+_MAX_GRADIENT_NORM = 5.0
+# Between epochs of equal accuracy, the lower loss wins.
+_TIE_BREAK = 1e-6
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    trains_encoder: bool
+    alone_weight: float
+    """How much the encoder's own heads count in the loss."""
+    context_weight: float
+
+
+JOINT = Phase("joint", trains_encoder=True, alone_weight=0.5, context_weight=1)
+ENCODER = Phase("encoder", trains_encoder=True, alone_weight=1, context_weight=0)
+CASE_LAYER = Phase("case layer", trains_encoder=False, alone_weight=0.5, context_weight=1)
+
+
+@dataclass(frozen=True)
+class EpochReport:
+    phase: str
+    epoch: int
+    loss: float
+    validation_accuracy: float
+
+
+class Loop:
+    def __init__(
+        self,
+        network: Network,
+        training: Sequence[Example],
+        validation: Sequence[Example],
+        settings: TrainingSettings,
+        mirror: Mirror | None = None,
+    ) -> None:
+        self._network, self._settings, self._mirror = network, settings, mirror
+        self._training, self._validation = training, validation
+        self._merged = [example.merged() for example in training] if settings.merge_share else []
+        self._frozen: dict[Example, Tensor] = {}
+        self._steps = math.ceil(len(training) / settings.batch_cases)
+        self._class_weights = [
+            torch.tensor(
+                class_weights(training, task, len(layer.get_parameter("bias"))), device=network.device
+            )
+            if settings.class_weights
+            else None
+            for task, layer in enumerate(network.context.classify_layers)
+        ]
+
+    def run(
+        self,
+        phases: Sequence[Phase],
+        resume: ResumeFile | None,
+        progress: Progress,
+        on_epoch: Callable[[EpochReport], None],
+    ) -> None:
+        """Leave the network with the weights that did best on the validation cases."""
+        state = (resume and resume.load()) or TrainingState()
+        per_phase = self._settings.epochs * self._steps
+        for number, phase in list(enumerate(phases))[state.phase :]:
+            optimizer = self._begin(phase, state)
+            while state.epoch < self._settings.epochs and not self._is_stale(state):
+                losses = []
+                for step, batch, random in self._batches(number, state.epoch):
+                    losses.append(self._step(phase, optimizer, step, batch, random))
+                    progress(number * per_phase + step + 1, len(phases) * per_phase)
+                accuracy, validation_loss = self._validate(phase)
+                report = EpochReport(phase.name, state.epoch + 1, _mean_loss(losses), accuracy)
+                state.record_epoch(self._network, optimizer, accuracy - _TIE_BREAK * validation_loss)
+                if resume:
+                    resume.save(state)
+                on_epoch(report)
+            self._network.load_state_dict(state.best_weights)
+            state = TrainingState(phase=number + 1)
+
+    def _begin(self, phase: Phase, state: TrainingState) -> torch.optim.Optimizer:
+        network = self._network
+        network.encoder.requires_grad_(phase.trains_encoder).classify_layers.requires_grad_(True)
+        network.context.requires_grad_(phase.context_weight > 0)
+        trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        optimizer = torch.optim.AdamW(trained, weight_decay=self._settings.weight_decay, fused=True)
+        state.restore(network, optimizer)
+        if not phase.trains_encoder:
+            examples = [*self._training, *self._merged, *self._validation]
+            self._frozen = dict(zip(examples, network.embed_frozen(examples), strict=True))
+        return optimizer
+
+    def _is_stale(self, state: TrainingState) -> bool:
+        return state.epoch - state.best_epoch >= self._settings.patience
+
+    def _batches(self, phase: int, epoch: int) -> list[tuple[int, list[Example], np.random.Generator]]:
+        # Seeded by the epoch alone, so that a resumed run draws what an unbroken one would.
+        random = np.random.default_rng([self._settings.seed, phase, epoch])
+        torch.manual_seed(int(random.integers(2**31)))
+        examples = [
+            (self._merged if random.random() < self._settings.merge_share else self._training)[index]
+            for index in random.permutation(len(self._training))
+        ]
+        size = self._settings.batch_cases
+        return [
+            (epoch * self._steps + step, examples[step * size : (step + 1) * size], random)
+            for step in range(self._steps)
+        ]
+
+    def _step(
+        self,
+        phase: Phase,
+        optimizer: torch.optim.Optimizer,
+        step: int,
+        batch: list[Example],
+        random: np.random.Generator,
+    ) -> Tensor:
+        network = self._network.train()
+        if phase.trains_encoder:
+            batch = [self._vary(example, random) for example in batch]
+            embeddings = network.embed(batch)
+        else:
+            embeddings = torch.cat([self._frozen[example] for example in batch])
+        loss = self._loss(phase, network.forward(embeddings, batch))
+        optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM, foreach=True)
+        for group in optimizer.param_groups:
+            group["lr"] = self._learning_rate(step)
+        optimizer.step()
+        return loss.detach()
+
+    def _learning_rate(self, step: int) -> float:
+        """A linear rise, then a linear fall to zero."""
+        done = (step + 0.5) / (self._settings.epochs * self._steps)
+        return self._settings.learning_rate * min(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE))
+
+    def _vary(self, example: Example, random: np.random.Generator) -> Example:
+        if self._mirror is not None and random.random() < 0.5:
+            example = self._mirror(example)
+        dropout = self._settings.word_dropout
+        return Example(
+            [ids * (random.random(len(ids)) >= dropout) for ids in example.reports], example.targets
+        )
+
+    def _loss(self, phase: Phase, outputs: Outputs) -> Tensor:
+        # Half of the case layer's loss is at the last report, because that one gives the case its answer.
+        every_report = torch.ones_like(outputs.is_last) / len(outputs.is_last)
+        last_report = outputs.is_last / outputs.is_last.sum()
+        alone = self._row_losses(outputs.alone, outputs.targets) @ every_report
+        in_context = self._row_losses(outputs.in_context, outputs.targets) @ (every_report + last_report) / 2
+        return phase.alone_weight * alone + phase.context_weight * in_context
+
+    def _row_losses(self, logits: list[Tensor], targets: Tensor) -> Tensor:
+        losses = [
+            nn.functional.cross_entropy(
+                task_logits,
+                targets[:, task],
+                self._class_weights[task],
+                ignore_index=MISSING,
+                reduction="none",
+                label_smoothing=self._settings.label_smoothing,
+            )
+            for task, task_logits in enumerate(logits)
+        ]
+        return torch.stack(losses).mean(dim=0)
+
+    def _validate(self, phase: Phase) -> tuple[float, float]:
+        """The accuracy over every labelled report and task of the validation cases, and the loss."""
+        frozen = None if phase.trains_encoder else [self._frozen[example] for example in self._validation]
+        outputs = self._network.evaluate(self._validation, frozen)
+        logits = outputs.in_context if phase.context_weight else outputs.alone
+        predicted = torch.stack([task.argmax(dim=1) for task in logits], dim=1)
+        accuracy = (predicted == outputs.targets).sum() / (outputs.targets != MISSING).sum().clamp_min(1)
+        return float(accuracy), float(self._loss(phase, outputs))
+
+
+def _mean_loss(losses: list[Tensor]) -> float:
+    loss = float(torch.stack(losses).mean())
+    if not math.isfinite(loss):
+        raise InputError("Training diverged. Lower --learning-rate.")
+    return loss

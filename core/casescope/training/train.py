@@ -1,0 +1,180 @@
+"""From a labelled cohort to a calibrated model with its card."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from casescope import __version__
+from casescope.cases import Case, Cohort
+from casescope.checkpoints.container import round_to_half
+from casescope.errors import InputError
+from casescope.inference.device import Device, guarded
+from casescope.model import Model, TextEncoder
+from casescope.model_info import Task
+from casescope.nets.attention import xavier_linear
+from casescope.nets.cnn import Cnn
+from casescope.nets.hisan import Hisan
+from casescope.progress import Progress, no_progress
+from casescope.review.codes import CodeBook
+from casescope.text.familiarity import Familiarity
+from casescope.text.tokenizer import Tokenizer
+from casescope.text.vocabulary import Vocabulary
+from casescope.text.words import WordSplitter
+from casescope.training.dataset import Example, Mirror, find_tasks, make_examples, split_cases
+from casescope.training.finish import calibrate, out_of_scope, validation_scores
+from casescope.training.loop import CASE_LAYER, ENCODER, JOINT, EpochReport, Loop
+from casescope.training.network import Network, new_encoder
+from casescope.training.resume import ResumeFile
+from casescope.training.settings import TrainingSettings
+from casescope.training.word_vectors import word_vectors
+
+GENERAL_LIMIT = "For research and review, not diagnosis. It can only give labels that it was trained on."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """What to train."""
+
+    name: str
+    settings: TrainingSettings = field(default_factory=TrainingSettings)
+    tasks: Sequence[str] = ()
+    """Empty for every labelled task."""
+    frozen: Model | None = None
+    """Keep this model's tokenizer and encoder, and train a new case layer on them."""
+    codes: CodeBook = field(default_factory=CodeBook)
+    about: str = ""
+    limits: Sequence[str] = ()
+    label_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By task and label. They win over the names in `codes`."""
+
+
+def train(
+    cohort: Cohort,
+    recipe: Recipe,
+    device: Device,
+    resume_path: Path | None = None,
+    progress: Progress = no_progress,
+    on_epoch: Callable[[EpochReport], None] = lambda report: None,
+) -> Model:
+    """The state after each epoch is kept at `resume_path`, and the same call goes on from it."""
+    settings = recipe.settings
+    training_cases, validation_cases = split_cases(cohort, settings.seed)
+    tasks = find_tasks(training_cases, recipe.tasks)
+    tokenizer = (
+        recipe.frozen.text_encoder().tokenizer if recipe.frozen else _new_tokenizer(training_cases, settings)
+    )
+    training, validation = (
+        make_examples(cases, tasks, tokenizer) for cases in (training_cases, validation_cases)
+    )
+    familiarity = Familiarity.learn(
+        [example.reports for example in training], [example.reports for example in validation], tokenizer
+    )
+    if settings.merge_share:
+        validation += [example.merged() for example in validation]
+
+    torch.manual_seed(settings.seed)
+    classes = [len(task.labels) for task in tasks]
+    network = Network(_encoder(recipe, tokenizer, training, classes), classes, settings)
+    phases = (
+        [CASE_LAYER] if recipe.frozen else [JOINT] if settings.schedule == "joint" else [ENCODER, CASE_LAYER]
+    )
+    resume = resume_path and ResumeFile(resume_path, _run_digest(recipe, [*training, *validation]))
+    mirror = Mirror(tasks, tokenizer) if settings.mirror_sides else None
+    with guarded(torch.device(device.name)):
+        network.to(device.name)
+        Loop(network, training, validation, settings, mirror).run(phases, resume, progress, on_epoch)
+        if not recipe.frozen:
+            round_to_half(network)
+        calibrate(network, validation)
+        scores = validation_scores(network, validation, tasks)
+        network.cpu()
+
+    tasks = [
+        replace(
+            task,
+            label_names=_label_names(task, recipe),
+            out_of_scope=out_of_scope(task, training_cases),
+            threshold=scores.get(task.name, {}).get("threshold"),
+        )
+        for task in tasks
+    ]
+    card = _card(cohort, recipe, training_cases, validation_cases, scores)
+    return Model(
+        recipe.name, tasks, network.context, TextEncoder(tokenizer, network.encoder, familiarity), card=card
+    )
+
+
+def _new_tokenizer(cases: Sequence[Case], settings: TrainingSettings) -> Tokenizer:
+    splitter = WordSplitter()
+    documents = ([word for report in case.reports for word in splitter.words(report.text)] for case in cases)
+    vocabulary = Vocabulary.from_documents(documents, settings.min_cases, settings.vocabulary)
+    if len(vocabulary) <= 2:
+        raise InputError(
+            f"No word occurs in {settings.min_cases} training cases, so there is nothing to learn from. "
+            "Check the text column, or lower --min-cases."
+        )
+    return Tokenizer(splitter, vocabulary, len(vocabulary))
+
+
+def _encoder(
+    recipe: Recipe, tokenizer: Tokenizer, training: Sequence[Example], classes: list[int]
+) -> Cnn | Hisan:
+    if recipe.frozen:
+        encoder = deepcopy(recipe.frozen.text_encoder().net)
+        # The tasks may be new ones, so the heads that read a report alone are fitted again.
+        encoder.classify_layers = nn.ModuleList(xavier_linear(encoder.size, count) for count in classes)
+        return encoder
+    encoder = new_encoder(recipe.settings, tokenizer.size, classes)
+    reports = [ids for example in training for ids in example.reports]
+    encoder.embedding.load_state_dict(
+        {"weight": word_vectors(reports, tokenizer.size, recipe.settings.word_size)}
+    )
+    return encoder
+
+
+def _label_names(task: Task, recipe: Recipe) -> dict[str, str]:
+    given = recipe.label_names.get(task.name, {})
+    return {
+        label: name
+        for label in task.labels
+        if (name := given.get(label) or recipe.codes.name(task.name, label))
+    }
+
+
+def _run_digest(recipe: Recipe, examples: Sequence[Example]) -> str:
+    digest = hashlib.sha256(repr((recipe.settings, recipe.frozen and recipe.frozen.info.digest)).encode())
+    for example in examples:
+        for array in (*example.reports, example.targets):
+            digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def _card(
+    cohort: Cohort,
+    recipe: Recipe,
+    training: Sequence[Case],
+    validation: Sequence[Case],
+    scores: dict[str, Any],
+) -> dict[str, Any]:
+    settings = asdict(recipe.settings)
+    if recipe.frozen:
+        settings = {"frozen_encoder": recipe.frozen.name, **settings}
+    return {
+        "about": recipe.about,
+        "limits": [*recipe.limits, GENERAL_LIMIT],
+        "data": {
+            "input": cohort.name,
+            "training_cases": len(training),
+            "training_reports": sum(len(case.reports) for case in training),
+            "validation_cases": len(validation),
+        },
+        "settings": settings,
+        "scores": scores,
+        "versions": {"casescope": __version__, "torch": str(torch.__version__)},
+    }

@@ -1,0 +1,47 @@
+"""Starting word vectors from the training text itself: an SVD of positive pointwise mutual information."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from casescope.arrays import Ints
+
+_WINDOW = 4
+_MOST_WORDS = 10_000_000
+# Raising context counts to this power stops rare contexts from dominating (Levy et al. 2015).
+_CONTEXT_POWER = 0.75
+_SPREAD = 0.3
+
+
+def word_vectors(reports: Sequence[Ints], vocabulary_size: int, size: int) -> Tensor:
+    """[word, size], each of about the same length. Row 0 is zero."""
+    ids = np.concatenate(reports)[:_MOST_WORDS].astype(np.int64)
+    codes = [ids[:-distance] * vocabulary_size + ids[distance:] for distance in range(1, _WINDOW + 1)]
+    pairs, pair_counts = np.unique(np.concatenate(codes), return_counts=True)
+    first, second = np.divmod(pairs, vocabulary_size)
+    both_ways = torch.from_numpy(np.stack([np.r_[first, second], np.r_[second, first]]))
+    counts = _sparse(both_ways, torch.from_numpy(np.tile(pair_counts, 2)).float(), vocabulary_size)
+
+    (words, contexts), together = counts.indices(), counts.values()
+    totals = together.new_zeros(vocabulary_size).index_add_(0, words, together)
+    smoothed = totals**_CONTEXT_POWER
+    information = (together * smoothed.sum() / (totals[words] * smoothed[contexts])).log()
+    positive = information > 0
+    matrix = _sparse(counts.indices()[:, positive], information[positive], vocabulary_size)
+
+    rank = min(size, vocabulary_size)
+    directions, strengths, _ = torch.svd_lowrank(matrix, q=rank, niter=2)
+    # The noise gives a vector to words that have no context, and to dimensions beyond the rank.
+    vectors = 1e-3 * torch.randn(vocabulary_size, size, device=directions.device)
+    vectors[:, :rank] += directions * strengths.sqrt()
+    vectors = torch.nn.functional.normalize(vectors - vectors.mean(dim=0), dim=1) * _SPREAD * size**0.5
+    vectors[0] = 0
+    return vectors
+
+
+def _sparse(indices: Tensor, values: Tensor, size: int) -> Tensor:
+    return torch.sparse_coo_tensor(
+        indices, values, (size, size), device="cpu", check_invariants=True
+    ).coalesce()

@@ -1,0 +1,83 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import save_file
+
+from casescope import load_model
+from casescope.checkpoints.container import read_container, write_container
+from casescope.checkpoints.load import open_model
+from casescope.checkpoints.model_file import write_model
+from casescope.errors import ModelError
+from casescope.model_info import ALIGNMENTS
+from tests.builders import case_of, predictor_for, random_case, random_model
+
+
+@pytest.mark.parametrize("alignment", ALIGNMENTS)
+@pytest.mark.parametrize(("kind", "hard"), [("cnn", False), ("hisan", True)])
+def test_a_saved_model_gives_the_same_results(tmp_path, kind, hard, alignment):
+    model = random_model(kind, alignment=alignment, hard=hard, forward_mask=hard)
+    write_model(model, tmp_path / "m.safetensors")
+    loaded = load_model(tmp_path / "m.safetensors", "cpu")
+    assert loaded.info == model.info
+    case = random_case(0)
+    np.testing.assert_array_equal(
+        loaded.predict(case).logits["site"], predictor_for(model).predict(case).logits["site"]
+    )
+
+
+@pytest.mark.parametrize("kind", ["cnn", "hisan"])
+def test_version_1_files_still_give_their_results(data, kind):
+    kept = json.loads((data / "models/version-1.json").read_text())
+    predictor = load_model(data / f"models/version-1-{kind}.safetensors", "cpu")
+    prediction = predictor.predict(case_of(*kept["texts"]))
+    np.testing.assert_allclose(prediction.logits["site"], kept[kind]["site"], atol=1e-4)
+    assert list(prediction.warnings) == kept[kind]["warnings"]
+    assert predictor.info.digest == kept[kind]["digest"], "workspaces find their stored answers by the digest"
+
+
+def test_newer_and_foreign_files_are_refused(tmp_path):
+    path = tmp_path / "m.safetensors"
+    write_container(path, "model", 2, {}, {})
+    with pytest.raises(ModelError, match=r"format version 2.*Update CaseScope"):
+        open_model(path)
+    write_container(path, "summarizer", 1, {}, {})
+    with pytest.raises(ModelError, match="holds a summarizer, not a model"):
+        open_model(path)
+    save_file({"x": torch.zeros(1)}, path)
+    with pytest.raises(ModelError, match="not one of CaseScope's"):
+        open_model(path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda d: d["context"].update(att_heads=5),
+        lambda d: d["context"].update(alignment="new"),
+        lambda d: d["vocabulary"]["words"].pop(),
+        lambda d: d["tokenizer"].update(kind="new"),
+        lambda d: d["encoder"].update(max_words=1),
+        lambda d: d.pop("tasks"),
+    ],
+)
+def test_a_description_that_does_not_fit_the_weights_is_refused(tmp_path, change):
+    path = tmp_path / "m.safetensors"
+    write_model(random_model(), path)
+    description, tensors = read_container(path, "model", 1)
+    change(description)
+    write_container(path, "model", 1, description, tensors)
+    with pytest.raises(ModelError):
+        open_model(path)
+
+
+@given(st.floats(0, 0.999))
+def test_a_file_cut_anywhere_is_refused(tmp_path_factory, share):
+    path = tmp_path_factory.mktemp("cut") / "m.safetensors"
+    write_model(random_model(), path)
+    content = path.read_bytes()
+    path.write_bytes(content[: int(share * len(content))])
+    with pytest.raises(ModelError, match=r"m\.safetensors"):
+        open_model(path)
