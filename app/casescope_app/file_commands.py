@@ -81,7 +81,7 @@ class FileCommands(QObject):
 
     def ask_for_pasted_report(self) -> None:
         case = self._session.state.stored_case
-        PasteDialog(self._window, case and case.id, self._keep_report).open()
+        PasteDialog(self._window, case.id if case else None, self._keep_report).open()
 
     def show_import_summary(self) -> None:
         from casescope_app.dialogs.import_preview import ImportSummary

@@ -128,7 +128,7 @@ class Tabs(QTabWidget):
         elif tab == SUMMARY:
             self.summary.set_device(self._session.host.device_request)
             self.summary.set_report(
-                case.id if case else "", chosen.source, case and case.reports[chosen.source]
+                case.id if case else "", chosen.source, case.reports[chosen.source] if case else None
             )
         self.setTabText(ATTENTION, TITLES[ATTENTION] + " (what if)" * bool(state.what_if))
 

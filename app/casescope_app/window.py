@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QDialog, QMainWindow
 
 from casescope_app.appearance import Appearance
 from casescope_app.control.messages import Messages
@@ -27,15 +27,15 @@ _SAVE_PLACE_MS = 1000
 class MainWindow(QMainWindow):
     def __init__(self, preferences: Preferences) -> None:
         super().__init__()
-        self.appearance = Appearance(preferences, self)
+        self.appearance: Appearance = Appearance(preferences, self)
         self.banner = Banner()
-        self.session = Session(preferences, Messages(self.banner), self)
-        self.reviewing = Reviewing(self.session)
-        self.files = FileCommands(self.session, self.reviewing, self)
-        self.worklist = Worklist()
-        self.tabs = Tabs(self.session, self.worklist)
+        self.session: Session = Session(preferences, Messages(self.banner), self)
+        self.reviewing: Reviewing = Reviewing(self.session)
+        self.files: FileCommands = FileCommands(self.session, self.reviewing, self)
+        self.worklist: Worklist = Worklist()
+        self.tabs: Tabs = Tabs(self.session, self.worklist)
         self.status = StatusBar(self.session)
-        self.menus = Menus(self)
+        self.menus: Menus = Menus(self)
         self._place_timer = QTimer(self, singleShot=True, interval=_SAVE_PLACE_MS)
 
         panes = splitter("main", Qt.Orientation.Horizontal, (self.worklist, 10), (self.tabs, 31))
@@ -71,6 +71,8 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._place_timer.stop()
+        for dialog in self.findChildren(QDialog):
+            dialog.reject()
         self.appearance.save()
         self.hide()
         self.session.shutdown()

@@ -234,7 +234,7 @@ class CaseState(QObject):
 def _predict(
     case: Case, rules: AttentionRules | None, stored: Case | None, engine: "Engine", progress: Progress
 ) -> tuple[Prediction, Prediction | None]:
-    return engine.predict(case, rules, progress), stored and engine.predict(stored, None, progress)
+    return engine.predict(case, rules, progress), engine.predict(stored, None, progress) if stored else None
 
 
 def _find_evidence(

@@ -194,7 +194,7 @@ class Session(QObject):
             cohort = opened.imported.cohort
             text = " ".join([f"{cohort.name}: {opened.imported.headline()}.", *cohort.notices[:2]])
             level = "warning" if opened.imported.rows else "info"
-            self.messages.show(text, level, ("Details…", self.import_details_wanted.emit))  # type: ignore[arg-type]
+            self.messages.show(text, level, ("Details…", self.import_details_wanted.emit))
 
     def _on_open_failed(self, request: OpenRequest, error: Exception) -> None:
         if isinstance(error, NeedsChoice):

@@ -98,7 +98,8 @@ def _gradient_times_input(encoder: TextEncoder, ids: Ints, pull: Tensor) -> Floa
     read = to_device(pad([ids[: encoder.net.max_words]]), pull.device)
     vectors = encoder.net.embedding(read).requires_grad_()
     (gradient,) = torch.autograd.grad(encoder.net.encode(vectors, read != 0)[0] @ pull, vectors)
-    return (gradient * vectors.detach()).sum(dim=2)[0].cpu().numpy()
+    scores: Floats = (gradient * vectors.detach()).sum(dim=2)[0].cpu().numpy()
+    return scores
 
 
 def _word_scores(encoder: TextEncoder, ids: Ints, spans: Ints, scores: Floats) -> WordScores:

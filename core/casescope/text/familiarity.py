@@ -10,7 +10,7 @@ from casescope.arrays import Ints
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary
 
-_TABLE_BITS = 22
+_LEAST_TABLE_BITS, _MOST_TABLE_BITS = 12, 22
 _MIN_CASES = 3
 _MIN_WORDS = 10
 # Another laboratory words things differently, so the limit lies well below the validation reports.
@@ -53,9 +53,11 @@ class Familiarity:
     ) -> "Familiarity":
         """From each case's reports' ids. The limits leave nearly all validation reports unwarned."""
         unknown_id = tokenizer.unknown_id
-        counts = np.zeros(2**_TABLE_BITS, dtype=np.int32)
+        words = sum(len(ids) for case in training for ids in case)
+        bits = min(max(words.bit_length() + 2, _LEAST_TABLE_BITS), _MOST_TABLE_BITS)
+        counts = np.zeros(2**bits, dtype=np.int32)
         for case in training:
-            counts[_pair_hashes(np.concatenate(case), unknown_id)] += 1
+            counts[_pair_hashes(np.concatenate(case), unknown_id, bits)] += 1
         learnt = cls(
             np.packbits(counts >= _MIN_CASES),
             unknown_id,
@@ -73,7 +75,7 @@ class Familiarity:
 
     def share(self, ids: Ints) -> float:
         """Of the pairs of neighbouring words, those that are known."""
-        hashes = _pair_hashes(ids, self.unknown_id)
+        hashes = _pair_hashes(ids, self.unknown_id, (8 * len(self.known_pairs)).bit_length() - 1)
         known = self.known_pairs[hashes >> 3] >> (7 - (hashes & 7)) & 1
         return float(known.sum()) / max(1, len(ids) - 1)
 
@@ -104,10 +106,10 @@ def _known_ids(words: str, vocabulary: Vocabulary | None) -> list[int]:
     return ids
 
 
-def _pair_hashes(ids: Ints, unknown_id: int) -> Ints:
+def _pair_hashes(ids: Ints, unknown_id: int, bits: int) -> Ints:
     """Of the pairs whose words are both known. Stored tables depend on this hash: never change it."""
     known = ids != unknown_id
     wide = ids.astype(np.uint64)
     pairs = (wide[:-1] << np.uint64(32) | wide[1:])[known[:-1] & known[1:]]
-    hashes: Ints = (pairs * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _TABLE_BITS)).astype(np.int64)
+    hashes: Ints = (pairs * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits)).astype(np.int64)
     return hashes

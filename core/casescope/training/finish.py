@@ -49,7 +49,7 @@ def _temperature(logits: Tensor, targets: Tensor) -> float:
 @torch.no_grad()
 def _divide(layer: nn.Module, temperature: float) -> None:
     for parameter in layer.parameters():
-        parameter /= temperature
+        parameter.div_(temperature)
 
 
 def validation_scores(

@@ -84,7 +84,7 @@ def train(
     phases = (
         [CASE_LAYER] if recipe.frozen else [JOINT] if settings.schedule == "joint" else [ENCODER, CASE_LAYER]
     )
-    resume = resume_path and ResumeFile(resume_path, _run_digest(recipe, [*training, *validation]))
+    resume = ResumeFile(resume_path, _run_digest(recipe, [*training, *validation])) if resume_path else None
     mirror = Mirror(tasks, tokenizer) if settings.mirror_sides else None
     with guarded(torch.device(device.name)):
         network.to(device.name)

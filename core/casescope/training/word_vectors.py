@@ -34,7 +34,7 @@ def word_vectors(reports: Sequence[Ints], vocabulary_size: int, size: int) -> Te
     rank = min(size, vocabulary_size)
     directions, strengths, _ = torch.svd_lowrank(matrix, q=rank, niter=2)
     # The noise gives a vector to words that have no context, and to dimensions beyond the rank.
-    vectors = 1e-3 * torch.randn(vocabulary_size, size, device=directions.device)
+    vectors: Tensor = 1e-3 * torch.randn(vocabulary_size, size, device=directions.device)
     vectors[:, :rank] += directions * strengths.sqrt()
     vectors = torch.nn.functional.normalize(vectors - vectors.mean(dim=0), dim=1) * _SPREAD * size**0.5
     vectors[0] = 0

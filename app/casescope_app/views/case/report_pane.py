@@ -88,7 +88,7 @@ class ReportPane(QWidget):
         self.shading.chosen.connect(state.choose_shading)
         self.phrases.chosen.connect(self._go_to_phrase)
         self.remove_button.clicked.connect(state.test_removal)
-        state.words_changed.connect(self._show_words)
+        state.words_changed.connect(self.show_state)
 
     def show_state(self) -> None:
         state, source = self._state, self._state.selection.source

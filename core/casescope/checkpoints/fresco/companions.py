@@ -56,7 +56,7 @@ def context_settings(context: Checkpoint, hints: ModelHints) -> ContextSettings:
 def _mismatch(args: Mapping[str, Any], context: Checkpoint) -> str:
     model, width = args["model_kwargs"], len(context.weights["q.weight"])
     if model["att_heads"] * model["att_dim_per_head"] != width:
-        return f"it has {model['att_heads']} heads of {model['att_dim_per_head']}, but the attention size is {width}"
+        return f"it has {model['att_heads']} heads of {model['att_dim_per_head']}, not {width} in all"
     tasks = args.get("data_kwargs", {}).get("tasks")
     task_heads = [name for name, size in context.head_sizes.items() if size > 1]
     if tasks is not None and len(tasks) != len(task_heads):

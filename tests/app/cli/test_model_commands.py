@@ -1,0 +1,139 @@
+import csv
+import io
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+import casescope
+from casescope.checkpoints.load import open_model
+from casescope.review.review import Review
+from casescope_resources import DEFAULT_MODEL, SAMPLE_CASES
+
+
+@pytest.fixture
+def fresco(data):
+    return data / "fresco/v024-cnn"
+
+
+def table(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_predict_writes_a_row_for_each_report(cli):
+    status, out, _ = cli("predict", SAMPLE_CASES)
+    rows = table(out)
+    assert (status, len(rows)) == (0, 68)
+    assert list(rows[0])[:5] == ["case_id", "report_id", "position", "cancer_type", "cancer_type_probability"]
+    last = rows[3]
+    assert (last["case_id"], last["position"], last["site"], last["site_name"]) == (
+        "SAMPLE-01",
+        "4",
+        "C50",
+        "Breast",
+    )
+    assert last["grade"]
+    assert last["grade_flag"] == "not trained for this site"
+
+
+def test_predict_flags_odd_text_and_disarms_formulas(cli, tmp_path):
+    imaging = "CT chest with contrast. Impression: there is a mass in the right upper lobe of the lung."
+    (tmp_path / "in.csv").write_text(f"case_id,text\n=1+1,\nb,{imaging}\n")
+    assert cli("predict", tmp_path / "in.csv", "-o", tmp_path / "out.csv")[:2] == (0, "")
+    empty, note = table((tmp_path / "out.csv").read_text())
+    assert (empty["case_id"], empty["warning"]) == ("'=1+1", "The report has no words.")
+    assert 0 < float(empty["site_probability"]) <= 1
+    assert "imaging or clinic note" in note["warning"]
+
+
+def test_the_default_model_finds_the_site_of_real_reports(shared):
+    cases = [case for case in casescope.read_cohort(shared / "tcga/reports.csv.gz") if case.split == "test"]
+    predictions = list(casescope.load_model().predict_all(cases))
+    right = [
+        each.answers[0]["site"].label == case.labels.get("site")
+        for case, each in zip(cases, predictions, strict=True)
+    ]
+    assert np.mean(right) >= 0.9
+    assert np.mean([bool(each.warnings[0]) for each in predictions]) < 0.03
+
+
+def test_the_default_model_is_small_and_holds_no_identifier():
+    assert DEFAULT_MODEL.stat().st_size <= 12 * 10**6
+    words = open_model(DEFAULT_MODEL).encoder.tokenizer.vocabulary.words
+    assert all(sum(map(str.isdigit, word)) <= 2 for word in words)
+
+
+def test_explain_gives_frescos_numbers_and_an_exact_split(cli, fresco):
+    expected = np.load(fresco / "expected.npz")
+    status, out, _ = cli("explain", fresco / "data", "--model", fresco, "--case", expected["case_ids"][1])
+    record = json.loads(out)
+    assert (status, record["rows"]) == (0, expected["case01/rows"].tolist())
+    assert record["labels"]["site"] == expected["labels/site"].tolist()
+    np.testing.assert_allclose(record["attention"], expected["case01/padded/case_attention"], atol=1e-4)
+    total = np.sum(record["contributions"]["site"], axis=1) + record["bias"]["site"]
+    np.testing.assert_allclose(total, expected["case01/padded/case_logits/site"].max(axis=1), atol=1e-4)
+
+
+def test_a_converted_model_predicts_the_same(cli, fresco, tmp_path):
+    converted = tmp_path / "m.safetensors"
+    assert cli("convert", fresco, "-o", converted)[0] == 0
+    assert (
+        cli("predict", fresco / "data", "--model", converted)[1]
+        == cli("predict", fresco / "data", "--model", fresco)[1]
+    )
+
+
+def test_missing_settings_name_their_flags(cli, fresco, tmp_path):
+    folder = shutil.copytree(
+        fresco, tmp_path / "a/b/run", ignore=shutil.ignore_patterns("clc_args.json", "data")
+    )
+    command = ("predict", fresco / "data", "--model", folder)
+    assert "Give --heads N and --forward-mask or --no-forward-mask" in cli(*command)[2]
+    hints = ("--heads", 6, "--forward-mask", "--task-order", "site,laterality,histology,behavior")
+    assert cli(*command, *hints)[1] == cli("predict", fresco / "data", "--model", fresco)[1]
+
+    (folder / "encoder.h5").unlink()
+    np.save(tmp_path / "case.npy", np.load(fresco / "expected.npz")["case01/padded/doc_embed"])
+    assert cli("predict", tmp_path / "case.npy", "--model", folder, *hints)[0] == 0
+
+
+def test_predict_fills_a_workspace_once(cli, tmp_path):
+    path = tmp_path / "w.casescope"
+    assert "Coded 25 of 25" in cli("predict", SAMPLE_CASES, "-o", path)[2]
+    assert "Coded 0 of 25" in cli("predict", SAMPLE_CASES, "-o", path)[2]
+    review = Review.open(path)
+    assert review.summaries[0].answers["site"].label == "C50"
+    review.close()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["predcit"], "Did you mean `predict`"),
+        (["nothing.csv"], "does not exist"),
+        (["predict"], "required"),
+        (["predict", SAMPLE_CASES, "-o", SAMPLE_CASES], "also an input"),
+        (["predict", SAMPLE_CASES, "--device", "cuda:99"], "CUDA"),
+        (["explain", SAMPLE_CASES, "--case", "none"], "no case with the id 'none'"),
+        (["convert", "-o", "x"], "Name one model"),
+        (["train", SAMPLE_CASES, "-o", "x", "--summarizer", "--encoder", "cnn"], "--encoder does not apply"),
+    ],
+)
+def test_a_refusal_is_one_message_and_status_2(cli, arguments, message):
+    status, out, errors = cli(*arguments)
+    assert (status, out) == (2, "")
+    assert message in errors.splitlines()[-1]
+
+
+def test_doctor(cli):
+    status, out, _ = cli("doctor")
+    assert status == 0
+    assert f"torch {torch.__version__}" in out
+    assert "coded 25 sample cases" in out
+
+
+def test_every_public_name_resolves():
+    assert [getattr(casescope, name).__name__ for name in dir(casescope)] == sorted(casescope.__all__)
+    assert not hasattr(casescope, "Engine")

@@ -1,0 +1,80 @@
+"""Seeded random use of the window. CASESCOPE_STRESS_ACTIONS sets how much of it the test runs."""
+
+import random
+
+from PySide6.QtWidgets import QApplication, QDialog
+
+from casescope import Report
+from casescope_app.actions import MENUS, Action
+from casescope_app.control.model_host import ModelSource
+
+ACTION_IDS = [
+    each.id for menu in MENUS.values() for each in menu if isinstance(each, Action) and each.id != "quit"
+]
+TEXTS = ["肺癌 😀\r\n" * 200, "<b>left</b> lung & adenocarcinoma", "colon " * 4000, "?"]
+
+
+class Monkey:
+    def __init__(self, window, seed, models, inputs):
+        self.window, self.random = window, random.Random(seed)
+        self.models, self.inputs = models, inputs
+
+    def act(self):
+        """One action, often without waiting for the jobs that earlier ones started."""
+        window, session, choose = self.window, self.window.session, self.random.choice
+        case_tab, review = window.tabs.case, session.review
+        bar, why = case_tab.what_if_bar, case_tab.why_pane
+        moves = [
+            (50, lambda: window.menus.action(choose(ACTION_IDS)).trigger()),
+            (8, lambda: window.tabs.setCurrentIndex(0)),
+            (15, lambda: review and session.choose_case(self.random.randrange(len(review.cases)))),
+            (6, lambda: session.state.choose_cell(self.random.randrange(4), self.random.randrange(4))),
+            (
+                8,
+                lambda: (
+                    bar.isVisible()
+                    and choose([bar.earlier_button, bar.later_button, bar.forward_mask, bar.hard]).click()
+                ),
+            ),
+            (5, lambda: why.modes.setCurrentIndex(self.random.randrange(4))),
+            (8, lambda: self._pick(choose([why.label, why.against, why.head, case_tab.report_pane.shading]))),
+            (2, lambda: session.open_model(ModelSource(choose(self.models)))),
+            (2, lambda: session.open_cases(choose(self.inputs))),
+            (
+                1,
+                lambda: window.reviewing.add_report(
+                    Report("x", choose(TEXTS)), choose([None, session.case_index])
+                ),
+            ),
+        ]
+        self.random.choices([move for _, move in moves], [weight for weight, _ in moves])[0]()
+        for dialog in window.findChildren(QDialog):
+            dialog.reject()
+
+    def check(self):
+        """What is on screen belongs to one case."""
+        QApplication.processEvents()
+        state, tab = self.window.session.state, self.window.tabs.case
+        assert "unexpected" not in self.window.banner.text(), self.window.banner.text()
+        if state.case is None:
+            return
+        assert state.stored_case is self.window.session.review.cases[self.window.session.case_index]
+        if state.prediction:
+            assert (state.prediction.case_id, len(state.prediction.answers)) == (
+                state.case.id,
+                len(state.case.reports),
+            )
+        if state.evidence:
+            assert state.evidence.task == state.selection.task
+            for words, report in zip(state.evidence.reports, state.case.reports, strict=True):
+                assert words is None or words.spans.max(initial=0) <= len(report.text)
+        if tab.isVisible():
+            assert tab.report_pane.text.text() == state.case.reports[state.selection.source].text
+            assert state.case.id in tab.answers_title.text()
+            for row, task in zip(tab.answers.rows, state.info.tasks if state.info else (), strict=True):
+                assert row.probability is None or row.probability == state.answers[task.name].probability
+
+    def _pick(self, choice):
+        if choice.isVisible() and choice.isEnabled() and choice.count():
+            choice.setCurrentIndex(self.random.randrange(choice.count()))
+            choice.activated.emit(choice.currentIndex())

@@ -1,0 +1,137 @@
+import csv
+
+import pypdf
+
+from casescope_app.tabs import ATTENTION, CASE, METRICS
+
+
+def test_ten_cases_are_reviewed_by_keyboard_and_survive_a_restart(launch, tmp_path):
+    app = launch()
+    app.press("A", "A", "A", "C")
+    app.type("lung")
+    app.press("Return")
+    assert "corrected to C34 Lung" in app.answer("Site").alert
+    app.press("M")
+    app.type("=check again")
+    app.press("Return", "A", "F", "J", *["A"] * 5, "Ctrl+Z", "Ctrl+Y", "J", "T")
+    place = (app.state.case.id, app.state.selection.task)
+    app.window.close()
+
+    app = launch(settle=False)
+    app.qtbot.waitUntil(lambda: app.state.case is not None)
+    assert not app.session.review.pending(), "the stored answers need no model"
+    app.settle()
+    assert (app.state.case.id, app.state.selection.task) == place
+    app.press("Ctrl+Shift+E")
+    app.answer_file_dialog(tmp_path / "cases.csv")
+    rows = list(csv.DictReader((tmp_path / "cases.csv").read_text(encoding="utf-8-sig").splitlines()))
+    states = ["accepted"] * 3 + ["corrected", "flagged"] + ["accepted"] * 5 + ["unreviewed"]
+    assert [row["state"] for row in rows[:11]] == states
+    assert (rows[3]["site_final"], rows[3]["comment"]) == ("C34", "'=check again")
+
+
+def test_only_the_answers_on_screen_are_signed_off(app):
+    app.press("[", "A")
+    assert not app.session.review.decisions
+    assert app.state.selection.report == 3
+    app.press("A")
+    assert app.session.review.status(0).state == "accepted"
+
+
+def paste(app, text, extend=False, day=""):
+    app.press("Ctrl+N")
+    dialog = app.dialog()
+    dialog.editor.setPlainText(text)
+    dialog.extend.setChecked(extend)
+    dialog.day.setText(day)
+    app.press("Ctrl+Return")
+
+
+def test_a_pasted_report_starts_a_case_or_extends_one_and_is_kept(launch):
+    app = launch()
+    app.press("A", "K")
+    paste(app, "Re-excision of the left breast: no residual carcinoma.", extend=True, day="2024-01-10")
+    assert app.state.case.reports[1].text.startswith("Re-excision")
+    assert app.session.review.status(0).state == "in doubt"
+    paste(app, "Right kidney, radical nephrectomy: clear cell renal cell carcinoma, confined to the kidney.")
+    assert app.answer("Site").answer == "C64 Kidney"
+    app.window.close()
+    assert launch().state.case.id == "pasted-1"
+
+
+def test_a_paste_that_cannot_be_taken_stays_in_its_dialog(app):
+    for text, day, problem in ((" ", "", "no text"), ("Some text", "1/2/24", "YYYY-MM-DD")):
+        paste(app, text, day=day)
+        assert problem in app.dialog().problem.text()
+        app.press("Escape")
+    paste(app, "hello there world")
+    assert "Only 3 words" in app.case.report_pane.warning.text()
+
+
+def test_saving_and_the_other_exports(app, tmp_path):
+    app.press("A", "Ctrl+S")
+    app.answer_file_dialog(tmp_path / "mine")
+    assert app.window.windowTitle().startswith("mine.casescope")
+    app.do("export_history")
+    app.answer_file_dialog(tmp_path / "history.csv")
+    assert "SAMPLE-01" in (tmp_path / "history.csv").read_text(encoding="utf-8")
+    app.press("Ctrl+P")
+    app.answer_file_dialog(tmp_path / "case.pdf")
+    assert "SAMPLE-02" in pypdf.PdfReader(tmp_path / "case.pdf").pages[0].extract_text()
+    app.window.files.export_cases(tmp_path / "missing/cases.csv")
+    assert "Cannot write" in app.message
+
+
+def test_a_second_window_may_only_read_the_workspace(launch):
+    first = launch()
+    first.press("A")
+    second = launch()
+    second.click(second.window.banner.remedy_button)
+    assert second.session.review.status(0).state == "accepted"
+    assert not second.window.menus.action("accept").isEnabled()
+
+
+def test_the_other_tabs_follow_the_selection(app, qtbot):
+    tabs = app.window.tabs
+    app.press("Ctrl+2")
+    assert tabs.currentIndex() == ATTENTION
+    tabs.attention.cell_chosen.emit(2, 0)
+    assert (tabs.currentIndex(), app.state.selection.report, app.state.selection.source) == (CASE, 2, 0)
+    app.press("Ctrl+3")
+    tabs.cohort.cases_chosen.emit([4, 7], "two cases")
+    app.settle()
+    assert (app.window.worklist.shown_cases(), app.state.case.id) == ([4, 7], "SAMPLE-05")
+    app.press("Ctrl+5")
+    tabs.summary.send_to_metrics()
+    assert tabs.currentIndex() == METRICS
+
+
+def test_a_report_is_scored_against_pasted_text(app, qtbot):
+    app.do("as_reference")
+    page = app.window.tabs.metrics.pair
+    candidate, reference = page.panes.editors
+    assert reference.toPlainText() == app.text
+    reference.setPlainText("the cat was under the bed")
+    candidate.insertPlainText("the cat was found under the bed")
+    qtbot.waitUntil(lambda: not page.is_busy())
+    scores = page.scores.table.model()
+    assert [scores.index(1, column).data() for column in (0, 3)] == ["ROUGE-2", "0.8000"]
+
+
+def test_help_pages_and_appearance(launch):
+    app = launch()
+    for action, words in (
+        ("model_card", "never seen a benign report"),
+        ("shortcuts", "Accept and Go On"),
+        ("about", "fictional"),
+    ):
+        app.do(action)
+        assert words in app.dialog().browser.toPlainText()
+        app.dialog().close()
+    size = app.case.report_pane.text.font().pointSizeF()
+    for action in ("theme_dark", "zoom_in", "zoom_in"):
+        app.do(action)
+    app.window.close()
+    app = launch()
+    assert app.case.report_pane.text.font().pointSizeF() == size + 2
+    assert app.window.palette().base().color().lightness() < 128
