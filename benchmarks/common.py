@@ -1,0 +1,34 @@
+"""What the benchmarks share: their data, the machine's name and Markdown tables."""
+
+import argparse
+import os
+import platform
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from casescope import Case, read_cohort
+
+
+def parser_with_data(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    folder = os.environ.get("CASESCOPE_TEST_DATA")
+    meaning = "the folder that holds tcga/ (default: CASESCOPE_TEST_DATA)"
+    parser.add_argument("--data", type=Path, default=folder, required=folder is None, help=meaning)
+    return parser
+
+
+def tcga(data: Path, table: str, split: str | None = None) -> list[Case]:
+    """`table` is "reports" (whole ones) or "cases" (the same, cut into parts)."""
+    return [case for case in read_cohort(data / f"tcga/{table}.csv.gz") if split in (None, case.split)]
+
+
+def machine() -> str:
+    import torch
+
+    return f"{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
