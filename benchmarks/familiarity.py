@@ -56,7 +56,7 @@ def main() -> None:
     predictor, rows = load_model(), []
     for name, cases in groups.items():
         warnings = [warning for prediction in predictor.predict_all(cases) for warning in prediction.warnings]
-        warned = sum(bool(warning) and "read only the first" not in warning for warning in warnings)
+        warned = sum(bool(warning) and not warning.startswith("The model read only") for warning in warnings)
         rows.append([name, f"{warned:,} of {len(warnings):,}", f"{warned / len(warnings):.1%}"])
     print_table(["Texts", "Warned", "Share"], rows)
 

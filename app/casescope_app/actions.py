@@ -102,6 +102,13 @@ MENUS: dict[str, list[Action | Submenu | None]] = {
             "paste", "&Paste a Report…", lambda w: w.files.ask_for_pasted_report(), ("Ctrl+N",), _has_case
         ),
         Action(
+            "remove_report",
+            "Remo&ve This Pasted Report",
+            lambda w: w.reviewing.remove_report(),
+            (),
+            lambda w: _shows_case(w) and w.reviewing.can_remove_report,
+        ),
+        Action(
             "import_summary",
             "&Import Summary",
             lambda w: w.files.show_import_summary(),

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from casescope.cases import Report
-from casescope.checkpoints.hints import NeedsHints
+from casescope.cases import Case, Report
+from casescope.checkpoints.hints import FRESCO_SUFFIXES, NeedsHints
 from casescope.explain.question import Question
 from casescope.progress import Progress
 from casescope.readers.options import NeedsChoice, ReadOptions
@@ -28,7 +28,7 @@ from casescope_app.dialogs.report_text import PasteDialog
 if TYPE_CHECKING:
     from casescope.inference.engine import Engine
 
-_MODEL_SUFFIXES = (".safetensors", ".h5", ".pt", ".pth", ".ckpt")
+_MODEL_SUFFIXES = (".safetensors", *FRESCO_SUFFIXES)
 _WITHOUT_PREVIEW = (SUFFIX, ".npy", ".npz")
 _TABLES = ("Excel workbook (*.xlsx)", "CSV (*.csv)")
 
@@ -81,7 +81,7 @@ class FileCommands(QObject):
 
     def ask_for_pasted_report(self) -> None:
         case = self._session.state.stored_case
-        PasteDialog(self._window, case.id if case else None, self._keep_report).open()
+        PasteDialog(self._window, case.id if case else None, partial(self._keep_report, case)).open()
 
     def show_import_summary(self) -> None:
         from casescope_app.dialogs.import_preview import ImportSummary
@@ -175,5 +175,11 @@ class FileCommands(QObject):
         dialog.answered.connect(self._session.open_model)
         dialog.open()
 
-    def _keep_report(self, report: Report, extends: bool) -> bool:
+    def _keep_report(self, case: Case | None, report: Report, extends: bool) -> bool:
+        # Another cohort may have finished opening behind the dialog.
+        if extends and case is not self._session.state.stored_case:
+            self._session.messages.show(
+                "That case is no longer open, so the report was not added to it.", "error"
+            )
+            return False
         return self._reviewing.add_report(report, self._session.case_index if extends else None)

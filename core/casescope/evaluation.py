@@ -6,7 +6,7 @@ leaves it out, but counts against coverage. An answer with any other flag is sco
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,14 +17,11 @@ from casescope.metrics.classification import Confusion, CoverageCurve, Estimate,
 from casescope.model_info import Task
 from casescope.progress import Progress, no_progress
 from casescope.results import ABSTAINED, Answer, CaseSummary
-from casescope.review.codes import NAACCR_GRADES, NAACCR_SIDES, topography
+from casescope.review.spelling import spellings
 
 WITH_CONTEXT = "With context"
 WITHOUT_CONTEXT = "Without context"
 
-_NAACCR_DIGITS = {"laterality": NAACCR_SIDES, "grade": NAACCR_GRADES}
-# Not paired, side unspecified and unknown. A model of "left" and "right" was given no label for these.
-_NO_SIDE = ("0", "3", "9")
 # A note quotes only what looks like a code: the wrong column may have been taken for the labels.
 _QUOTABLE = re.compile(r"[\w./-]{1,12}")
 _CASES_PER_STEP = 2_000
@@ -145,33 +142,6 @@ def evaluate(
         _scores(truth, alone, [answer.alone_probability or 0 for answer in given]),
         (*_label_notes(task, Counter(written.values()), spelling), *_flag_notes(task, given, len(abstained))),
     )
-
-
-def spellings(task: Task, labels: Iterable[str]) -> dict[str, str | None]:
-    """Each of the input's labels as the model spells it; None for one that gives nothing to score.
-
-    A label that is none of the model's classes in any spelling stays as it is.
-    """
-    exact = set(task.labels)
-    classes = {_canonical(task, label): label for label in task.labels}
-    names_sides = task.name == "laterality" and not any(label.isdigit() for label in task.labels)
-
-    def spell(label: str) -> str | None:
-        if label in exact:
-            return label
-        code = _canonical(task, label)
-        if names_sides and code in _NO_SIDE:
-            return None
-        # A site model's C50 holds the input's C50.9, and a histology model's 8500 its 8500/3.
-        broader = re.sub(r"^(C\d\d)\.\d$|^(\d{4})/\d$", r"\1\2", code)
-        return classes.get(code) or classes.get(broader) or label
-
-    return {label: spell(label) for label in labels}
-
-
-def _canonical(task: Task, label: str) -> str:
-    plain = re.sub(r"^(\d+)\.0$", r"\1", label.casefold())  # A table tool has taken the code for a number.
-    return topography(label) or _NAACCR_DIGITS.get(task.name, {}).get(plain, plain)
 
 
 def _spread(answers: Mapping[int, Answer]) -> Spread:

@@ -27,6 +27,9 @@ class AttentionRules:
     muted_heads: frozenset[int] = frozenset()
     """Heads, counted from 0, that pass nothing on."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "muted_heads", frozenset(self.muted_heads))
+
 
 @dataclass(frozen=True)
 class Task:

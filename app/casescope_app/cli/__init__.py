@@ -58,6 +58,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader (`head`, say) has enough. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        print(
+            f"casescope: {error.filename or 'Cannot write the results'}: {error.strerror}.", file=sys.stderr
+        )
+        return REFUSED
     return 0
 
 

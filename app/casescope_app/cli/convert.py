@@ -6,7 +6,7 @@ from pathlib import Path
 
 from casescope.errors import InputError
 from casescope_app.cli.models import add_hint_arguments, model_hints, read_model
-from casescope_app.cli.terminal import notice, refuse_to_overwrite
+from casescope_app.cli.terminal import check_model_output, notice, refuse_to_overwrite
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +28,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("Name one model to convert: `casescope convert MODEL -o FILE.safetensors`.")
     hints = model_hints(args)
     refuse_to_overwrite(args.output, args.source, args.model, hints.encoder)
+    check_model_output(args.output)
     model = read_model(args.source or args.model, hints)
     write_model(replace(model, name=args.name or model.name), args.output)
     notice(f"Wrote {args.output}.")

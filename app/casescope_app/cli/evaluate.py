@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     info = predictor.info
     cases = _labelled(_of_split(cohort, args.split), info, cohort.name)
     with results_stream(args.output) as stream:
-        with progress_bar("Predicting", "reports") as progress:
+        with progress_bar("Predicting", "cases") as progress:
             summaries = [prediction.summary() for prediction in predictor.predict_all(cases, progress)]
         labels = [case.labels for case in cases]
         evaluations = [evaluate(task, summaries, labels) for task in info.tasks]

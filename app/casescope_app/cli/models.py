@@ -135,7 +135,7 @@ def open_predictor(args: argparse.Namespace) -> "Predictor":
 
 
 def open_predictor_and_cases(args: argparse.Namespace) -> tuple["Predictor", Cohort]:
-    refuse_to_overwrite(args.output, args.input, args.model)
+    refuse_to_overwrite(args.output, args.input, args.model, args.import_notes)
     predictor = open_predictor(args)
     info = predictor.info
     cohort = read_cases(args, tuple(task.name for task in info.tasks), info.by_tumour)

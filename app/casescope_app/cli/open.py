@@ -26,5 +26,5 @@ def run(args: argparse.Namespace) -> None:
     from casescope_app.application import run_window
     from casescope_app.control.model_host import ModelSource
 
-    model = args.model and ModelSource(args.model, model_hints(args))
-    run_window(args.input, read_options(args), model, args.device)
+    source = ModelSource(args.model, model_hints(args))
+    run_window(args.input, read_options(args), None if source == ModelSource() else source, args.device)

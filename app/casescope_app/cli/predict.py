@@ -7,13 +7,14 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from casescope.cases import Cohort
+from casescope.checkpoints.hints import hints_as_json
 from casescope.model_info import Task
 from casescope.output import Cell, write_csv
 from casescope.results import Prediction
 from casescope.review.review import Review
 from casescope.review.workspace import SUFFIX
 from casescope_app.cli.inputs import add_input_arguments
-from casescope_app.cli.models import add_model_arguments, open_predictor_and_cases
+from casescope_app.cli.models import add_model_arguments, model_hints, open_predictor_and_cases
 from casescope_app.cli.terminal import add_output_argument, notice, progress_bar, results_stream
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ def _fill_workspace(predictor: "Predictor", cohort: Cohort, args: argparse.Names
     """The same command goes on where an interrupted one stopped."""
     with closing(Review.resume_or_create(args.output, cohort)) as review:
         review.set_model(predictor.info, args.model)
+        review.set_place({**review.place, "hints": hints_as_json(model_hints(args))})
         pending = review.pending()
         with progress_bar("Coding", "cases") as progress:
             summaries = (prediction.summary() for prediction in predictor.predict_all(pending, progress))

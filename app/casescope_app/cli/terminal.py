@@ -11,24 +11,63 @@ from casescope.errors import OutputError
 from casescope.output import replacing_text
 from casescope.progress import Progress
 
+_RESULT_SUFFIXES = (".csv", ".jsonl", ".casescope", ".safetensors")
+_NOT_TEXT_SUFFIXES = (
+    ".casescope",
+    ".safetensors",
+    ".h5",
+    ".pt",
+    ".xlsx",
+    ".parquet",
+    ".npy",
+    ".npz",
+    ".gz",
+    ".pdf",
+)
+
 
 def add_output_argument(parser: argparse.ArgumentParser, help: str = "write here, not to stdout") -> None:
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=help)
+    parser.add_argument("-o", "--output", type=_output_path, metavar="FILE", help=help)
+
+
+def _output_path(name: str) -> Path | None:
+    return None if name == "-" else Path(name)
 
 
 def refuse_to_overwrite(output: Path | None, *inputs: Path | None) -> None:
     """Stop a slip of the keyboard from replacing the user's data with its results."""
-    if output is not None and any(path and path.resolve() == output.resolve() for path in inputs):
-        raise OutputError(f"{output} is also an input. Choose another name for the output.")
+    if output is None:
+        return
+    target = output.resolve()
+    may_be_read = target.is_file() and (
+        target.suffix not in _RESULT_SUFFIXES or target.name.startswith("data_fold")
+    )
+    for path in (path.resolve() for path in inputs if path):
+        if path == target or (may_be_read and path in target.parents):
+            raise OutputError(f"{output} is also an input. Choose another name for the output.")
+
+
+def check_model_output(output: Path) -> None:
+    """Refuse, before any long work, a place that cannot take a model or that holds something else."""
+    if output.is_dir() or not output.absolute().parent.is_dir():
+        raise OutputError(f"Cannot write {output}: name a file in a folder that exists.")
+    if output.is_file() and output.stat().st_size and output.suffix != ".safetensors":
+        raise OutputError(
+            f"{output} exists, and is no .safetensors file. Choose another name for the output."
+        )
 
 
 @contextmanager
 def results_stream(output: Path | None) -> Iterator[TextIO]:
     if output is None:
         yield sys.stdout
-    else:
-        with replacing_text(output) as stream:
-            yield stream
+        return
+    if output.suffix.lower() in _NOT_TEXT_SUFFIXES:
+        raise OutputError(
+            f"This result is plain text, which a {output.suffix} file cannot hold. Choose another name."
+        )
+    with replacing_text(output) as stream:
+        yield stream
 
 
 def notice(message: str) -> None:

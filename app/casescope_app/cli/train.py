@@ -2,22 +2,24 @@
 
 import argparse
 import json
-from dataclasses import fields
+from collections.abc import Iterable
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from casescope.checkpoints.hints import ModelHints
-from casescope.errors import InputError
+from casescope.checkpoints.hints import NeedsHints
+from casescope.errors import InputError, ModelError
 from casescope.model_info import ALIGNMENTS
 from casescope.readers.decoding import read_text
 from casescope.review.codes import CodeBook
-from casescope.training.settings import TrainingSettings
+from casescope.training.settings import ENCODER_SETTINGS, TrainingSettings
 from casescope_app.cli import train_summarizer
 from casescope_app.cli.inputs import add_input_arguments, read_cases
-from casescope_app.cli.models import add_device_argument, comma_separated, read_model
-from casescope_app.cli.terminal import notice, progress_bar, refuse_to_overwrite
+from casescope_app.cli.models import add_device_argument, comma_separated
+from casescope_app.cli.terminal import check_model_output, notice, progress_bar, refuse_to_overwrite
 
 if TYPE_CHECKING:
+    from casescope.model import Model
     from casescope.training.loop import EpochReport
 
 _CHOICES = {"encoder": ("cnn", "hisan"), "alignment": ALIGNMENTS, "schedule": ("joint", "two-step")}
@@ -105,20 +107,33 @@ def whole_numbers(text: str) -> tuple[int, ...]:
 
 def run(args: argparse.Namespace) -> None:
     refuse_to_overwrite(args.output, args.input, args.frozen_encoder, args.card)
+    check_model_output(args.output)
     if args.summarizer:
-        _refuse_model_flags(args)
+        settings = [field.name for field in fields(TrainingSettings) if field.name not in ("seed", "epochs")]
+        _refuse_flags(args, [*settings, "tasks", "frozen_encoder", "codes", "card"], "a summarizer")
         train_summarizer.run(args)
     else:
         _train_model(args)
 
 
-def _refuse_model_flags(args: argparse.Namespace) -> None:
-    names = {field.name for field in fields(TrainingSettings)} - {"seed", "epochs"}
-    for name in sorted({*names, "tasks", "frozen_encoder", "codes", "card"}):
+def _refuse_flags(args: argparse.Namespace, names: Iterable[str], subject: str) -> None:
+    for name in names:
         if getattr(args, name) not in (None, ()):
-            raise InputError(
-                f"--{name.replace('_', '-')} does not apply to a summarizer. See the --summary flags."
-            )
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {subject}.")
+
+
+def _frozen_model(args: argparse.Namespace) -> "Model | None":
+    from casescope.checkpoints.load import open_model
+
+    if args.frozen_encoder is None:
+        return None
+    _refuse_flags(args, ENCODER_SETTINGS, "a frozen encoder")
+    try:
+        return open_model(args.frozen_encoder)
+    except NeedsHints as error:
+        raise ModelError(
+            f"{error} Give `casescope convert` what is missing, and train on its output."
+        ) from None
 
 
 def _train_model(args: argparse.Namespace) -> None:
@@ -131,11 +146,12 @@ def _train_model(args: argparse.Namespace) -> None:
     recipe = Recipe(
         settings=TrainingSettings(**{name: value for name, value in given.items() if value is not None}),
         tasks=args.tasks,
-        frozen=args.frozen_encoder and read_model(args.frozen_encoder, ModelHints(), args.input),
+        frozen=_frozen_model(args),
         codes=CodeBook.load(args.codes) if args.codes else CodeBook(),
         **{"name": args.output.stem, **_read_card(args.card)},
     )
-    cohort = read_cases(args, args.tasks)
+    cohort = read_cases(args, args.tasks, recipe.frozen.by_tumour if recipe.frozen else None)
+    recipe = replace(recipe, data_folder=args.input if args.input.is_dir() else args.input.parent)
     resume_path = args.output.with_name(f"{args.output.name}.resume")
     notice(f"{'Resuming' if resume_path.exists() else 'Training'} on {device.description}.")
     with progress_bar("Training", "batches", always=True) as progress:
@@ -161,6 +177,8 @@ def _read_card(path: Path | None) -> dict[str, Any]:
         raise InputError(
             f"{path} may hold only name and about (text), limits (a list) and label_names (an object)."
         )
+    if not all(isinstance(names, dict) for names in card.get("label_names", {}).values()):
+        raise InputError(f"In {path}, label_names must give each task an object from label to name.")
     return card
 
 

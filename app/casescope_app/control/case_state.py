@@ -75,20 +75,18 @@ class CaseState(QObject):
         return self.summary.answers if self.summary and stored_applies else {}
 
     def open(self, case: Case | None, info: ModelInfo | None, summary: CaseSummary | None) -> None:
-        last = len(case.reports) - 1 if case else 0
-        tasks = [task.name for task in info.tasks] if info else []
-        task = next(
-            (name for name in (self.selection.task, SITE_TASK, *tasks) if name in tasks), self.selection.task
-        )
-        head = self.selection.head
-        kept_head = head if info and head is not None and head < info.heads else None
-        same_case = case is not None and case is self.stored_case and self.what_if is None
-        report, source = (self.selection.report, self.selection.source) if same_case else (last, last)
-        self.selection = Selection(report, source, task, head=kept_head)
-        self._follows_evidence = self._follows_evidence or not same_case
+        """The same case under the same model, as on another device, keeps its selection and its what-if."""
+        same_model = info is not None and self.info is not None and info.digest == self.info.digest
+        if not (same_model and case is self.stored_case):
+            last = len(case.reports) - 1 if case else 0
+            tasks = [task.name for task in info.tasks] if info else []
+            wanted = self.selection.task
+            task = next((name for name in (wanted, SITE_TASK, *tasks) if name in tasks), wanted)
+            self.selection = Selection(last, last, task, head=self.selection.head if same_model else None)
+            self.what_if, self._follows_evidence = None, True
         if self.shading in ("words", "lines") and not (info and info.encoder == "hisan"):
             self.shading = "evidence"
-        self.stored_case, self.info, self.summary, self.what_if = case, info, summary, None
+        self.stored_case, self.info, self.summary = case, info, summary
         self._predict()
 
     def choose_report(self, index: int) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from casescope.cases import Case
-from casescope.errors import CaseScopeError
+from casescope.errors import CaseScopeError, InputError, ModelError
 from casescope.results import CaseSummary
 from casescope.review.review import Review
 from casescope_app.control.model_host import ModelHost
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 _CHANNEL = "cohort"
 _STEP_SECONDS = 0.03
-_FIRST_STEP_WORDS = 2000
+_FIRST_STEP_CHARACTERS = 10_000.0
+_LEAST_CHARGED = 200
 
 
 class CohortRun(QObject):
@@ -72,12 +73,36 @@ class CohortRun(QObject):
 
 
 def _summaries(engine: "Engine", cases: Sequence[Case]) -> Iterator[list[CaseSummary]]:
-    """On the worker's thread. Steps grow or shrink to suit the model and the device."""
-    waiting, words = iter(cases), _FIRST_STEP_WORDS
-    while True:
+    """On the worker's thread. Steps grow or shrink to suit the model and the device.
+
+    A case that the model refuses does not stop the others. The first refusal is raised at the end.
+    """
+    refusals: list[str] = []
+    waiting, characters = iter(cases), _FIRST_STEP_CHARACTERS
+    while step := _take(waiting, characters):
         started = time.monotonic()
-        summaries = [prediction.summary() for prediction in next(engine.predict_batches(waiting, words), [])]
-        if not summaries:
-            return
-        words = max(1, int(words * (1.25 if time.monotonic() - started < _STEP_SECONDS else 0.8)) + 1)
+        summaries = _code(engine, step, refusals)
+        characters *= 1.25 if time.monotonic() - started < _STEP_SECONDS else 0.8
         yield summaries
+    if refusals:
+        raise InputError(f"{len(refusals):,} of {len(cases):,} cases could not be coded. {refusals[0]}")
+
+
+def _take(cases: Iterator[Case], characters: float) -> list[Case]:
+    taken = []
+    for case in cases:
+        taken.append(case)
+        characters -= sum(max(len(report.text), _LEAST_CHARGED) for report in case.reports)
+        if characters <= 0:
+            break
+    return taken
+
+
+def _code(engine: "Engine", cases: list[Case], refusals: list[str]) -> list[CaseSummary]:
+    try:
+        return [prediction.summary() for batch in engine.predict_batches(cases) for prediction in batch]
+    except (InputError, ModelError) as error:
+        if len(cases) == 1:
+            refusals.append(f"{cases[0].id}: {error}")
+            return []
+    return [summary for case in cases for summary in _code(engine, [case], refusals)]

@@ -1,9 +1,9 @@
 """The one worker that owns the model. torch is imported on its thread, and tensors stay there."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from casescope.model import Model
 
 T = TypeVar("T")
-_PATH_HINTS = ("checkpoint", "encoder", "data", "clc_args")
 
 
 @dataclass(frozen=True)
@@ -27,21 +26,6 @@ class ModelSource:
     path: Path | None = None
     """None for the default model."""
     hints: ModelHints = field(default_factory=ModelHints)
-
-    def hints_as_json(self) -> dict[str, Any]:
-        hints = asdict(self.hints).items()
-        return {
-            name: str(value.resolve()) if isinstance(value, Path) else value
-            for name, value in hints
-            if value is not None
-        }
-
-    @classmethod
-    def from_json(cls, path: Path | None, hints: Mapping[str, Any]) -> "ModelSource":
-        values: dict[str, Any] = {
-            name: Path(value) if name in _PATH_HINTS else value for name, value in hints.items()
-        }
-        return cls(path, ModelHints(**values))
 
 
 @dataclass(frozen=True)

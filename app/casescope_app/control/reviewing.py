@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 from PySide6.QtCore import QObject, Signal
@@ -68,19 +69,44 @@ class Reviewing(QObject):
     def redo(self) -> None:
         self._step(redo=True)
 
+    @property
+    def can_remove_report(self) -> bool:
+        """Only a pasted report can be taken out, and not a case's only one."""
+        case, shown = self._session.state.case, self._session.state.selection.source
+        return bool(self.can_decide and case and len(case.reports) > 1 and case.reports[shown].row is None)
+
     def add_report(self, report: Report, case_index: int | None) -> bool:
         """Extend a case, or start one. Returns whether the report was kept."""
-        session, review = self._session, self._session.review
-        with session.messages.showing_refusals():
-            if review is None:
+        with self._session.messages.showing_refusals():
+            if (review := self._session.review) is None:
                 raise InputError("The cases are still being read. Try again in a moment.")
-            had_workspace = review.path is not None
-            index = review.put_case(_with_report(review, report, case_index))
-            self._announce(review, had_workspace, index)
-            session.choose_case(index)
-            session.resume_run()
+            case, position = _with_report(review, report, case_index)
+            self._put(review, case)
+            self._session.state.choose_source(position)
             return True
         return False
+
+    def remove_report(self) -> None:
+        review, case, shown = (
+            self._session.review,
+            self._session.state.case,
+            self._session.state.selection.source,
+        )
+        if review and case and self.can_remove_report:
+            with self._session.messages.showing_refusals():
+                self._put(review, replace(case, reports=case.reports[:shown] + case.reports[shown + 1 :]))
+                put_back = partial(self.add_report, case.reports[shown], self._session.case_index)
+                self._session.messages.show(
+                    f"Removed report {shown + 1} of {case.id}.", "info", ("Put it back", put_back)
+                )
+
+    def _put(self, review: Review, case: Case) -> None:
+        had_workspace = review.path is not None
+        self._session.run.cancel()
+        index = review.put_case(case)
+        self._announce(review, had_workspace, index)
+        self._session.choose_case(index)
+        self._session.resume_run()
 
     def _step(self, redo: bool) -> None:
         with self._deciding() as target:
@@ -110,11 +136,12 @@ class Reviewing(QObject):
             self.workspace_changed.emit()
 
 
-def _with_report(review: Review, report: Report, case_index: int | None) -> Case:
+def _with_report(review: Review, report: Report, case_index: int | None) -> tuple[Case, int]:
+    """The new or longer case, and the report's position in it."""
     if case_index is None:
         taken = {case.id for case in review.cases}
         case_id = next(name for number in count(1) if (name := f"pasted-{number}") not in taken)
-        return Case(case_id, (replace(report, id=f"{case_id}-1"),))
+        return Case(case_id, (replace(report, id=f"{case_id}-1"),)), 0
     case = review.cases[case_index]
     if case.reports[0].embedding is not None:
         raise InputError(f"Case {case.id} holds report embeddings, so text cannot be added to it.")
@@ -122,4 +149,4 @@ def _with_report(review: Review, report: Report, case_index: int | None) -> Case
     later = [i for i, each in enumerate(case.reports) if report.date and each.date > report.date]
     place = min(later, default=len(case.reports))
     report = replace(report, id=f"pasted-{len(case.reports) + 1}")
-    return replace(case, reports=(*case.reports[:place], report, *case.reports[place:]))
+    return replace(case, reports=(*case.reports[:place], report, *case.reports[place:])), place

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
-from casescope.checkpoints.hints import NeedsHints
+from casescope.checkpoints.hints import ModelHints, NeedsHints, hints_as_json
 from casescope.errors import DeviceError, InputError
-from casescope.model_info import STAND_IN_NOTICE
+from casescope.model_info import STAND_IN_NOTICE, ModelInfo
 from casescope.readers.options import NeedsChoice, ReadOptions
 from casescope.review.codes import CodeBook
 from casescope.review.database import NotWritableError
 from casescope.review.review import Review
 from casescope.review.workspace import SUFFIX
+from casescope.summaries.settings import SUMMARY_COLUMN
 from casescope_app.control.case_state import CaseState
 from casescope_app.control.cohort_run import CohortRun
 from casescope_app.control.messages import Messages
@@ -25,10 +26,6 @@ from casescope_resources import SAMPLE_CASES
 
 if TYPE_CHECKING:
     from casescope.readers.imported import Import
-
-
-# The Summary tab offers this column as the reference for its draft.
-_SUMMARY_COLUMN = "summary"
 
 
 class Session(QObject):
@@ -55,7 +52,9 @@ class Session(QObject):
         self.case_index: int | None = None
         self.codes = CodeBook()
         self._awaiting_model: OpenRequest | None = None
-        self._model_was_named = False
+        self._model_was_chosen = False
+        """Only a model that the user asked for may replace the one that coded a workspace."""
+        self._opened: OpenRequest | None = None
 
         self.host.changed.connect(self._on_model_ready)
         self.host.load_failed.connect(self._on_model_failed)
@@ -82,13 +81,14 @@ class Session(QObject):
         if model is None:
             self._open(request)
         else:  # The model says which columns are labels, and how cases are grouped.
-            self._awaiting_model, self._model_was_named = request, True
+            self._awaiting_model, self._model_was_chosen = request, True
             self.host.load(model)
 
     def open_cases(self, path: Path, options: ReadOptions | None = None) -> None:
         """Open an input, or a workspace."""
         self.messages.clear()
-        self._awaiting_model, self._model_was_named = None, False
+        self._awaiting_model = None
+        self._model_was_chosen &= self.host.is_loading
         if path.suffix.lower() != SUFFIX:
             self._open(OpenRequest(path, options or ReadOptions()))
         elif not (self.review and self.review.path and self.review.path.resolve() == path.resolve()):
@@ -96,6 +96,7 @@ class Session(QObject):
 
     def open_model(self, source: ModelSource) -> None:
         self.messages.clear()
+        self._model_was_chosen = True
         self.host.load(source)
 
     def move_to(self, device: str) -> None:
@@ -128,7 +129,7 @@ class Session(QObject):
 
     def save_place(self, **place: Any) -> None:
         if self.review and self.case_index is not None:
-            hints = {"hints": self.host.source.hints_as_json()} if self.state.is_live else {}
+            hints = {"hints": hints_as_json(self.host.source.hints)} if self.state.is_live else {}
             chosen = {"case": self.review.cases[self.case_index].id, "task": self.state.selection.task}
             with self.messages.showing_refusals():
                 self.review.set_place({**self.review.place, **chosen, **hints, **place})
@@ -144,14 +145,16 @@ class Session(QObject):
         self.host.worker.shutdown()
 
     def _open(self, request: OpenRequest) -> None:
-        if request.options is not None and (info := self.host.info):
-            by_tumour = info.by_tumour if request.options.by_tumour is None else request.options.by_tumour
-            request = replace(request, options=replace(request.options, by_tumour=by_tumour))
         if request.options is not None:
-            tasks = self.host.info.tasks if self.host.info else ()
-            labels = (*(task.name for task in tasks), _SUMMARY_COLUMN)
-            request = replace(request, options=replace(request.options, labels=labels))
+            request = replace(request, options=self._for_model(request.options))
         self.opener.open(request)
+
+    def _for_model(self, options: ReadOptions) -> ReadOptions:
+        """The model says which columns are labels, and how a FrESCO data folder is grouped."""
+        info = self.host.info
+        labels = (*(task.name for task in (info.tasks if info else ())), SUMMARY_COLUMN)
+        by_tumour = info.by_tumour if info and options.by_tumour is None else options.by_tumour
+        return replace(options, labels=labels, by_tumour=by_tumour)
 
     def _close_review(self) -> None:
         self.run.cancel()
@@ -163,7 +166,7 @@ class Session(QObject):
     def _on_opened(self, opened: Opened) -> None:
         self._close_review()
         review = self.review = opened.review
-        review.codes, self.imported = self.codes, opened.imported
+        review.codes, self.imported, self._opened = self.codes, opened.imported, opened.request
         self.state.open(None, None, None)
         self.review_opened.emit()
         self._announce(opened)
@@ -173,15 +176,16 @@ class Session(QObject):
         except InputError:
             self.choose_case(0)
 
-        if review.model and not self.state.is_live and not self._model_was_named:
-            self.host.load(ModelSource.from_json(review.model_path, review.place.get("hints", {})))
+        if self._model_was_chosen:
+            self._apply_model()
+        elif review.model and not self.state.is_live:
+            self.host.load(ModelSource(review.model_path, ModelHints(**review.place.get("hints", {}))))
         elif self.host.info:
-            if review.model and self.host.is_loading:
+            if review.model:
                 self.host.cancel_loading()
             self._apply_model()
         elif not self.host.is_loading:
             self.host.load(ModelSource())
-        self._model_was_named = False
 
     def _announce(self, opened: Opened) -> None:
         self.remember_workspace()
@@ -217,6 +221,8 @@ class Session(QObject):
         self._apply_model()
 
     def _on_model_failed(self, source: ModelSource, error: Exception) -> None:
+        if self.host.info is not None:
+            self._model_was_chosen = False
         if isinstance(error, DeviceError):
             self.messages.show_error(error, ("Use the CPU", partial(self.host.load, source, "cpu")))
         elif isinstance(error, NeedsHints):
@@ -236,14 +242,40 @@ class Session(QObject):
             self._open(request)
 
     def _apply_model(self) -> None:
-        if self.review is None or self.host.info is None:
+        review, info = self.review, self.host.info
+        if review is None or info is None:
             return
+        if review.model and review.model.digest != info.digest and not self._model_was_chosen:
+            text = f"These stored answers are from {review.model.name}, which has changed or is not loaded."
+            self.messages.show(text, "warning", (f"Code again with {info.name}", self._recode))
+            return
+        self._model_was_chosen = False
         self.run.cancel()
         with self.messages.showing_refusals():
-            self.review.set_model(self.host.info, self.host.source.path)
+            review.set_model(info, self.host.source.path)
         self.choose_case(self.case_index or 0)
         self.cases_changed.emit(None)
         self.resume_run()
+        self._regroup(info)
+
+    def _recode(self) -> None:
+        self._model_was_chosen = True
+        self._apply_model()
+
+    def _regroup(self, info: ModelInfo) -> None:
+        """A FrESCO data folder that was opened before its model may be grouped otherwise than in training."""
+        request, review = self._opened, self.review
+        if not (request and request.options and review and review.cases[0].reports[0].tokens):
+            return
+        if info.by_tumour not in (None, request.options.by_tumour) and not self.opener.request:
+            again = partial(self.open_cases, request.path, replace(request.options, by_tumour=info.by_tumour))
+            if review.path is None and request.options.by_tumour is None:
+                again()
+            else:
+                text = (
+                    f"This model was trained on cases grouped by {'tumour' if info.by_tumour else 'patient'}."
+                )
+                self.messages.show(text, "warning", ("Read the folder that way", again))
 
     def _on_model_error(self, error: Exception) -> None:
         remedy = ("Use the CPU", partial(self.move_to, "cpu")) if isinstance(error, DeviceError) else None

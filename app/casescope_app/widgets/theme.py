@@ -42,7 +42,7 @@ LIGHT = Colors(
     series=("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#8a6d00"),
 )
 DARK = Colors(
-    window="#22262c",
+    window="#2b3038",
     base="#16191d",
     stripe="#1c2025",
     text="#e4e8ed",

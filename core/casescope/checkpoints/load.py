@@ -1,5 +1,6 @@
 """Opening whatever the user calls a model: our file, FrESCO's, or a folder that holds one."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from casescope.checkpoints.container import reading
@@ -19,6 +20,11 @@ def open_model(path: Path, hints: ModelHints | None = None) -> Model:
         with path.open("rb") as file:
             head = file.read(_SAFETENSORS_HEADER_AT + 2)
     if head[_SAFETENSORS_HEADER_AT:] == b'{"':
+        if replace(hints, checkpoint=None) != ModelHints():
+            raise ModelError(
+                f"{path.name} is a CaseScope model, which records all its settings. The options for FrESCO's "
+                "files do not apply to it; to change its attention, use a what-if."
+            )
         return read_model(path)
     from casescope.checkpoints.fresco.assemble import read_fresco_model
 

@@ -61,11 +61,11 @@ def text_warnings(encoder: TextEncoder, reports: Sequence[Ints]) -> tuple[str, .
 def _warning(encoder: TextEncoder, ids: Ints, words_so_far: int) -> str:
     if not ids.any():
         return EMPTY_REPORT
+    warning, limit = "", encoder.net.max_words
     if encoder.familiarity is not None:
-        if unfamiliar := encoder.familiarity.warning(ids, words_so_far):
-            return unfamiliar
+        warning = encoder.familiarity.warning(ids, words_so_far)
     elif (share := np.count_nonzero(ids == encoder.tokenizer.unknown_id) / len(ids)) > _MAX_UNKNOWN_SHARE:
-        return f"The model does not know {share:.0%} of the words."
-    if len(ids) > encoder.net.max_words:
-        return f"The model read only the first {encoder.net.max_words:,} of {len(ids):,} words."
-    return ""
+        warning = f"The model does not know {share:.0%} of the words."
+    if len(ids) > limit:
+        return f"{warning} The model read only the first {limit:,} of {len(ids):,} words.".lstrip()
+    return warning

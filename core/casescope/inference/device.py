@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,7 +32,7 @@ def choose_device(request: str = "auto") -> Device:
     if request == "cpu":
         return Device("cpu", "CPU: chosen")
     if not torch.cuda.is_available():
-        reason = "no CUDA GPU was found" if torch.version.cuda else "torch is a CPU build"
+        reason = _why_no_cuda()
         if request == "auto":
             return Device("cpu", f"CPU: {reason}")
         raise DeviceError(
@@ -46,7 +46,21 @@ def choose_device(request: str = "auto") -> Device:
 
 
 def cuda_devices() -> tuple[Device, ...]:
-    return tuple(choose_device(f"cuda:{index}") for index in range(torch.cuda.device_count()))
+    """Those that work."""
+    devices = []
+    for index in range(torch.cuda.device_count()):
+        with suppress(DeviceError):
+            devices.append(choose_device(f"cuda:{index}"))
+    return tuple(devices)
+
+
+def _why_no_cuda() -> str:
+    if not torch.version.cuda:
+        return "torch is a CPU build"
+    # The count comes from the driver's own library, which answers even when torch cannot use the card.
+    return (
+        "the GPU's driver does not suit this torch" if torch.cuda.device_count() else "no CUDA GPU was found"
+    )
 
 
 @contextmanager

@@ -56,10 +56,8 @@ class Engine:
         with guarded(self.torch_device):
             return self._predict([case], self.encode(case, progress), self.checked(rules))[0]
 
-    def predict_batches(
-        self, cases: Iterable[Case], max_words: int | None = None
-    ) -> Iterator[list[Prediction]]:
-        """In the order of `cases`. A small `max_words` keeps each step short."""
+    def predict_batches(self, cases: Iterable[Case]) -> Iterator[list[Prediction]]:
+        """In the order of `cases`."""
         batch: list[Case] = []
         ids: list[Ints] = []
         words = 0
@@ -75,7 +73,7 @@ class Engine:
             for report in case.reports:
                 ids.append(tokenizer.ids(report))
                 words += max(len(ids[-1]), _MIN_WORDS_CHARGED)
-            if words >= (max_words or self._packed_encoder().batch_words):
+            if words >= self._packed_encoder().batch_words:
                 yield self._predict_tokenized(batch, ids)
                 batch, ids, words = [], [], 0
         if batch:

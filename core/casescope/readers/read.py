@@ -3,6 +3,7 @@
 import re
 import zipfile
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 from casescope.cases import Cohort
@@ -45,9 +46,11 @@ def read_input(path: Path, options: ReadOptions = _NO_CHOICES, progress: Progres
     return _read(Request(path, options, progress))
 
 
-def read_cohort(path: Path, options: ReadOptions = _NO_CHOICES, progress: Progress = no_progress) -> Cohort:
+def read_cohort(
+    path: str | PathLike[str], options: ReadOptions = _NO_CHOICES, progress: Progress = no_progress
+) -> Cohort:
     """`read_input`, for callers who need only the cases."""
-    return read_input(path, options, progress).cohort
+    return read_input(Path(path), options, progress).cohort
 
 
 def preview_input(path: Path, options: ReadOptions = _NO_CHOICES, progress: Progress = no_progress) -> Import:

@@ -61,7 +61,7 @@ class Familiarity:
         learnt = cls(
             np.packbits(counts >= _MIN_CASES),
             unknown_id,
-            min_words=min(_MIN_WORDS, *(sum(map(len, case)) for case in validation)),
+            min_words=min(_MIN_WORDS, int(np.quantile([sum(map(len, case)) for case in validation], 0.05))),
             clinic_cues=_known_ids(_CLINIC_CUES, tokenizer.vocabulary),
             pathology_cues=_known_ids(_PATHOLOGY_CUES, tokenizer.vocabulary),
         )

@@ -15,8 +15,6 @@ from casescope.text.tokenizer import Tokenizer
 
 MISSING = -1
 SIDE_TASK = "laterality"
-_SPLIT_NAMES = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val"}
-_SPLIT_NAMES |= {"dev": "val", "test": "test"}
 _VALIDATION_SHARE = 0.1
 
 
@@ -41,8 +39,8 @@ def split_cases(cohort: Cohort, seed: int) -> tuple[list[Case], list[Case]]:
     """
     splits: dict[str, list[Case]] = {"train": [], "val": [], "test": []}
     for case in cohort:
-        name = _SPLIT_NAMES.get(case.split.lower() or "train")
-        if name is None:
+        name = case.split or "train"
+        if name not in splits:
             raise InputError(f"Case {case.id} is in the split {case.split!r}. Use train, val or test.")
         splits[name].append(case)
     training, validation = splits["train"], splits["val"]

@@ -6,6 +6,21 @@ from typing import Literal
 from casescope.errors import InputError
 from casescope.model_info import Alignment
 
+ENCODER_SETTINGS = (
+    *(
+        "encoder",
+        "word_size",
+        "max_words",
+        "vocabulary",
+        "min_cases",
+        "bag_of_embeddings",
+        "windows",
+        "filters",
+    ),
+    *("encoder_heads", "encoder_head_size", "words_per_line", "schedule", "word_dropout", "mirror_sides"),
+)
+"""Those that play no part when the encoder is frozen."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings:

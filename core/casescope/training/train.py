@@ -13,6 +13,7 @@ from torch import nn
 from casescope import __version__
 from casescope.cases import Case, Cohort
 from casescope.checkpoints.container import round_to_half
+from casescope.checkpoints.fresco.encoders import build_tokenizer
 from casescope.errors import InputError
 from casescope.inference.device import Device, guarded
 from casescope.model import Model, TextEncoder
@@ -21,6 +22,7 @@ from casescope.nets.attention import xavier_linear
 from casescope.nets.cnn import Cnn
 from casescope.nets.hisan import Hisan
 from casescope.progress import Progress, no_progress
+from casescope.readers.fresco_folder import read_vocabulary
 from casescope.review.codes import CodeBook
 from casescope.text.familiarity import Familiarity
 from casescope.text.tokenizer import Tokenizer
@@ -31,7 +33,7 @@ from casescope.training.finish import calibrate, out_of_scope, validation_scores
 from casescope.training.loop import CASE_LAYER, ENCODER, JOINT, EpochReport, Loop
 from casescope.training.network import Network, new_encoder
 from casescope.training.resume import ResumeFile
-from casescope.training.settings import TrainingSettings
+from casescope.training.settings import ENCODER_SETTINGS, TrainingSettings
 from casescope.training.word_vectors import word_vectors
 
 GENERAL_LIMIT = "For research and review, not diagnosis. It can only give labels that it was trained on."
@@ -47,6 +49,8 @@ class Recipe:
     """Empty for every labelled task."""
     frozen: Model | None = None
     """Keep this model's tokenizer and encoder, and train a new case layer on them."""
+    data_folder: Path | None = None
+    """Where the vocabulary is, if the reports are a FrESCO data folder's ids with no raw text."""
     codes: CodeBook = field(default_factory=CodeBook)
     about: str = ""
     limits: Sequence[str] = ()
@@ -66,9 +70,7 @@ def train(
     settings = recipe.settings
     training_cases, validation_cases = split_cases(cohort, settings.seed)
     tasks = find_tasks(training_cases, recipe.tasks)
-    tokenizer = (
-        recipe.frozen.text_encoder().tokenizer if recipe.frozen else _new_tokenizer(training_cases, settings)
-    )
+    tokenizer = _tokenizer(recipe, cohort, training_cases)
     training, validation = (
         make_examples(cases, tasks, tokenizer) for cases in (training_cases, validation_cases)
     )
@@ -108,6 +110,17 @@ def train(
     return Model(
         recipe.name, tasks, network.context, TextEncoder(tokenizer, network.encoder, familiarity), card=card
     )
+
+
+def _tokenizer(recipe: Recipe, cohort: Cohort, training: Sequence[Case]) -> Tokenizer:
+    if recipe.frozen:
+        return recipe.frozen.text_encoder().tokenizer
+    stored = [report.tokens for case in cohort for report in case.reports if report.tokens]
+    if recipe.data_folder and any(tokens.text_is_decoded for tokens in stored):
+        vocabulary = read_vocabulary(recipe.data_folder)
+        size = len(vocabulary) if vocabulary else 1 + max(int(tokens.ids.max(initial=0)) for tokens in stored)
+        return build_tokenizer(recipe.data_folder, size)[0]
+    return _new_tokenizer(training, recipe.settings)
 
 
 def _new_tokenizer(cases: Sequence[Case], settings: TrainingSettings) -> Tokenizer:
@@ -164,7 +177,8 @@ def _card(
 ) -> dict[str, Any]:
     settings = asdict(recipe.settings)
     if recipe.frozen:
-        settings = {"frozen_encoder": recipe.frozen.name, **settings}
+        used = {name: value for name, value in settings.items() if name not in ENCODER_SETTINGS}
+        settings = {"frozen_encoder": recipe.frozen.name, **used}
     return {
         "about": recipe.about,
         "limits": [*recipe.limits, GENERAL_LIMIT],

@@ -118,6 +118,11 @@ def test_predict_fills_a_workspace_once(cli, tmp_path):
         (["predict", SAMPLE_CASES, "--device", "cuda:99"], "CUDA"),
         (["explain", SAMPLE_CASES, "--case", "none"], "no case with the id 'none'"),
         (["convert", "-o", "x"], "Name one model"),
+        (["predict", SAMPLE_CASES, "--no-forward-mask"], "do not apply"),
+        (["explain", SAMPLE_CASES, "-o", "x.casescope"], "plain text"),
+        (["train", SAMPLE_CASES, "-o", "."], "name a file"),
+        (["train", SAMPLE_CASES, "-o", "x", "--frozen-encoder", "y", "--filters", "3"], "a frozen encoder"),
+        (["x" * 300], "too long"),
         (["train", SAMPLE_CASES, "-o", "x", "--summarizer", "--encoder", "cnn"], "--encoder does not apply"),
     ],
 )
@@ -125,6 +130,18 @@ def test_a_refusal_is_one_message_and_status_2(cli, arguments, message):
     status, out, errors = cli(*arguments)
     assert (status, out) == (2, "")
     assert message in errors.splitlines()[-1]
+
+
+def test_an_output_never_replaces_a_file_of_an_input_folder(cli, fresco, tmp_path):
+    folder = shutil.copytree(fresco, tmp_path / "run")
+    assert "also an input" in cli("predict", folder / "data", "-o", folder / "data/data_fold0.csv")[2]
+    assert "also an input" in cli("convert", folder, "-o", folder / "encoder.h5")[2]
+
+
+def test_a_workspace_keeps_the_hints_that_its_model_needs(cli, fresco, tmp_path):
+    workspace = tmp_path / "w.casescope"
+    assert cli("predict", SAMPLE_CASES, "--model", fresco, "--heads", 3, "-o", workspace)[0] == 0
+    assert cli("export", workspace, "--case", "SAMPLE-01", "-o", tmp_path / "case.pdf")[0] == 0
 
 
 def test_doctor(cli):

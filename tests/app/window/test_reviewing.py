@@ -59,6 +59,26 @@ def test_a_pasted_report_starts_a_case_or_extends_one_and_is_kept(launch):
     assert launch().state.case.id == "pasted-1"
 
 
+def test_a_pasted_report_can_be_removed_and_put_back(app):
+    assert not app.window.menus.action("remove_report").isEnabled()
+    paste(app, "Wrong patient.", extend=True)
+    app.do("remove_report")
+    assert len(app.state.case.reports) == 4
+    app.click(app.window.banner.remedy_button)
+    assert app.text == "Wrong patient."
+
+
+def test_a_paste_never_lands_in_a_cohort_that_opened_behind_its_dialog(app, fresco):
+    app.press("Ctrl+N")
+    app.dialog().editor.setPlainText("For the first sample case.")
+    app.dialog().extend.setChecked(True)
+    app.session.open_cases(fresco / "data")
+    app.settle()
+    app.press("Ctrl+Return")
+    assert "no longer open" in app.message
+    assert app.session.review.path is None
+
+
 def test_a_paste_that_cannot_be_taken_stays_in_its_dialog(app):
     for text, day, problem in ((" ", "", "no text"), ("Some text", "1/2/24", "YYYY-MM-DD")):
         paste(app, text, day=day)

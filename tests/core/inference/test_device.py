@@ -6,7 +6,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from casescope.errors import DeviceError
-from casescope.inference.device import choose_device, guarded
+from casescope.inference.device import choose_device, cuda_devices, guarded
 from casescope.inference.packed_cnn import PackedCnn
 from casescope.model_info import ALIGNMENTS
 from casescope.training.dataset import Example
@@ -17,12 +17,19 @@ from tests.builders import predictor_for, random_case, random_model
 
 
 @pytest.mark.parametrize(
-    ("build", "reason"), [(None, "torch is a CPU build"), ("13.0", "no CUDA GPU was found")]
+    ("build", "cards", "reason"),
+    [
+        (None, 0, "torch is a CPU build"),
+        ("13.0", 0, "no CUDA GPU was found"),
+        ("13.0", 1, "the GPU's driver does not suit this torch"),
+    ],
 )
-def test_without_cuda_the_reason_is_given(monkeypatch, build, reason):
+def test_without_cuda_the_reason_is_given(monkeypatch, build, cards, reason):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: cards)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.version, "cuda", build)
     assert choose_device().description == f"CPU: {reason}"
+    assert cuda_devices() == ()
     with pytest.raises(DeviceError, match=reason):
         choose_device("cuda")
 

@@ -70,7 +70,8 @@ def test_without_the_mask_a_later_report_does_reach_back():
 def test_batches_keep_the_order_and_each_cases_own_result(kind):
     engine = engine_for(random_model(kind))
     cases = [random_case(seed, 1 + seed % 4) for seed in range(20)]
-    batches = list(engine.predict_batches(cases, max_words=400))
+    engine._packed.batch_words = 400
+    batches = list(engine.predict_batches(cases))
     assert len(batches) > 2
     for case, batched in zip(cases, (each for batch in batches for each in batch), strict=True):
         single = engine.predict(case)

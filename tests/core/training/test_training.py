@@ -30,9 +30,9 @@ def table(tmp_path):
 
 @pytest.fixture
 def train(cli, table, tmp_path):
-    def run(*flags, name="m", status=0):
+    def run(*flags, name="m", status=0, sizes=SMALL_TRAINING):
         path = tmp_path / f"{name}.safetensors"
-        result, _, errors = cli("train", table, "-o", path, "--device", "cpu", *SMALL_TRAINING, *flags)
+        result, _, errors = cli("train", table, "-o", path, "--device", "cpu", *sizes, *flags)
         assert result == status, errors
         return (path, errors) if status == 0 else errors
 
@@ -88,6 +88,7 @@ def test_every_alignment_trains_on_a_frozen_encoder(train):
             "--alignment",
             alignment,
             "--hard" if number % 2 else "--no-forward-mask",
+            sizes=("--head-size", 8, "--learning-rate", 0.01),
         )
         predictor = load_model(path, "cpu")
         assert predictor.info.alignment == alignment
@@ -99,6 +100,12 @@ def test_a_case_layer_trains_on_frescos_encoder_and_data(cli, data, tmp_path):
     folder, path = data / "fresco/v024-cnn", tmp_path / "m.safetensors"
     assert cli("train", folder / "data", "--frozen-encoder", folder, "-o", path, "--epochs", 10)[0] == 0
     assert load_model(path, "cpu").info.card["scores"]["site"]["accuracy"] > 0.8
+
+
+def test_a_data_folder_that_kept_no_text_trains_on_its_own_ids(cli, shared, tmp_path):
+    folder, path = shared / "fresco/main-hisan-dac-dp/data", tmp_path / "m.safetensors"
+    assert cli("train", folder, "-o", path, *SMALL_TRAINING, "--epochs", 2)[0] == 0
+    assert cli("predict", folder, "--model", path)[1].count("\n") == 474
 
 
 def test_the_same_seed_gives_the_same_file_even_after_an_interruption(train, monkeypatch, tmp_path):

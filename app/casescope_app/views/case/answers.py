@@ -11,9 +11,10 @@ from casescope.explain.contributions import strongest_report
 from casescope.metrics.perplexity import distribution_perplexity
 from casescope.model_info import Task
 from casescope.results import Answer, Prediction
+from casescope.review.spelling import contradicts
 from casescope_app.control.case_state import CaseState
-from casescope_app.views.case.wording import percent
 from casescope_app.widgets.painting import LEFT, RIGHT, draw_text
+from casescope_app.widgets.plain import percent
 from casescope_app.widgets.rows import RowList, set_bold
 from casescope_app.widgets.theme import Colors, translucent
 
@@ -43,7 +44,7 @@ class AnswerRow:
     def paint(self, painter: QPainter, box: QRectF, scheme: Colors) -> None:
         metrics, height = painter.fontMetrics(), box.height() / 2
         indent, number, bar = (
-            metrics.horizontalAdvance(text) for text in ("Cancer type  ", " >99% ", "00000")
+            metrics.horizontalAdvance(text) for text in ("Cancer type  ", " 99% ", "00000")
         )
         draw_text(painter, QRectF(box.left(), box.top(), indent, height), self.title, scheme.muted, LEFT)
         first = QRectF(box.left() + indent, box.top(), box.width() - indent, height)
@@ -132,7 +133,7 @@ def _details(state: CaseState, task: Task, answer: Answer) -> Iterator[tuple[str
     given = case.reports[report].labels.get(task.name) if case else None
     if given:
         yield (
-            (f"input says {given}" if given != answer.label else ""),
+            (f"input says {given}" if contradicts(task, answer, given) else ""),
             f"The input's label is {task.describe(given)}.",
         )
     if answer.alone_label is not None and answer.alone_probability is not None:

@@ -8,19 +8,21 @@ from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 
 from casescope.results import Phrase, WordScores
 from casescope_app.control.case_state import REMOVED_SHARE, CaseState
-from casescope_app.views.case.wording import percent
 from casescope_app.widgets import plain
 from casescope_app.widgets.banner import Banner
 from casescope_app.widgets.choice import Choice
 from casescope_app.widgets.find_bar import FindBar
 from casescope_app.widgets.layouts import column, fill, panel, row
 from casescope_app.widgets.painting import LEFT, RIGHT, draw_text, one_line
+from casescope_app.widgets.plain import percent
 from casescope_app.widgets.rows import RowList
 from casescope_app.widgets.shaded_text import ShadedText, ShadingLegend
 from casescope_app.widgets.theme import Colors, translucent
 
 _SHADINGS = (("Evidence", "evidence"), ("No shading", "none"))
 _HISAN_SHADINGS = (_SHADINGS[0], ("Word attention", "words"), ("Line attention", "lines"), _SHADINGS[1])
+# One word often outweighs the rest, which would be too faint to see if only it were shaded fully.
+_FULL_SHADE = 0.5
 _PHRASES_SHOWN = 4
 _FOLLOWING_CHARACTERS = 80
 
@@ -158,7 +160,8 @@ class ReportPane(QWidget):
         else:
             words = state.attention_words if state.shading in ("words", "lines") else None
             scaled = (words,)
-        return words, max((float(abs(each.scores).max(initial=0)) for each in scaled if each), default=0) or 1
+        strongest = max((float(abs(each.scores).max(initial=0)) for each in scaled if each), default=0)
+        return words, _FULL_SHADE * strongest or 1
 
     def _show_phrases(self) -> None:
         case, evidence = self._state.case, self._state.evidence
@@ -168,7 +171,9 @@ class ReportPane(QWidget):
         rows = []
         for phrase in evidence.phrases:
             text = case.reports[phrase.report].text
-            following = text[phrase.end : phrase.end + _FOLLOWING_CHARACTERS].partition("\n")[0]
+            following = (
+                text[phrase.end : phrase.end + _FOLLOWING_CHARACTERS].partition("\n")[0].lstrip(" ,.;:")
+            )
             rows.append(
                 PhraseRow(phrase, text[phrase.start : phrase.end], abs(evidence.phrases[0].score), following)
             )

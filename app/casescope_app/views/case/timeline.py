@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter
 from casescope.cases import Report
 from casescope_app.control.case_state import CaseState
 from casescope_app.views.case.wording import report_name
-from casescope_app.widgets.painting import LEFT, RIGHT, draw_text
+from casescope_app.widgets.painting import LEFT, draw_text
 from casescope_app.widgets.rows import RowList, set_bold
 from casescope_app.widgets.theme import Colors
 
@@ -39,10 +39,12 @@ class Chip:
     def paint(self, painter: QPainter, box: QRectF, scheme: Colors) -> None:
         line = QRectF(box.left(), box.top(), box.width(), box.height() / 2)
         draw_text(
-            painter, line.translated(0, line.height()), self.report.date or self.report.id, scheme.muted, LEFT
+            painter,
+            line.translated(0, line.height()),
+            "▼ " * self.is_read + (self.report.date or self.report.id),
+            scheme.muted,
+            LEFT,
         )
-        if self.is_read:
-            draw_text(painter, line.translated(0, line.height()), "▼", scheme.text, RIGHT)
         set_bold(painter, True)
         name = report_name(self.index, self.report) if self.report.title else f"Report {self.index + 1}"
         draw_text(painter, line, f"⚠ {name}" if self.warning else name, scheme.text, LEFT)

@@ -9,7 +9,7 @@ from casescope.explain.contributions import contributions
 from casescope.model_info import Task
 from casescope.results import Prediction
 from casescope_app.control.case_state import CaseState
-from casescope_app.views.case.wording import percent, report_names
+from casescope_app.views.case.wording import report_names
 from casescope_app.widgets import plain
 from casescope_app.widgets.choice import Choice
 from casescope_app.widgets.color_scale import ColorScale
@@ -17,6 +17,7 @@ from casescope_app.widgets.figure import Figure
 from casescope_app.widgets.heatmap import Heatmap
 from casescope_app.widgets.layouts import column, fill, row
 from casescope_app.widgets.line_plot import LinePlot, Series
+from casescope_app.widgets.plain import percent
 
 ATTENTION, CONTRIBUTION, BY_HEAD, OVER_TIME = range(4)
 _MODES = {
@@ -79,7 +80,7 @@ class WhyPane(QWidget):
         task = prediction.classifiers[chosen.task].task
         probabilities = prediction.probabilities(task.name)[chosen.report]
         ranked = [(task.labels[i], probabilities[i]) for i in np.argsort(-probabilities, kind="stable")]
-        options = [(f"{task.describe(label)} ({percent(sure)})", label) for label, sure in ranked]
+        options = [(f"{percent(sure)}  {task.describe(label)}", label) for label, sure in ranked]
         label = chosen.label or ranked[0][0]
         self.label.offer([(options[0][0], None), *options[1:]], chosen.label)
         self.against.offer(

@@ -7,9 +7,11 @@ import numpy as np
 
 from casescope.arrays import Bools, Floats, Ints
 from casescope.cases import Case
+from casescope.model_info import ModelInfo
 from casescope.results import ABSTAINED, NOT_APPLICABLE, Answer, CaseSummary
 from casescope.review.decisions import CaseStatus, State
 from casescope.review.review import Review
+from casescope.review.spelling import contradicts
 from casescope_app.views.worklist.query import Column, Query, Scope, Trait
 from casescope_app.views.worklist.text_search import TextSearch
 
@@ -99,7 +101,7 @@ class CaseIndex:
             status = self.review.status(index)
             counts.append(len(case.reports))
             ranks.append(_STATE_RANKS[status.state])
-            traits.append(_traits(case, summary, status))
+            traits.append(_traits(case, summary, status, self.review.model))
             for task, labels in zip(self._tasks, self._labels, strict=True):
                 answer = summary.answers.get(task) if summary else None
                 standing.append(labels.setdefault(status.values.get(task, ""), len(labels)))
@@ -170,15 +172,17 @@ def _confidence(answer: Answer | None) -> float:
     return 0.0 if answer.flag else answer.probability
 
 
-def tasks_differing_from_label(case: Case, summary: CaseSummary) -> list[str]:
+def tasks_differing_from_label(case: Case, summary: CaseSummary, model: ModelInfo | None) -> list[str]:
+    labels = case.labels
+    tasks = model.tasks if model else ()
     return [
-        task
-        for task, label in case.labels.items()
-        if label and (answer := summary.answers.get(task)) and not answer.flag and answer.label != label
+        task.name for task in tasks if contradicts(task, summary.answers[task.name], labels.get(task.name))
     ]
 
 
-def _traits(case: Case, summary: CaseSummary | None, status: CaseStatus) -> tuple[bool, ...]:
+def _traits(
+    case: Case, summary: CaseSummary | None, status: CaseStatus, model: ModelInfo | None
+) -> tuple[bool, ...]:
     """In the order of `Trait`."""
     return (
         status.decision.sign_off is None,
@@ -189,6 +193,6 @@ def _traits(case: Case, summary: CaseSummary | None, status: CaseStatus) -> tupl
         bool(status.decision.comment),
         summary is not None and ABSTAINED in [answer.flag for answer in summary.answers.values()],
         summary is not None and any(map(summary.changed_by_context, summary.answers)),
-        summary is not None and bool(tasks_differing_from_label(case, summary)),
+        summary is not None and bool(tasks_differing_from_label(case, summary, model)),
         bool(status.failed_checks),
     )

@@ -1,7 +1,5 @@
 """The worklist's table. Its cells are read from the review as they are painted."""
 
-import math
-
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QHeaderView, QTableView
@@ -14,13 +12,19 @@ from casescope.review.review import Review
 from casescope_app.views.worklist.case_index import tasks_differing_from_label
 from casescope_app.views.worklist.query import Column
 from casescope_app.widgets import plain
+from casescope_app.widgets.plain import percent
 
 AnyIndex = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 
 _ROOT = QModelIndex()
 _NUMBERS = (Column.REPORTS, Column.CONFIDENCE)
-_WIDEST = {Column.REPORTS: "99", Column.CODE: "C50.9 *", Column.CONFIDENCE: ">99%", Column.STATE: "corrected"}
+_WIDEST = {
+    Column.REPORTS: "99",
+    Column.CODE: "Histology",
+    Column.CONFIDENCE: ">99%",
+    Column.STATE: "corrected",
+}
 
 
 class CaseTableModel(QAbstractTableModel):
@@ -90,7 +94,7 @@ class CaseTableModel(QAbstractTableModel):
             return str(len(review.cases[case_index].reports))
         answer = self._answer(review, case_index)
         if column == Column.CONFIDENCE:
-            return "" if answer is None or answer.flag else _percent(answer.probability)
+            return "" if answer is None or answer.flag else percent(answer.probability)
         status = review.status(case_index)
         if column == Column.STATE:
             if status.state != State.UNREVIEWED:
@@ -108,14 +112,14 @@ class CaseTableModel(QAbstractTableModel):
         lines = [f"{case.id}: {status.state}"]
         if answer := self._answer(review, case_index):
             name = review.label_name(self._task, answer.label)
-            said = answer.flag or f"{answer.label} {name}".strip() + f", {_percent(answer.probability)}"
+            said = answer.flag or f"{answer.label} {name}".strip() + f", {percent(answer.probability)}"
             lines.append(f"{task_title(self._task)}, by the model: {said}")
             if (label := status.values.get(self._task, "")) != ("" if answer.flag else answer.label):
                 lines.append(f"* By the reviewer: {label or 'blank'} {review.label_name(self._task, label)}")
         if summary := review.summaries.get(case_index):
             for what, tasks in (
                 ("Changed by context", list(filter(summary.changed_by_context, summary.answers))),
-                ("Differs from its label", tasks_differing_from_label(case, summary)),
+                ("Differs from its label", tasks_differing_from_label(case, summary, review.model)),
             ):
                 lines += [f"{what}: {', '.join(tasks)}"] if tasks else []
         return "\n".join(
@@ -164,8 +168,3 @@ class CaseTable(QTableView):
         self.verticalHeader().setDefaultSectionSize(metrics.height() + 8)
         for column, sample in _WIDEST.items():
             self.setColumnWidth(column, metrics.horizontalAdvance(sample) + 10)
-
-
-def _percent(probability: float) -> str:
-    """Rounded down, so that no case seems to pass a threshold that it misses."""
-    return f"{min(math.floor(probability * 100 + 1e-9), 99)}%"

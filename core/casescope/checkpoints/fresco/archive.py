@@ -15,10 +15,10 @@ import torch
 from torch import Tensor
 
 from casescope.checkpoints.container import reading
+from casescope.checkpoints.hints import FRESCO_SUFFIXES
 from casescope.errors import ModelError
 
 Kind = Literal["context", "hisan", "cnn"]
-SUFFIXES = (".h5", ".pt", ".pth", ".ckpt")
 
 _KIND_BY_KEY: dict[str, Kind] = {
     "q.weight": "context",
@@ -96,7 +96,7 @@ def checkpoints_in(folder: Path) -> list[Checkpoint]:
     """Those that can be read."""
     found = []
     for path in sorted(folder.glob("*")):
-        if path.suffix in SUFFIXES and path.is_file():
+        if path.suffix in FRESCO_SUFFIXES and path.is_file():
             with suppress(ModelError):
                 found.append(read_checkpoint(path))
     return found

@@ -68,6 +68,11 @@ def _assemble(context: Checkpoint, hints: ModelHints) -> Model:
             net = build_encoder(encoder, _encoder_heads(encoder, tasks, data_args.get("tasks")), args, hints)
         tokenizer, tokenizer_notices = build_tokenizer(folder, net.settings.vocabulary_size)
         text_encoder, notices = TextEncoder(tokenizer, net), notices + tokenizer_notices
+    if encoder and encoder.metadata is None and context.metadata and hints.encoder is None:
+        notices.append(
+            f"The encoder {encoder.path.name} is a mid-training file, so only its sizes could be checked. "
+            f"Make sure that {context.path.name} was trained on it."
+        )
     if context.metadata is None and not context.is_bare:
         notices.append(
             f"{context.path.name} is a mid-training file: the best epoch of a run that had not finished."
@@ -89,6 +94,10 @@ def _task_heads(checkpoint: Checkpoint) -> list[str]:
 def _task_names(context: Checkpoint, listed: Sequence[str] | None, optional: bool) -> list[str] | None:
     heads = _task_heads(context)
     if not heads[0].isdigit():
+        if listed is not None and list(listed) != heads:
+            raise ModelError(
+                f"{context.path} names its own tasks ({', '.join(heads)}), not {', '.join(listed)}."
+            )
         return heads
     if listed is None and optional:
         return None

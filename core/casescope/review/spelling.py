@@ -1,0 +1,55 @@
+"""An input's labels, as a model spells them: 1 and right, C509 and C50, 8500/3 and 8500."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from casescope.model_info import Task
+from casescope.results import Answer
+from casescope.review.codes import NAACCR_GRADES, NAACCR_SIDES, topography
+
+_NAACCR_DIGITS = {"laterality": NAACCR_SIDES, "grade": NAACCR_GRADES}
+# Not paired, side unspecified and unknown. A model of "left" and "right" was given no label for these.
+_NO_SIDE = ("0", "3", "9")
+
+
+def contradicts(task: Task, answer: Answer, label: str | None) -> bool:
+    """The model gives a code, and the input's label is another one."""
+    return bool(
+        label
+        and not answer.flag
+        and label != answer.label
+        and _spelling(task, label) not in (None, answer.label)
+    )
+
+
+@lru_cache(maxsize=4096)
+def _spelling(task: Task, label: str) -> str | None:
+    return spellings(task, [label])[label]
+
+
+def spellings(task: Task, labels: Iterable[str]) -> dict[str, str | None]:
+    """Each of the input's labels as the model spells it; None for one that gives nothing to score.
+
+    A label that is none of the model's classes in any spelling stays as it is.
+    """
+    exact = set(task.labels)
+    classes = {_canonical(task, label): label for label in task.labels}
+    names_sides = task.name == "laterality" and not any(label.isdigit() for label in task.labels)
+
+    def spell(label: str) -> str | None:
+        if label in exact:
+            return label
+        code = _canonical(task, label)
+        if names_sides and code in _NO_SIDE:
+            return None
+        # A site model's C50 holds the input's C50.9, and a histology model's 8500 its 8500/3.
+        broader = re.sub(r"^(C\d\d)\.\d$|^(\d{4})/\d$", r"\1\2", code)
+        return classes.get(code) or classes.get(broader) or label
+
+    return {label: spell(label) for label in labels}
+
+
+def _canonical(task: Task, label: str) -> str:
+    plain = re.sub(r"^(\d+)\.0$", r"\1", label.casefold())  # A table tool has taken the code for a number.
+    return topography(label) or _NAACCR_DIGITS.get(task.name, {}).get(plain, plain)
