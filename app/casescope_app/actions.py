@@ -110,7 +110,7 @@ MENUS: dict[str, list[Action | Submenu | None]] = {
         ),
         Action(
             "import_summary",
-            "&Import Summary",
+            "How the &Input Was Read",
             lambda w: w.files.show_import_summary(),
             (),
             lambda w: w.session.imported,

@@ -13,6 +13,7 @@ from casescope.cases import Case, Report
 from casescope.checkpoints.hints import FRESCO_SUFFIXES, NeedsHints
 from casescope.explain.question import Question
 from casescope.progress import Progress
+from casescope.readers.imported import counted
 from casescope.readers.options import NeedsChoice, ReadOptions
 from casescope.results import WordEvidence
 from casescope.review.review import Review
@@ -23,6 +24,7 @@ from casescope_app.control.reviewing import Reviewing
 from casescope_app.control.session import Session
 from casescope_app.dialogs.base import PathDialog
 from casescope_app.dialogs.model_hints import ModelHintsDialog
+from casescope_app.dialogs.pages import list_page
 from casescope_app.dialogs.report_text import PasteDialog
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ class FileCommands(QObject):
     def __init__(self, session: Session, reviewing: Reviewing, window: QWidget) -> None:
         super().__init__(window)
         self._session, self._reviewing, self._window = session, reviewing, window
+        self._notices: list[str] = []
         session.hints_needed.connect(self._ask_for_hints)
         session.import_choice_needed.connect(self._preview)
         session.import_details_wanted.connect(self.show_import_summary)
@@ -134,11 +137,15 @@ class FileCommands(QObject):
         messages.clear()
         with messages.showing_refusals():
             if review is not None:
-                notices = write(review, path) or []
-                more = f" And {len(notices) - 3:,} more, which `casescope export` lists." * (len(notices) > 3)
-                messages.show(
-                    " ".join([f"Wrote {path}.", *notices[:3]]) + more, "warning" if notices else "info"
-                )
+                self._notices = write(review, path) or []
+                if self._notices:
+                    text = f"Wrote {path}, with {counted(len(self._notices), 'note')}. {self._notices[0]}"
+                    messages.show(text, "warning", ("All notes…", self._show_notices))
+                else:
+                    messages.show(f"Wrote {path}.")
+
+    def _show_notices(self) -> None:
+        list_page("Notes on the export", self._notices, self._window).open()
 
     def _ask(self, title: str, on_chosen: Callable[[Path], None], *filters: str) -> PathDialog:
         return PathDialog(title, self._window, on_chosen, *filters)

@@ -118,6 +118,7 @@ class Tabs(QTabWidget):
         chosen, case = state.selection, state.case
         if tab == ATTENTION:
             self.attention.set_prediction(state.prediction, report_names(case) if case else [])
+            self.attention.set_subject(state.subject)
             if state.prediction:
                 self.attention.set_report(chosen.report)
                 self.attention.set_head(chosen.head)

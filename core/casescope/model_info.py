@@ -10,7 +10,7 @@ Alignment = Literal["scaled-dot", "dot", "general", "additive", "content", "loca
 ALIGNMENTS: tuple[Alignment, ...] = get_args(Alignment)
 PARAMETER_FREE_ALIGNMENTS: tuple[Alignment, ...] = ("scaled-dot", "dot", "content")
 
-SITE_TASK = "site"
+SITE_TASK, SIDE_TASK = "site", "laterality"
 STAND_IN_NOTICE = (
     "This model's own tokenizer rules are unknown, so a plain one stands in for new text: lower-cased "
     "runs of letters and digits. Watch the share of unknown words."
@@ -63,7 +63,7 @@ class Task:
         try:
             return self.labels.index(label)
         except ValueError:
-            raise InputError(f"The task {self.name} has no class {label!r}.") from None
+            raise InputError(f"The task {self.name} has no class {label!r}. Labels are text.") from None
 
 
 def task_title(name: str) -> str:

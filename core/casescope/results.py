@@ -139,6 +139,15 @@ class WordEvidence:
     phrases: tuple[Phrase, ...] = field(repr=False)
     """The strongest, strongest first."""
 
+    @property
+    def full_shade(self) -> float:
+        """The score at which to shade fully: one for the case, so a report that hardly matters looks it."""
+        strongest = max(
+            (float(np.abs(words.scores).max(initial=0)) for words in self.reports if words), default=0
+        )
+        # Half, because one word often outweighs the rest. The floor keeps negligible evidence pale.
+        return max(strongest / 2, 0.1)
+
 
 @dataclass(frozen=True, slots=True)
 class RemovalTest:

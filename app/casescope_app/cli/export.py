@@ -4,6 +4,7 @@ import argparse
 from contextlib import closing
 from pathlib import Path
 
+from casescope.checkpoints.hints import ModelHints
 from casescope.errors import InputError, ModelError
 from casescope.model_info import SITE_TASK
 from casescope.output import write_csv
@@ -82,7 +83,10 @@ def _evidence(review: Review, index: int, task: str, args: argparse.Namespace) -
     from casescope.inference.device import choose_device
     from casescope.inference.engine import Engine
 
-    predictor = Predictor(Engine(read_model(path, model_hints(args)), choose_device(args.device)))
+    hints = model_hints(args)
+    if args.model is None and hints == ModelHints():
+        hints = ModelHints(**review.place.get("hints", {}))
+    predictor = Predictor(Engine(read_model(path, hints), choose_device(args.device)))
     if review.model is not None and predictor.info.digest != review.model.digest:
         raise ModelError(f"{path or 'The default model'} is not the model that made these codes. {remedy}")
     return predictor.word_evidence(review.cases[index], task)

@@ -52,7 +52,6 @@ _HELP = {
     "label_smoothing": "the share of each label spread over the other classes",
     "class_weights": "weigh rare classes more",
     "merge_share": "the share of cases shown as one merged report",
-    "mirror_sides": "also learn from cases with left and right swapped",
     "seed": "the same seed, data and machine give the same model",
 }
 

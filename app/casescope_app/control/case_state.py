@@ -54,6 +54,13 @@ class CaseState(QObject):
         return self.what_if.case if self.what_if else self.stored_case
 
     @property
+    def subject(self) -> str:
+        """What a plot of the results is of."""
+        if self.case is None or self.info is None:
+            return ""
+        return f"{'What if: ' * bool(self.what_if)}{self.case.id}, by {self.info.name}"
+
+    @property
     def is_live(self) -> bool:
         """The model that the case's answers belong to is loaded."""
         loaded = self._host.info

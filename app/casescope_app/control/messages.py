@@ -24,6 +24,11 @@ class Messages(QObject):
     def clear(self) -> None:
         self._banner.clear()
 
+    def withdraw(self, text: str) -> None:
+        """Clear this message, if it is still the one shown."""
+        if self._banner.text() == text:
+            self.clear()
+
     def show_error(self, error: BaseException, remedy: Remedy | None = None) -> None:
         self.show(describe(error), "error", remedy)
 

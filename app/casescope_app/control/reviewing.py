@@ -21,6 +21,8 @@ class Reviewing(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
+        self._objection: tuple[Case, tuple[str, ...]] | None = None
+        self._reminder = ""
 
     @property
     def can_decide(self) -> bool:
@@ -29,24 +31,37 @@ class Reviewing(QObject):
         return bool(session.review and not session.review.read_only and not session.state.what_if)
 
     def accept(self) -> None:
-        state = self._session.state
-        if state.case and state.selection.report != len(state.case.reports) - 1:
-            # An earlier report's answers are on screen, and it is the last one's that get signed off.
-            state.choose_report(len(state.case.reports) - 1)
-            self._session.messages.show(
-                "These are the case's answers, at its last report. Accept again to sign them off."
-            )
+        if self._needs_a_second_look():
             return
         is_accepted = False
         with self._deciding() as target:
             if target:
-                review, index = target
-                if index not in review.summaries and state.prediction:
-                    review.add_summaries([state.prediction.summary()])
-                review.accept(index)
+                target[0].accept(target[1])
                 is_accepted = True
         if is_accepted:
             self.accepted.emit()
+
+    def _needs_a_second_look(self) -> bool:
+        """Stops the first Accept where a quick key would sign off something that the user has not seen."""
+        session, state = self._session, self._session.state
+        review, index = session.review, session.case_index
+        if review is None or index is None or state.case is None or not self.can_decide:
+            return False
+        if index not in review.summaries and state.prediction:
+            with session.messages.showing_refusals():
+                review.add_summaries([state.prediction.summary()])
+        objection = (state.case, review.status(index).failed_checks)
+        if state.selection.report != len(state.case.reports) - 1:
+            state.choose_report(len(state.case.reports) - 1)
+            reason = "These are the case's answers, at its last report."
+        elif objection[1] and objection != self._objection:
+            self._objection, reason = objection, " ".join(objection[1])
+        else:
+            session.messages.withdraw(self._reminder)
+            return False
+        self._reminder = f"{reason} Accept again to sign the case off as it is."
+        session.messages.show(self._reminder, "warning")
+        return True
 
     def correct(self, task: str, label: str) -> None:
         with self._deciding() as target:

@@ -249,13 +249,19 @@ class Session(QObject):
             text = f"These stored answers are from {review.model.name}, which has changed or is not loaded."
             self.messages.show(text, "warning", (f"Code again with {info.name}", self._recode))
             return
-        self._model_was_chosen = False
+        self._model_was_chosen, earlier = False, review.model
         self.run.cancel()
         with self.messages.showing_refusals():
             review.set_model(info, self.host.source.path)
         self.choose_case(self.case_index or 0)
         self.cases_changed.emit(None)
         self.resume_run()
+        if earlier and earlier.digest != info.digest and review.decisions:
+            self.messages.show(
+                f"The cases are being coded again by {info.name}. Your decisions are kept, and those that it "
+                f"disagrees with are marked in doubt. Opening {earlier.name} again brings its answers back.",
+                "warning",
+            )
         self._regroup(info)
 
     def _recode(self) -> None:

@@ -47,6 +47,10 @@ def about_page(parent: QWidget) -> Page:
     )
 
 
+def list_page(title: str, items: Iterable[str], parent: QWidget) -> Page:
+    return Page(title, "".join(_tag("p", item) for item in items), parent, 400)
+
+
 def shortcuts_page(menus: Mapping[str, Sequence[tuple[str, str]]], parent: QWidget) -> Page:
     """`menus` holds each menu's (action, keys)."""
     html = "".join(_tag("h3", menu) + _table(rows, first_width=55) for menu, rows in menus.items() if rows)

@@ -60,6 +60,8 @@ class Figure(QWidget):
         self._area = QRectF()
         self._placeholder: str | None = ""
         """Shown while there are no numbers; None when there are."""
+        self.subject = ""
+        """What the plot is of, for those who see only the exported picture."""
         self._exporting = False
         self._pressed_at: QPointF | None = None
 
@@ -276,11 +278,12 @@ class Figure(QWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.fillRect(page, QColor(LIGHT.base))
         target = page.adjusted(_EXPORT_MARGIN, _EXPORT_MARGIN, -_EXPORT_MARGIN, -_EXPORT_MARGIN)
-        if self.title():
-            heading = QRectF(target.left(), target.top(), target.width(), 1.5 * self.fontMetrics().height())
-            painter.setFont(self._title.font())
-            draw_text(painter, heading.adjusted(GAP, 0, 0, 0), self.title(), LIGHT.text, LEFT)
-            target.setTop(heading.bottom())
+        for text, font in ((self.title(), self._title.font()), (self.subject, self.font())):
+            if text:
+                line = QRectF(target.left(), target.top(), target.width(), 1.5 * self.fontMetrics().height())
+                painter.setFont(font)
+                draw_text(painter, line.adjusted(GAP, 0, 0, 0), text, LIGHT.text, LEFT)
+                target.setTop(line.bottom())
         source = QRectF(QPointF(), target.size())
         self._exporting = True
         try:

@@ -4,8 +4,8 @@ import math
 from html import escape
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QLabel
+from PySide6.QtGui import QPainter, QPaintEvent, QPalette
+from PySide6.QtWidgets import QLabel, QSizePolicy
 
 
 def label(text: str = "", *, wrap: bool = False, muted: bool = False) -> QLabel:
@@ -24,6 +24,20 @@ def heading(text: str = "") -> QLabel:
     font.setBold(True)
     widget.setFont(font)
     return widget
+
+
+class ElidedHeading(QLabel):
+    """A heading that takes the room it is given, and ends in an ellipsis if that is too little."""
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setFont(heading().font())
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, text)
 
 
 def tooltip(text: str) -> str:

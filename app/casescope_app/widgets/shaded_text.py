@@ -14,6 +14,7 @@ from PySide6.QtGui import (
     QHelpEvent,
     QPainter,
     QPaintEvent,
+    QPalette,
     QPen,
     QTextDocument,
     QTextLayout,
@@ -27,6 +28,7 @@ from casescope_app.widgets.painting import GAP, draw_text
 from casescope_app.widgets.text_offsets import document_positions
 from casescope_app.widgets.theme import Colors, colors, translucent
 
+_SELECTION = "#ffe95c"
 UNKNOWN = "Not in the model's vocabulary"
 UNREAD = "The model did not read this far"
 
@@ -89,6 +91,11 @@ class ShadedText(QPlainTextEdit):
         self.setUndoRedoEnabled(False)
         self.setAcceptDrops(False)
         self.document().setDocumentMargin(2 * GAP)
+        # The usual blue selection would read as evidence for the class.
+        selection = QPalette()
+        selection.setColor(QPalette.ColorRole.Highlight, QColor(_SELECTION))
+        selection.setColor(QPalette.ColorRole.HighlightedText, QColor("black"))
+        self.setPalette(selection)
 
     def text(self) -> str:
         """The text as it was given; `toPlainText` alters some spaces and line ends."""

@@ -19,6 +19,9 @@ class Contributions:
     bias: Floats = field(repr=False)
     """[query]."""
 
+    def __repr__(self) -> str:
+        return f"Contributions(by_head={self.by_head.shape}, bias={self.bias.shape})"
+
     @property
     def by_report(self) -> Floats:
         """[query, key]."""

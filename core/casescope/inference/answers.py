@@ -64,8 +64,8 @@ def _warning(encoder: TextEncoder, ids: Ints, words_so_far: int) -> str:
     warning, limit = "", encoder.net.max_words
     if encoder.familiarity is not None:
         warning = encoder.familiarity.warning(ids, words_so_far)
-    elif (share := np.count_nonzero(ids == encoder.tokenizer.unknown_id) / len(ids)) > _MAX_UNKNOWN_SHARE:
-        warning = f"The model does not know {share:.0%} of the words."
+    elif np.mean(ids[:limit] == encoder.tokenizer.unknown_id) > _MAX_UNKNOWN_SHARE:
+        warning = "The model does not know most of the words."
     if len(ids) > limit:
         return f"{warning} The model read only the first {limit:,} of {len(ids):,} words.".lstrip()
     return warning

@@ -28,10 +28,11 @@ REPORT = _keys(
 )
 DATE = _keys(
     "report_date path_date_spec_collect_1 path_date_spec_collect specimen_date collection_date "
-    "date_collected date_of_report report_datetime document_date note_date chart_date date"
+    "date_collected date_of_report report_datetime document_date note_date chart_date date collected "
+    "collected_date date_of_collection date_reported reported date_received received_date received"
 )
 ORDER = _keys("report_no report_number report_num report_order report_seq")
-TITLE = _keys("report_type title report_title document_type note_type")
+TITLE = _keys("report_type title report_title document_type note_type specimen_type")
 SPLIT = ("split",)
 TEXT = _keys("text report_text path_text path_report_text full_text note_text document_text raw_text")
 # These hold the text only if nothing longer stands beside them.

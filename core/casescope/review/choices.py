@@ -10,6 +10,7 @@ BLANK = "(blank)"
 """The entry that leaves a task without a value."""
 
 _HISTOLOGY = re.compile(r"[89][0-9]{3}")
+_LAST_HISTOLOGY = "9993"
 # NAACCR's digits, for a model that was trained on only some of them.
 _DIGITS = {"laterality": "0123459", "behavior": "0123", "grade": "123456789"}
 
@@ -86,7 +87,8 @@ class Choices:
     def _as_code(self, text: str) -> str | None:
         """A well-formed ICD-O code, which is accepted though neither the model nor a loaded list has it."""
         if self._is_histology:
-            return text if _HISTOLOGY.fullmatch(text) else None
+            code = re.sub(r"/[0-369]$", "", text)  # Registrars write the behaviour too.
+            return code if _HISTOLOGY.fullmatch(code) and code <= _LAST_HISTOLOGY else None
         code = topography(text) if self._is_topography else None
         if code is None:
             return None

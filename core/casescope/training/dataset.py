@@ -1,4 +1,4 @@
-"""Labelled cases as arrays: splits, tasks, examples, and the variations that training shows the model."""
+"""Labelled cases as arrays: splits, tasks and examples."""
 
 import hashlib
 from collections import Counter
@@ -14,7 +14,6 @@ from casescope.model_info import Task
 from casescope.text.tokenizer import Tokenizer
 
 MISSING = -1
-SIDE_TASK = "laterality"
 _VALIDATION_SHARE = 0.1
 
 
@@ -96,28 +95,3 @@ def class_weights(examples: Sequence[Example], task: int, classes: int) -> list[
     del counts[MISSING]
     scale = counts.total() / sum(count**0.5 for count in counts.values())
     return [scale / max(1, counts[index]) ** 0.5 for index in range(classes)]
-
-
-class Mirror:
-    """Swaps left and right, in the words and in the laterality label, of a case that has a side."""
-
-    def __init__(self, tasks: Sequence[Task], tokenizer: Tokenizer) -> None:
-        side = next((task for task in tasks if task.name == SIDE_TASK), None)
-        vocabulary = tokenizer.vocabulary
-        if side is None or vocabulary is None or not {"left", "right"} <= set(side.labels):
-            raise InputError("--mirror-sides needs a laterality task with the labels left and right.")
-        self._task = tasks.index(side)
-        self._left, self._right = side.index("left"), side.index("right")
-        self._ids = np.arange(len(vocabulary), dtype=np.int32)
-        for pair in (("left", "right"), ("lt", "rt")):
-            if all(word in vocabulary for word in pair):
-                self._ids[vocabulary.ids(pair)] = vocabulary.ids(pair[::-1])
-
-    def __call__(self, example: Example) -> Example:
-        sides = example.targets[:, self._task]
-        if (sides == MISSING).all():
-            return example
-        targets = example.targets.copy()
-        targets[sides == self._left, self._task] = self._right
-        targets[sides == self._right, self._task] = self._left
-        return Example([self._ids[ids] for ids in example.reports], targets)

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from casescope.cases import Case
 from casescope.checkpoints.container import round_to_half
 from casescope.metrics.classification import accuracy, calibration_error, macro_f1, threshold_for_accuracy
-from casescope.model_info import SITE_TASK, Task
+from casescope.model_info import SIDE_TASK, SITE_TASK, Task
 from casescope.results import NOT_APPLICABLE, NOT_TRAINED
 from casescope.review.codes import is_paired
-from casescope.training.dataset import MISSING, SIDE_TASK, Example
+from casescope.training.dataset import MISSING, Example
 from casescope.training.network import Network
 
 TARGET_ACCURACY = 0.97

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from casescope.errors import InputError
 from casescope.progress import Progress
-from casescope.training.dataset import MISSING, Example, Mirror, class_weights
+from casescope.training.dataset import MISSING, Example, class_weights
 from casescope.training.network import Network, Outputs
 from casescope.training.resume import ResumeFile, TrainingState
 from casescope.training.settings import TrainingSettings
@@ -50,9 +50,8 @@ class Loop:
         training: Sequence[Example],
         validation: Sequence[Example],
         settings: TrainingSettings,
-        mirror: Mirror | None = None,
     ) -> None:
-        self._network, self._settings, self._mirror = network, settings, mirror
+        self._network, self._settings = network, settings
         self._training, self._validation = training, validation
         self._merged = [example.merged() for example in training] if settings.merge_share else []
         self._frozen: dict[Example, Tensor] = {}
@@ -131,7 +130,7 @@ class Loop:
     ) -> Tensor:
         network = self._network.train()
         if phase.trains_encoder:
-            batch = [self._vary(example, random) for example in batch]
+            batch = [self._blank_words(example, random) for example in batch]
             embeddings = network.embed(batch)
         else:
             embeddings = torch.cat([self._frozen[example] for example in batch])
@@ -149,9 +148,7 @@ class Loop:
         done = (step + 0.5) / (self._settings.epochs * self._steps)
         return self._settings.learning_rate * min(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE))
 
-    def _vary(self, example: Example, random: np.random.Generator) -> Example:
-        if self._mirror is not None and random.random() < 0.5:
-            example = self._mirror(example)
+    def _blank_words(self, example: Example, random: np.random.Generator) -> Example:
         dropout = self._settings.word_dropout
         return Example(
             [ids * (random.random(len(ids)) >= dropout) for ids in example.reports], example.targets

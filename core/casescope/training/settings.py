@@ -17,7 +17,7 @@ ENCODER_SETTINGS = (
         "windows",
         "filters",
     ),
-    *("encoder_heads", "encoder_head_size", "words_per_line", "schedule", "word_dropout", "mirror_sides"),
+    *("encoder_heads", "encoder_head_size", "words_per_line", "schedule", "word_dropout"),
 )
 """Those that play no part when the encoder is frozen."""
 
@@ -54,7 +54,6 @@ class TrainingSettings:
     label_smoothing: float = 0.02
     class_weights: bool = False
     merge_share: float = 0.0
-    mirror_sides: bool = False
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -28,7 +28,7 @@ from casescope.text.familiarity import Familiarity
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary
 from casescope.text.words import WordSplitter
-from casescope.training.dataset import Example, Mirror, find_tasks, make_examples, split_cases
+from casescope.training.dataset import Example, find_tasks, make_examples, split_cases
 from casescope.training.finish import calibrate, out_of_scope, validation_scores
 from casescope.training.loop import CASE_LAYER, ENCODER, JOINT, EpochReport, Loop
 from casescope.training.network import Network, new_encoder
@@ -87,10 +87,9 @@ def train(
         [CASE_LAYER] if recipe.frozen else [JOINT] if settings.schedule == "joint" else [ENCODER, CASE_LAYER]
     )
     resume = ResumeFile(resume_path, _run_digest(recipe, [*training, *validation])) if resume_path else None
-    mirror = Mirror(tasks, tokenizer) if settings.mirror_sides else None
     with guarded(torch.device(device.name)):
         network.to(device.name)
-        Loop(network, training, validation, settings, mirror).run(phases, resume, progress, on_epoch)
+        Loop(network, training, validation, settings).run(phases, resume, progress, on_epoch)
         if not recipe.frozen:
             round_to_half(network)
         calibrate(network, validation)

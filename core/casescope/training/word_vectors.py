@@ -1,10 +1,12 @@
 """Starting word vectors from the training text itself: an SVD of positive pointwise mutual information."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from casescope.arrays import Ints
 
@@ -13,6 +15,8 @@ _MOST_WORDS = 10_000_000
 # Raising context counts to this power stops rare contexts from dominating (Levy et al. 2015).
 _CONTEXT_POWER = 0.75
 _SPREAD = 0.3
+# Words that keep the same company, such as left and right or 2 and 3, are the very ones to tell apart.
+_NOISE = 0.8
 
 
 def word_vectors(reports: Sequence[Ints], vocabulary_size: int, size: int) -> Tensor:
@@ -33,10 +37,12 @@ def word_vectors(reports: Sequence[Ints], vocabulary_size: int, size: int) -> Te
 
     rank = min(size, vocabulary_size)
     directions, strengths, _ = torch.svd_lowrank(matrix, q=rank, niter=2)
-    # The noise gives a vector to words that have no context, and to dimensions beyond the rank.
-    vectors: Tensor = 1e-3 * torch.randn(vocabulary_size, size, device=directions.device)
-    vectors[:, :rank] += directions * strengths.sqrt()
-    vectors = torch.nn.functional.normalize(vectors - vectors.mean(dim=0), dim=1) * _SPREAD * size**0.5
+    vectors = directions.new_zeros(vocabulary_size, size)
+    vectors[:, :rank] = directions * strengths.sqrt()
+    vectors = normalize(vectors - vectors.mean(dim=0), dim=1) + _NOISE * normalize(
+        torch.randn_like(vectors), dim=1
+    )
+    vectors = normalize(vectors, dim=1) * _SPREAD * math.sqrt(size)
     vectors[0] = 0
     return vectors
 

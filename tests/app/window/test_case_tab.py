@@ -107,8 +107,11 @@ def test_a_what_if_is_marked_stores_nothing_and_resets_in_one_step(app):
         app.click(bar.leave_out_button)
     fresh = load_model(device="cpu").predict(case_of(stored.reports[3].text))
     np.testing.assert_allclose(app.state.prediction.logits["site"], fresh.logits["site"], atol=1e-4)
-    assert "1 report instead of 4" in app.case.what_if_banner.text()
+    assert (
+        "without the original report 1 biopsy and 2 resection and 3 nodes" in app.case.what_if_banner.text()
+    )
     assert "was 8520" in app.answer("Histology").alert
+    assert app.case.why_pane.figure.subject.startswith("What if: SAMPLE-01")
     assert not app.window.menus.action("accept").isEnabled()
     app.click(app.case.what_if_banner.remedy_button)
     assert (app.state.case, app.session.review.summaries[0], app.session.review.path) == (

@@ -10,10 +10,12 @@ def test_ten_cases_are_reviewed_by_keyboard_and_survive_a_restart(launch, tmp_pa
     app.press("A", "A", "A", "C")
     app.type("lung")
     app.press("Return")
-    assert "corrected to C34 Lung" in app.answer("Site").alert
+    assert app.answer("Site").answer == "✎ C34 Lung"
     app.press("M")
     app.type("=check again")
-    app.press("Return", "A", "F", "J", *["A"] * 5, "Ctrl+Z", "Ctrl+Y", "J", "T")
+    app.press("Return", "A")
+    assert "outside site C34. Accept again" in app.message
+    app.press("A", "F", "J", *["A"] * 5, "Ctrl+Z", "Ctrl+Y", "J", "T")
     place = (app.state.case.id, app.state.selection.task)
     app.window.close()
 
@@ -98,6 +100,9 @@ def test_saving_and_the_other_exports(app, tmp_path):
     app.press("Ctrl+P")
     app.answer_file_dialog(tmp_path / "case.pdf")
     assert "SAMPLE-02" in pypdf.PdfReader(tmp_path / "case.pdf").pages[0].extract_text()
+    app.window.files.export_cases(tmp_path / "cases.xml")
+    app.click(app.window.banner.remedy_button)
+    assert "Left out as unreviewed" in app.dialog().browser.toPlainText()
     app.window.files.export_cases(tmp_path / "missing/cases.csv")
     assert "Cannot write" in app.message
 

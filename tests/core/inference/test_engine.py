@@ -86,7 +86,7 @@ def test_empty_unknown_and_overlong_reports_are_finite_and_flagged(kind):
     assert np.isfinite(prediction.logits["site"]).all()
     assert prediction.warnings == (
         EMPTY_REPORT,
-        "The model does not know 67% of the words.",
+        "The model does not know most of the words.",
         "The model read only the first 40 of 45 words.",
         "",
     )

@@ -10,12 +10,9 @@ from hypothesis import strategies as st
 from casescope import Cohort, load_model, read_cohort
 from casescope.errors import InputError
 from casescope.inference.packing import pad
-from casescope.model_info import ALIGNMENTS, Task
-from casescope.text.tokenizer import Tokenizer
-from casescope.text.vocabulary import Vocabulary
-from casescope.text.words import WordSplitter
+from casescope.model_info import ALIGNMENTS
 from casescope.training import resume
-from casescope.training.dataset import Example, Mirror, class_weights, split_cases
+from casescope.training.dataset import Example, class_weights, split_cases
 from casescope.training.finish import _temperature
 from casescope.training.sparse_cnn import sparse_forward
 from tests.builders import MAX_WORDS, SMALL_TRAINING, VOCABULARY, case_of, labelled_table, random_model
@@ -44,7 +41,7 @@ def train(cli, table, tmp_path):
     [
         (),
         ("--encoder", "hisan", "--class-weights"),
-        ("--schedule", "two-step", "--merge-share", 0.2, "--mirror-sides"),
+        ("--schedule", "two-step", "--merge-share", 0.2),
     ],
 )
 def test_a_trained_model_codes_an_addendum_from_its_context(train, flags):
@@ -141,7 +138,6 @@ def test_training_stops_early_when_nothing_improves(train):
         (("--dropout", 1.5), "--dropout must be"),
         (("--windows", "0"), "--windows must"),
         (("--min-cases", 500), "nothing to learn from"),
-        (("--tasks", "site", "--mirror-sides"), "needs a laterality task"),
     ],
 )
 def test_impossible_requests_are_refused(train, flags, message):
@@ -180,17 +176,9 @@ def test_calibration_finds_a_known_temperature():
     )
 
 
-def test_merging_mirroring_and_class_weights():
+def test_merging_and_class_weights():
     example = Example([np.array([1, 3]), np.array([2])], np.array([[0, 1], [-1, 0]]))
     assert example.merged().targets.tolist() == [[0, 0]]
-    vocabulary = Vocabulary(("<pad>", "left", "right", "<unk>"), 3)
-    mirrored = Mirror([Task("laterality", ("left", "right"))], Tokenizer(WordSplitter(), vocabulary, 4))(
-        example
-    )
-    assert (np.concatenate(mirrored.reports).tolist(), mirrored.targets.tolist()) == (
-        [2, 3, 1],
-        [[1, 1], [-1, 0]],
-    )
     assert class_weights([Example([], np.array([[0]] * 4 + [[1], [-1]]))], 0, 2) == pytest.approx(
         [5 / 6, 5 / 3]
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
@@ -20,6 +20,8 @@ _FIXED = ColorScale("Attention")
 _RELATIVE = ColorScale(
     "Attention ÷ uniform", 1 / 4, 4, diverging=True, number_format="{:.2f}×", logarithmic=True
 )
+# In a longer case nearly every weight is too small to show on a scale up to 1.
+_LONGEST_ON_FIXED_SCALE = 20
 _ROW_TITLE, _COLUMN_TITLE = "Report", "Attends to"
 
 _NO_CASE = "Attention appears here once the model has read the selected case."
@@ -49,6 +51,7 @@ class AttentionView(QWidget):
         self._report: int | None = None
         self._head: int | None = None
         self._stale = True
+        self._scale_was_chosen = False
 
         self.head_box = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.head_box.setAccessibleName("Head to enlarge")
@@ -61,17 +64,28 @@ class AttentionView(QWidget):
         self.habits = HabitsChart()
         side = splitter("attention-side", Qt.Orientation.Vertical, (self.grid, 3), (self.habits, 2))
         panes = splitter("attention", Qt.Orientation.Horizontal, (self.heatmap, 5), (side, 4))
-        fill(self, column(row(self.head_box, self.scale_box, (self.explanation, 1)), (panes, 1)))
+        self._subject = plain.ElidedHeading()
+        fill(
+            self, column(self._subject, row(self.head_box, self.scale_box, (self.explanation, 1)), (panes, 1))
+        )
 
         self.head_box.activated.connect(self._choose_panel)
         self.grid.panel_chosen.connect(self._choose_panel)
         self.habits.row_chosen.connect(self._choose_head)
-        self.scale_box.currentIndexChanged.connect(self._redraw)
+        self.scale_box.currentIndexChanged.connect(self._choose_scale)
         self.heatmap.cell_chosen.connect(self.cell_chosen)
 
     def set_prediction(self, prediction: Prediction | None, report_labels: Sequence[str]) -> None:
         self._prediction, self._labels = prediction, tuple(report_labels)
+        if not self._scale_was_chosen:
+            with QSignalBlocker(self.scale_box):
+                self.scale_box.setCurrentIndex(len(self._labels) > _LONGEST_ON_FIXED_SCALE)
         self._redraw()
+
+    def set_subject(self, subject: str) -> None:
+        """Name the case, on screen and in exported pictures."""
+        self._subject.setText(subject)
+        self.heatmap.subject = self.grid.subject = subject
 
     def set_report(self, index: int) -> None:
         self._report = index
@@ -95,6 +109,10 @@ class AttentionView(QWidget):
     @property
     def _scale(self) -> ColorScale:
         return (_FIXED, _RELATIVE)[self.scale_box.currentIndex()]
+
+    def _choose_scale(self) -> None:
+        self._scale_was_chosen = True
+        self._redraw()
 
     def _redraw(self) -> None:
         # A hidden tab must not slow down the step from one case to the next.

@@ -32,6 +32,8 @@ class AnswerRow:
     """What must not be missed, such as a change."""
     details: tuple[tuple[str, str], ...] = ()
     """Each in brief for the row, and in full for the tooltip."""
+    is_decided: bool = False
+    """The answer is the reviewer's, not the model's."""
 
     def describe(self) -> str:
         sure = "" if self.probability is None else f", {percent(self.probability)}"
@@ -52,12 +54,14 @@ class AnswerRow:
         if self.alert:
             draw_text(painter, second, self.alert, scheme.text, LEFT)
             second.setLeft(second.left() + metrics.horizontalAdvance(f"{self.alert}  "))
-        draw_text(
-            painter, second, " · ".join(brief for brief, _ in self.details if brief), scheme.muted, LEFT
-        )
+        briefs = [brief for brief, _ in self.details if brief]
+        while len(briefs) > 1 and metrics.horizontalAdvance(" · ".join(briefs)) > second.width():
+            briefs.pop()
+        draw_text(painter, second, " · ".join(briefs), scheme.muted, LEFT)
 
         if self.probability is None:
-            draw_text(painter, first, self.answer, scheme.muted, LEFT)
+            set_bold(painter, self.is_decided)
+            draw_text(painter, first, self.answer, scheme.text if self.is_decided else scheme.muted, LEFT)
             return
         draw_text(painter, first.adjusted(0, 0, -bar - 5, 0), percent(self.probability), scheme.text, RIGHT)
         painter.setPen(Qt.PenStyle.NoPen)
@@ -87,7 +91,18 @@ def _row(state: CaseState, task: Task, correction: str | None) -> AnswerRow:
     answer = state.answers.get(task.name)
     if answer is None:
         return AnswerRow(task.title, "…")
-    alert = _alert(state, task, answer, correction)
+    if correction is not None and not state.what_if:
+        suggestion = answer.flag or f"{task.describe(answer.label)} ({percent(answer.probability)})"
+        said = (f"the model said {suggestion}", f"The model said {suggestion}.")
+        return AnswerRow(
+            task.title,
+            f"✎ {task.describe(correction) or 'blank'}",
+            None,
+            "corrected;",
+            (said,),
+            is_decided=True,
+        )
+    alert = _what_if_alert(state, task, answer) if state.what_if else _context_alert(state, answer)
     if answer.flag:
         unused = f"Its most probable class, {task.describe(answer.label)}, should not be used."
         return AnswerRow(task.title, answer.flag, None, alert, (("", unused),))
@@ -100,23 +115,26 @@ def _row(state: CaseState, task: Task, correction: str | None) -> AnswerRow:
     )
 
 
-def _alert(state: CaseState, task: Task, answer: Answer, correction: str | None) -> str:
-    if state.what_if:
-        before = _answer_before(state, task)
-        if before is None or (before.flag and before.flag == answer.flag):
-            return ""
-        mark = "◆ changed, " if (before.label, before.flag) != (answer.label, answer.flag) else ""
-        return f"{mark}was {before.flag or f'{before.label} {percent(before.probability)}'}"
-    if correction is not None:
-        return f"✎ corrected to {task.describe(correction) or 'blank'}"
-    saw_others = bool(state.case and len(state.case.reports) > 1) and (
-        state.selection.report > 0 or not (state.info and state.info.forward_mask)
-    )
-    return (
-        "◆ context changed it"
-        if saw_others and not answer.flag and answer.alone_label not in (None, answer.label)
-        else ""
-    )
+def _brief(task: Task, label: str, probability: float) -> str:
+    return f"{'abstain' if task.abstains and label == task.labels[-1] else label} ({percent(probability)})"
+
+
+def _has_context(state: CaseState) -> bool:
+    has_others = state.case is not None and len(state.case.reports) > 1
+    return has_others and (state.selection.report > 0 or not (state.info and state.info.forward_mask))
+
+
+def _context_alert(state: CaseState, answer: Answer) -> str:
+    is_changed = _has_context(state) and not answer.flag and answer.alone_label not in (None, answer.label)
+    return "◆ changed by context" if is_changed else ""
+
+
+def _what_if_alert(state: CaseState, task: Task, answer: Answer) -> str:
+    before = _answer_before(state, task)
+    if before is None or (before.flag and before.flag == answer.flag):
+        return ""
+    mark = "◆ changed, " if (before.label, before.flag) != (answer.label, answer.flag) else ""
+    return f"{mark}was {before.flag or _brief(task, before.label, before.probability)}"
 
 
 def _answer_before(state: CaseState, task: Task) -> Answer | None:
@@ -137,31 +155,34 @@ def _details(state: CaseState, task: Task, answer: Answer) -> Iterator[tuple[str
             f"The input's label is {task.describe(given)}.",
         )
     if answer.alone_label is not None and answer.alone_probability is not None:
-        sure = percent(answer.alone_probability)
-        brief = (
-            f"alone: {sure}" if answer.alone_label == answer.label else f"alone: {answer.alone_label} {sure}"
+        yield (
+            f"alone: {_brief(task, answer.alone_label, answer.alone_probability)}"
+            if _has_context(state)
+            else "",
+            f"From this report alone, the encoder says {task.describe(answer.alone_label)}, "
+            f"{percent(answer.alone_probability)}.",
         )
-        yield brief, f"From this report alone, the encoder says {task.describe(answer.alone_label)}, {sure}."
     if state.prediction:
         yield from _live_details(state.prediction, task, report)
 
 
 def _live_details(prediction: Prediction, task: Task, report: int) -> Iterator[tuple[str, str]]:
-    if (~prediction.masked[report]).sum() > 1:
-        most = strongest_report(prediction, task.name, report) + 1
-        yield f"most from {most}", f"Report {most} contributes the most."
     probabilities = prediction.probabilities(task.name)[report]
     others = [
-        (task.labels[i], percent(probabilities[i]))
+        (task.labels[i], probabilities[i])
         for i in np.argsort(-probabilities, kind="stable")[1 : 1 + _RUNNERS_UP]
     ]
     yield (
-        "next: "
-        + ", ".join(f"{label} {sure}" for label, sure in others if sure != "<1%" or label == others[0][0]),
-        "Runners-up: " + "; ".join(f"{task.describe(label)}, {sure}" for label, sure in others) + ".",
+        "or " + ", ".join(_brief(task, *other) for other in others if other[1] >= 0.01 or other is others[0]),
+        "Runners-up: "
+        + "; ".join(f"{task.describe(label)}, {percent(sure)}" for label, sure in others)
+        + ".",
     )
+    if (~prediction.masked[report]).sum() > 1:
+        most = strongest_report(prediction, task.name, report) + 1
+        yield f"most from report {most}", f"Report {most} contributes the most."
     candidates = distribution_perplexity(probabilities.tolist())
     yield (
-        f"{candidates:.1f} candidates",
+        f"in effect {candidates:.1f} candidates",
         f"As unsure as if it chose among {candidates:.1f} equal candidates (2^H).",
     )

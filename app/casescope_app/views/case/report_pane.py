@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
+from casescope.readers.imported import counted
 from casescope.results import Phrase, WordScores
 from casescope_app.control.case_state import REMOVED_SHARE, CaseState
 from casescope_app.widgets import plain
@@ -21,8 +22,6 @@ from casescope_app.widgets.theme import Colors, translucent
 
 _SHADINGS = (("Evidence", "evidence"), ("No shading", "none"))
 _HISAN_SHADINGS = (_SHADINGS[0], ("Word attention", "words"), ("Line attention", "lines"), _SHADINGS[1])
-# One word often outweighs the rest, which would be too faint to see if only it were shaded fully.
-_FULL_SHADE = 0.5
 _PHRASES_SHOWN = 4
 _FOLLOWING_CHARACTERS = 80
 
@@ -58,7 +57,7 @@ class ReportPane(QWidget):
     def __init__(self, state: CaseState) -> None:
         super().__init__()
         self._state = state
-        self.title = plain.heading()
+        self.title = plain.ElidedHeading()
         self.unknown_share = plain.label(muted=True)
         self.shading = Choice("What the shading shows")
         self.warning = Banner(closable=False)
@@ -69,14 +68,12 @@ class ReportPane(QWidget):
         self.phrases.setFixedHeight(
             _PHRASES_SHOWN * self.phrases.row_size.height() + 2 * self.phrases.frameWidth()
         )
-        self._phrases_title = plain.heading()
+        self._phrases_title = plain.ElidedHeading()
         self.remove_button = QPushButton(f"Remove the top {REMOVED_SHARE:.0%}")
         self.remove_button.setToolTip(
             "Check the evidence: delete its strongest words, and run the model again"
         )
         self.removal = plain.label(wrap=True)
-        for label in (self.title, self._phrases_title):
-            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._evidence_box = panel(
             column(row((self._phrases_title, 1), self.remove_button), self.removal, self.phrases)
         )
@@ -146,22 +143,16 @@ class ReportPane(QWidget):
             self._legend.set_captions("attention, the same for every task", None)
         self._legend.setVisible(state.has_words and state.shading != "none")
         self._evidence_box.setVisible(state.has_words and state.shading == "evidence")
-        self._phrases_title.setText(
-            f"Strongest phrases for {label}" + (f", against {against}" if against else "") if label else ""
-        )
+        self._phrases_title.setText(f"Strongest phrases, for and against {label}" if label else "")
         self._show_phrases()
         self._show_removal(label)
 
     def _words_and_limit(self) -> tuple[WordScores | None, float]:
-        """Evidence has one scale for the whole case, so that a report that hardly matters looks it."""
         state = self._state
         if state.shading == "evidence" and state.evidence:
-            scaled, words = state.evidence.reports, state.evidence.reports[state.selection.source]
-        else:
-            words = state.attention_words if state.shading in ("words", "lines") else None
-            scaled = (words,)
-        strongest = max((float(abs(each.scores).max(initial=0)) for each in scaled if each), default=0)
-        return words, _FULL_SHADE * strongest or 1
+            return state.evidence.reports[state.selection.source], state.evidence.full_shade
+        words = state.attention_words if state.shading in ("words", "lines") else None
+        return words, float(words.scores.max(initial=1e-9)) if words else 1
 
     def _show_phrases(self) -> None:
         case, evidence = self._state.case, self._state.evidence
@@ -186,7 +177,7 @@ class ReportPane(QWidget):
         self.removal.setVisible(test is not None)
         if test is not None:
             self.removal.setText(
-                f"Without its {test.words_removed:,} strongest words, {label} goes from "
+                f"Without the strongest {counted(test.words_removed, 'word')}, {label} goes from "
                 f"{percent(test.before)} to {percent(test.without_strongest)}. Without as many random words: "
                 f"{percent(test.without_random)}."
             )

@@ -41,7 +41,7 @@ class Chip:
         draw_text(
             painter,
             line.translated(0, line.height()),
-            "▼ " * self.is_read + (self.report.date or self.report.id),
+            "▼ text below" if self.is_read else self.report.date or self.report.id,
             scheme.muted,
             LEFT,
         )
@@ -65,6 +65,8 @@ class Timeline(RowList):
             for index, report in enumerate(reports)
         ]
         self.set_rows(chips, state.selection.report)
+        if chips:
+            self.scrollTo(self.model().index(state.selection.source, 0))
 
     def _fit_height(self) -> None:
         bar = self.horizontalScrollBar()

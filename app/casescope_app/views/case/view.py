@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
+from casescope.cases import Case
 from casescope.model_info import ModelInfo
 from casescope_app.control.case_state import CaseState
 from casescope_app.control.selection import WhatIf
@@ -14,6 +15,7 @@ from casescope_app.views.case.report_pane import ReportPane
 from casescope_app.views.case.timeline import Timeline
 from casescope_app.views.case.what_if_bar import ALIGNMENT_NAMES, WhatIfBar
 from casescope_app.views.case.why_pane import WhyPane
+from casescope_app.views.case.wording import report_name
 from casescope_app.views.sign_off import SignOffBar
 from casescope_app.widgets import plain
 from casescope_app.widgets.banner import Banner
@@ -37,8 +39,7 @@ class CaseView(QWidget):
         self.what_if_bar.hide()
         self.what_if_banner = Banner(closable=False)
         self.report_pane = ReportPane(state)
-        self.answers_title = plain.heading()
-        self.answers_title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.answers_title = plain.ElidedHeading()
         self.answers = AnswerList()
         self.why_pane = WhyPane(state)
         self.sign_off = SignOffBar()
@@ -78,7 +79,7 @@ class CaseView(QWidget):
         # The banner takes the place of the sign-off bar: what is on screen is not what would be signed off.
         self.sign_off.setVisible(state.what_if is None)
         if state.what_if and state.info and state.stored_case:
-            changes = _describe(state.what_if, len(state.stored_case.reports), state.info)
+            changes = _describe(state.what_if, state.stored_case, state.info)
             self.what_if_banner.show_message(
                 f"What if: {changes}. Nothing is stored.", "warning", ("Reset", self.reset_what_if)
             )
@@ -106,11 +107,19 @@ class CaseView(QWidget):
             self.reset_what_if()
 
 
-def _describe(what_if: WhatIf, stored_count: int, info: ModelInfo) -> str:
-    rules, count = what_if.rules, len(what_if.case.reports)
+def _describe(what_if: WhatIf, stored: Case, info: ModelInfo) -> str:
+    rules, shown = what_if.rules, what_if.case.reports
+    kept = {(report.id, report.row) for report in shown}
+    left_out = [
+        report_name(i, report)
+        for i, report in enumerate(stored.reports)
+        if (report.id, report.row) not in kept
+    ]
+    added = len(shown) - len(stored.reports) + len(left_out)
     muted = ", ".join(str(head + 1) for head in sorted(rules.muted_heads))
     changes = {
-        f"{count} report{'s' * (count != 1)} instead of {stored_count}": count != stored_count,
+        f"without the original report {' and '.join(left_out)}": bool(left_out),
+        f"{added} added": added > 0,
         f"the forward mask {'on' if rules.forward_mask else 'lifted'}": rules.forward_mask
         != info.forward_mask,
         f"{'hard' if rules.hard else 'soft'} attention": rules.hard != info.hard,

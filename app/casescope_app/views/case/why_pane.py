@@ -87,6 +87,7 @@ class WhyPane(QWidget):
             [("all others", None), *(each for each in options if each[1] != label)], chosen.against
         )
         names = report_names(state.case)
+        self.figure.subject = state.subject if mode == ATTENTION else f"{state.subject}: {task.title}"
         if mode == OVER_TIME:
             self._show_course(prediction, task, label, names)
         else:
@@ -94,7 +95,7 @@ class WhyPane(QWidget):
 
     def _show_matrix(self, prediction: Prediction, task: Task, label: str, names: list[str]) -> None:
         chosen, mode = self._state.selection, self.modes.currentIndex()
-        axes: dict[str, Any] = {"row_labels": names, "row_title": "Answer at", "masked": prediction.masked}
+        axes: dict[str, Any] = {"row_labels": names, "row_title": "Report", "masked": prediction.masked}
         current: tuple[int | None, int] = chosen.report, chosen.source
         if mode == ATTENTION:
             values = (
@@ -127,7 +128,13 @@ class WhyPane(QWidget):
                 }
             scale = ColorScale.signed("Logit", float(np.abs(values).max()) or 1.0)
         self.heatmap.set_title(title)
-        self.heatmap.set_matrix(values, column_labels=names, column_title="From report", scale=scale, **axes)
+        self.heatmap.set_matrix(
+            values,
+            column_labels=names,
+            column_title="Attends to" if mode == ATTENTION else "From report",
+            scale=scale,
+            **axes,
+        )
         self.heatmap.set_current(*current)
 
     def _show_course(self, prediction: Prediction, task: Task, label: str, names: list[str]) -> None:

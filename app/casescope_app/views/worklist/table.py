@@ -20,9 +20,9 @@ Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
 _NUMBERS = (Column.REPORTS, Column.CONFIDENCE)
 _WIDEST = {
-    Column.REPORTS: "99",
+    Column.REPORTS: "999",
     Column.CODE: "Histology",
-    Column.CONFIDENCE: ">99%",
+    Column.CONFIDENCE: "Sure ",
     Column.STATE: "corrected",
 }
 

@@ -32,7 +32,7 @@ class Worklist(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._index: CaseIndex | None = None
-        self._task = ""
+        self._task = self._selected_task = ""
         self._only: Ints | None = None
         self._current: int | None = None
         self._is_new_query = False
@@ -84,9 +84,10 @@ class Worklist(QWidget):
         self.restore({})
 
     def set_task(self, name: str) -> None:
-        if name != self._task:
-            self._task = name
-            self.table.cases.set_task(name)
+        """A list sorted or filtered by one task stays on it: a look at another must not reorder the work."""
+        self._selected_task = name
+        if not self._is_tied_to_task() and name != self._task:
+            self._show_task(name)
             self._work()
 
     def refresh(self, indices: Iterable[int] | None = None) -> None:
@@ -148,6 +149,7 @@ class Worklist(QWidget):
 
     def sort_least_sure_first(self, on: bool = True) -> None:
         """Sort by the task's confidence and choose the first case; or go back to the input's order."""
+        self._show_task(self._selected_task)
         self._set_sort(Column.CONFIDENCE if on else None, descending=False)
         if on:
             self._choose_first_row()
@@ -162,13 +164,29 @@ class Worklist(QWidget):
         """The search, the filters and the order, as JSON values for `restore`."""
         query = self._query()
         sort_by = "" if query.sort_by is None else query.sort_by.name
-        return self.filters.settings() | {"sort_by": sort_by, "descending": query.descending}
+        return self.filters.settings() | {
+            "task": self._task,
+            "sort_by": sort_by,
+            "descending": query.descending,
+        }
 
     def restore(self, settings: Mapping[str, Any]) -> None:
         self.filters.restore(settings)
+        self._show_task(str(settings.get("task", self._task)))
         sort_by = Column.__members__.get(str(settings.get("sort_by")))
         self._set_sort(sort_by, descending=bool(settings.get("descending")))
         self._apply_query()
+
+    def _is_tied_to_task(self) -> bool:
+        query, model = self._query(), self._index.review.model if self._index else None
+        has_task = model is not None and any(task.name == self._task for task in model.tasks)
+        return has_task and (
+            query.sort_by in (Column.CODE, Column.CONFIDENCE) or query.confidence != Query().confidence
+        )
+
+    def _show_task(self, name: str) -> None:
+        self._task = name
+        self.table.cases.set_task(name)
 
     def _query(self) -> Query:
         header = self.table.horizontalHeader()
@@ -189,6 +207,8 @@ class Worklist(QWidget):
         header.blockSignals(False)
 
     def _apply_query(self) -> None:
+        if not self._is_tied_to_task():
+            self._show_task(self._selected_task)
         query = self._query()
         self.least_sure_button.setChecked(query.sort_by == Column.CONFIDENCE and not query.descending)
         self._is_new_query = True

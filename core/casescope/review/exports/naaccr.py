@@ -62,7 +62,10 @@ def write_naaccr(review: Review, path: Path) -> list[str]:
     indent(root)
     with replacing(path) as temporary:
         ElementTree(root).write(temporary, encoding="UTF-8", xml_declaration=True)
-    return [f"{problem}: {_named(case_ids)}." for problem, case_ids in problems.items()]
+    gravest_first = sorted(
+        problems, key=lambda problem: not problem.startswith(("No primarySite", "Signed off"))
+    )
+    return [f"{problem}: {_named(problems[problem])}." for problem in gravest_first]
 
 
 def _tumor(case: Case, labels: Mapping[str, str], problems: _Problems) -> Element:

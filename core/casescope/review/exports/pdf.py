@@ -100,7 +100,7 @@ class _CasePages:
             _shaded("weakly against", -1),
             _shaded("against", -4),
         ]
-        yield Paragraph(f"Shading, scaled to the case's strongest word: {' &nbsp; '.join(legend)}", _BODY)
+        yield Paragraph(f"Shading, on one scale for the whole case: {' &nbsp; '.join(legend)}", _BODY)
         yield Spacer(0, 3)
         for phrase in evidence.phrases[:_PHRASES_LISTED]:
             words = self._case.reports[phrase.report].text[phrase.start : phrase.end]
@@ -108,7 +108,7 @@ class _CasePages:
 
     def reports(self) -> Iterator[Flowable]:
         scores = self._evidence.reports if self._evidence else (None,) * len(self._case.reports)
-        strongest = max((float(np.abs(each.scores).max(initial=0)) for each in scores if each), default=0)
+        full_shade = self._evidence.full_shade if self._evidence else 0
         for position, (report, words) in enumerate(zip(self._case.reports, scores, strict=True), start=1):
             parts = [f"Report {position} of {len(scores)}", report.title, report.date, report.id]
             yield CondPageBreak(25 * mm)
@@ -117,7 +117,7 @@ class _CasePages:
                 yield self._text("The model did not read the end of this report, which is in grey.", _SMALL)
             if not report.text.strip():
                 yield self._text("This report has no text.", _SMALL)
-            yield from self._lines(report, _levels(report, words, strongest))
+            yield from self._lines(report, _levels(report, words, full_shade))
 
     def draw_footer(self, canvas: Canvas, document: SimpleDocTemplate) -> None:
         footer = self._text(f"Case {self._case.id[:80]} · page {canvas.getPageNumber()}", _SMALL)
@@ -166,11 +166,11 @@ class _CasePages:
         return Paragraph(self.typesetter.markup(text), style)
 
 
-def _levels(report: Report, words: WordScores | None, strongest: float) -> Ints:
+def _levels(report: Report, words: WordScores | None, full_shade: float) -> Ints:
     """[character]: how to shade it."""
     levels = np.zeros(len(report.text), dtype=np.int8)
     if words is not None:
-        steps = np.rint(words.scores / (strongest or 1) * len(_FOR))
+        steps = np.rint(np.clip(words.scores / (full_shade or 1), -1, 1) * len(_FOR))
         for (start, end), level in zip(words.spans, steps, strict=True):
             levels[start:end] = level
         if words.unread_from is not None:

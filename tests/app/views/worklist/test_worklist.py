@@ -132,6 +132,9 @@ def test_the_confidence_filter_follows_the_task(worklist, shown):
     worklist.filters.confidence.setCurrentText("Below 70%")
     assert shown() == [1, 3, 9]
     worklist.set_task("histology")
+    assert shown() == [1, 3, 9]
+    for choice in ("Any confidence", "Below 70%"):
+        worklist.filters.confidence.setCurrentText(choice)
     assert shown() == [4]
 
 
@@ -139,7 +142,10 @@ def test_least_sure_first_is_one_click(qtbot, worklist, shown, chosen):
     qtbot.mouseClick(worklist.least_sure_button, Qt.MouseButton.LeftButton)
     assert (shown(), chosen) == (LEAST_SURE_FIRST, [3])
     worklist.set_task("laterality")
+    assert shown() == LEAST_SURE_FIRST, "a look at another task does not reorder the work"
+    worklist.sort_least_sure_first()
     assert shown()[-4:] == COLON
+    worklist.select(3)
     qtbot.mouseClick(worklist.least_sure_button, Qt.MouseButton.LeftButton)
     assert (shown(), worklist.current) == (list(range(12)), 3)
 
