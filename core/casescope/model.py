@@ -84,7 +84,11 @@ class Model:
             net, tokenizer = self.encoder.net, self.encoder.tokenizer
             settings["encoder"] = {"kind": net.KIND, **asdict(net.settings)}
             settings["tokenizer"] = tokenizer.splitter.settings()
-            settings["vocabulary"] = None if tokenizer.vocabulary is None else asdict(tokenizer.vocabulary)
+            settings["vocabulary"] = (
+                None
+                if (vocabulary := tokenizer.vocabulary) is None
+                else {"words": vocabulary.words, "unknown_id": vocabulary.unknown_id}
+            )
         return settings
 
     @cached_property

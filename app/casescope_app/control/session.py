@@ -197,8 +197,8 @@ class Session(QObject):
             self.preferences.add_recent(opened.request.path)
             cohort = opened.imported.cohort
             text = " ".join([f"{cohort.name}: {opened.imported.headline()}.", *cohort.notices[:2]])
-            level = "warning" if opened.imported.rows else "info"
-            self.messages.show(text, level, ("Details…", self.import_details_wanted.emit))
+            details = ("Details…", self.import_details_wanted.emit)
+            self.messages.show(text, "warning" if opened.imported.rows else "info", details)
 
     def _on_open_failed(self, request: OpenRequest, error: Exception) -> None:
         if isinstance(error, NeedsChoice):

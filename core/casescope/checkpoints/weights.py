@@ -13,7 +13,7 @@ Module = TypeVar("Module", bound=nn.Module)
 def with_weights(build: Callable[[], Module], weights: Mapping[str, Tensor]) -> Module:
     """Raises ValueError or RuntimeError unless `weights` are finite and exactly the module's."""
     for name, tensor in weights.items():
-        if not tensor.isfinite().all():
+        if not tensor.sum().isfinite():
             raise ValueError(f"{name} holds NaN or infinite values")
     with _WithoutInitialisation():
         module = build()

@@ -21,6 +21,8 @@ from casescope.progress import Progress, no_progress
 from casescope.results import WordEvidence, WordScores
 
 _REPORTS_AROUND_A_FOCUS = 12
+# torch keeps a compiled convolution for each length that it meets, so memory grows unless lengths are few.
+_LENGTH_STEP = 64
 
 
 def word_evidence(
@@ -95,7 +97,10 @@ def word_attention(engine: Engine, report: Report, whole_lines: bool = False) ->
 
 
 def _gradient_times_input(encoder: TextEncoder, ids: Ints, pull: Tensor) -> Floats:
-    read = to_device(pad([ids[: encoder.net.max_words]]), pull.device)
+    limit = encoder.net.max_words
+    padded = np.zeros((1, min(limit, (len(ids) // _LENGTH_STEP + 1) * _LENGTH_STEP)), dtype=np.int64)
+    padded[0, : len(ids)] = ids[:limit]
+    read = to_device(padded, pull.device)
     vectors = encoder.net.embedding(read).requires_grad_()
     (gradient,) = torch.autograd.grad(encoder.net.encode(vectors, read != 0)[0] @ pull, vectors)
     scores: Floats = (gradient * vectors.detach()).sum(dim=2)[0].cpu().numpy()

@@ -19,7 +19,7 @@ from casescope.inference.word_table import WordTable
 from casescope.nets.hisan import Hisan
 
 _CPU_LINES_AT_ONCE = 128
-_LINE_PAIRS_AT_ONCE = {"cpu": 2**14, "cuda": 2**22}
+_LINE_PAIRS_AT_ONCE = {"cpu": 2**15, "cuda": 2**22}
 _MASKED = -1e30
 
 

@@ -54,8 +54,10 @@ class WordTable:
         evicted = self._word_in_slot[slots]
         self._slot_of_word[evicted[evicted >= 0]] = -1
         self._word_in_slot[slots] = -1
-        places = to_device(slots, self._device)
+        # Until the table is full the slots are consecutive, and a plain copy is several times faster.
+        is_run = bool((np.diff(slots) == 1).all())
+        places = slice(slots[0], slots[-1] + 1) if is_run else to_device(slots, self._device)
         for column, rows in zip(self.columns, self._compute(to_device(words, self._device)), strict=True):
-            column.index_copy_(0, places, rows)
+            column[places] = rows
         self._slot_of_word[words], self._word_in_slot[slots] = slots, words
         self._last_use[slots] = self._lookups

@@ -87,8 +87,8 @@ class Choices:
     def _as_code(self, text: str) -> str | None:
         """A well-formed ICD-O code, which is accepted though neither the model nor a loaded list has it."""
         if self._is_histology:
-            code = re.sub(r"/[0-369]$", "", text)  # Registrars write the behaviour too.
-            return code if _HISTOLOGY.fullmatch(code) and code <= _LAST_HISTOLOGY else None
+            bare = re.sub(r"/[0-369]$", "", text)  # Registrars write the behaviour too.
+            return bare if _HISTOLOGY.fullmatch(bare) and bare <= _LAST_HISTOLOGY else None
         code = topography(text) if self._is_topography else None
         if code is None:
             return None
