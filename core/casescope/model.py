@@ -30,6 +30,15 @@ class TextEncoder:
 
 
 @dataclass(frozen=True, eq=False)
+class TrainedEncoder:
+    """An encoder from a file, on which a new case layer can be trained."""
+
+    name: str
+    encoder: TextEncoder = field(repr=False)
+    by_tumour: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     name: str
     tasks: Sequence[Task]

@@ -3,12 +3,11 @@
 import argparse
 import json
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from casescope.checkpoints.hints import NeedsHints
-from casescope.errors import InputError, ModelError
+from casescope.errors import InputError
 from casescope.model_info import ALIGNMENTS
 from casescope.readers.decoding import read_text
 from casescope.review.codes import CodeBook
@@ -19,7 +18,7 @@ from casescope_app.cli.models import add_device_argument, comma_separated
 from casescope_app.cli.terminal import check_model_output, notice, progress_bar, refuse_to_overwrite
 
 if TYPE_CHECKING:
-    from casescope.model import Model
+    from casescope.model import TrainedEncoder
     from casescope.training.loop import EpochReport
 
 _CHOICES = {"encoder": ("cnn", "hisan"), "alignment": ALIGNMENTS, "schedule": ("joint", "two-step")}
@@ -70,7 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--frozen-encoder",
         type=Path,
         metavar="MODEL",
-        help="train only a new case layer, on this model's encoder",
+        help="train only a new case layer, on this encoder or this model's",
     )
     add("--codes", type=Path, metavar="FOLDER", help="SEER's lookup files, to name the classes")
     add("--card", type=Path, metavar="FILE", help="JSON with the model's name, about, limits and label_names")
@@ -121,18 +120,14 @@ def _refuse_flags(args: argparse.Namespace, names: Iterable[str], subject: str) 
             raise InputError(f"--{name.replace('_', '-')} does not apply to {subject}.")
 
 
-def _frozen_model(args: argparse.Namespace) -> "Model | None":
-    from casescope.checkpoints.load import open_model
+def _frozen_encoder(args: argparse.Namespace, folder: Path) -> "TrainedEncoder | None":
+    from casescope.checkpoints.load import open_encoder
+    from casescope.readers.fresco_folder import is_data_folder
 
     if args.frozen_encoder is None:
         return None
     _refuse_flags(args, ENCODER_SETTINGS, "a frozen encoder")
-    try:
-        return open_model(args.frozen_encoder)
-    except NeedsHints as error:
-        raise ModelError(
-            f"{error} Give `casescope convert` what is missing, and train on its output."
-        ) from None
+    return open_encoder(args.frozen_encoder, folder if is_data_folder(folder) else None)
 
 
 def _train_model(args: argparse.Namespace) -> None:
@@ -142,15 +137,16 @@ def _train_model(args: argparse.Namespace) -> None:
 
     given = {field.name: getattr(args, field.name) for field in fields(TrainingSettings)}
     device = choose_device(args.device)
+    folder = args.input if args.input.is_dir() else args.input.parent
     recipe = Recipe(
         settings=TrainingSettings(**{name: value for name, value in given.items() if value is not None}),
         tasks=args.tasks,
-        frozen=_frozen_model(args),
+        frozen=_frozen_encoder(args, folder),
+        data_folder=folder,
         codes=CodeBook.load(args.codes) if args.codes else CodeBook(),
         **{"name": args.output.stem, **_read_card(args.card)},
     )
     cohort = read_cases(args, args.tasks, recipe.frozen.by_tumour if recipe.frozen else None)
-    recipe = replace(recipe, data_folder=args.input if args.input.is_dir() else args.input.parent)
     resume_path = args.output.with_name(f"{args.output.name}.resume")
     notice(f"{'Resuming' if resume_path.exists() else 'Training'} on {device.description}.")
     with progress_bar("Training", "batches", always=True) as progress:

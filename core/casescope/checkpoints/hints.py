@@ -44,6 +44,10 @@ def hints_as_json(hints: ModelHints) -> dict[str, Any]:
     return {name: str(value.resolve()) if isinstance(value, Path) else value for name, value in given.items()}
 
 
+class OnlyAnEncoderError(ModelError):
+    """The file is a report encoder with no case layer."""
+
+
 class NeedsHints(ModelError):
     """The model can be opened once the user supplies these fields of `ModelHints`."""
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from casescope.checkpoints.container import reading
-from casescope.checkpoints.hints import ModelHints, NeedsHints
+from casescope.checkpoints.hints import ModelHints, NeedsHints, OnlyAnEncoderError
 from casescope.checkpoints.model_file import read_model
 from casescope.errors import ModelError
-from casescope.model import Model
+from casescope.model import Model, TrainedEncoder
 
 _SAFETENSORS_HEADER_AT = 8
 
@@ -29,6 +29,19 @@ def open_model(path: Path, hints: ModelHints | None = None) -> Model:
     from casescope.checkpoints.fresco.assemble import read_fresco_model
 
     return read_fresco_model(path, hints)
+
+
+def open_encoder(path: Path, data: Path | None = None) -> TrainedEncoder:
+    """A model's encoder, or FrESCO's report-level checkpoint, whose vocabulary may be in `data`."""
+    try:
+        model = open_model(path)
+    except OnlyAnEncoderError:
+        from casescope.checkpoints.fresco.assemble import read_fresco_encoder
+
+        return read_fresco_encoder(path, data)
+    except NeedsHints as error:
+        raise ModelError(f"{error} Give `casescope convert` what is missing, and use its output.") from None
+    return TrainedEncoder(model.name, model.text_encoder(), model.by_tumour)
 
 
 def _model_in(folder: Path) -> Path:

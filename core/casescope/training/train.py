@@ -16,7 +16,7 @@ from casescope.checkpoints.container import round_to_half
 from casescope.checkpoints.fresco.encoders import build_tokenizer
 from casescope.errors import InputError
 from casescope.inference.device import Device, guarded
-from casescope.model import Model, TextEncoder
+from casescope.model import Model, TextEncoder, TrainedEncoder
 from casescope.model_info import Task
 from casescope.nets.attention import xavier_linear
 from casescope.nets.cnn import Cnn
@@ -47,8 +47,8 @@ class Recipe:
     settings: TrainingSettings = field(default_factory=TrainingSettings)
     tasks: Sequence[str] = ()
     """Empty for every labelled task."""
-    frozen: Model | None = None
-    """Keep this model's tokenizer and encoder, and train a new case layer on them."""
+    frozen: TrainedEncoder | None = None
+    """Keep this encoder and its tokenizer, and train a new case layer on them."""
     data_folder: Path | None = None
     """Where the vocabulary is, if the reports are a FrESCO data folder's ids with no raw text."""
     codes: CodeBook = field(default_factory=CodeBook)
@@ -106,14 +106,13 @@ def train(
         for task in tasks
     ]
     card = _card(cohort, recipe, training_cases, validation_cases, scores)
-    return Model(
-        recipe.name, tasks, network.context, TextEncoder(tokenizer, network.encoder, familiarity), card=card
-    )
+    encoder = TextEncoder(tokenizer, network.encoder, familiarity)
+    return Model(recipe.name, tasks, network.context, encoder, card=card)
 
 
 def _tokenizer(recipe: Recipe, cohort: Cohort, training: Sequence[Case]) -> Tokenizer:
     if recipe.frozen:
-        return recipe.frozen.text_encoder().tokenizer
+        return recipe.frozen.encoder.tokenizer
     stored = [report.tokens for case in cohort for report in case.reports if report.tokens]
     if recipe.data_folder and any(tokens.text_is_decoded for tokens in stored):
         vocabulary = read_vocabulary(recipe.data_folder)
@@ -138,7 +137,7 @@ def _encoder(
     recipe: Recipe, tokenizer: Tokenizer, training: Sequence[Example], classes: list[int]
 ) -> Cnn | Hisan:
     if recipe.frozen:
-        encoder = deepcopy(recipe.frozen.text_encoder().net)
+        encoder = deepcopy(recipe.frozen.encoder.net)
         # The tasks may be new ones, so the heads that read a report alone are fitted again.
         encoder.classify_layers = nn.ModuleList(xavier_linear(encoder.size, count) for count in classes)
         return encoder
@@ -160,7 +159,9 @@ def _label_names(task: Task, recipe: Recipe) -> dict[str, str]:
 
 
 def _run_digest(recipe: Recipe, examples: Sequence[Example]) -> str:
-    digest = hashlib.sha256(repr((recipe.settings, recipe.frozen and recipe.frozen.info.digest)).encode())
+    digest = hashlib.sha256(repr(recipe.settings).encode())
+    for weight in recipe.frozen.encoder.net.state_dict().values() if recipe.frozen else ():
+        digest.update(weight.numpy().tobytes())
     for example in examples:
         for array in (*example.reports, example.targets):
             digest.update(array.tobytes())

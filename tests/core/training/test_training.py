@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casescope import Cohort, load_model, read_cohort
+from casescope.checkpoints.load import open_model
 from casescope.errors import InputError
 from casescope.inference.packing import pad
 from casescope.model_info import ALIGNMENTS
@@ -15,6 +17,7 @@ from casescope.training import resume
 from casescope.training.dataset import Example, class_weights, split_cases
 from casescope.training.finish import _temperature
 from casescope.training.sparse_cnn import sparse_forward
+from casescope_resources import SAMPLE_CASES
 from tests.builders import MAX_WORDS, SMALL_TRAINING, VOCABULARY, case_of, labelled_table, random_model
 
 LUNG_CASE = case_of("left lung au av aw ax ay az au av aw ax", "addendum au av aw ax ay az au av aw ax")
@@ -97,6 +100,16 @@ def test_a_case_layer_trains_on_frescos_encoder_and_data(cli, data, tmp_path):
     folder, path = data / "fresco/v024-cnn", tmp_path / "m.safetensors"
     assert cli("train", folder / "data", "--frozen-encoder", folder, "-o", path, "--epochs", 10)[0] == 0
     assert load_model(path, "cpu").info.card["scores"]["site"]["accuracy"] > 0.8
+
+
+def test_frescos_encoder_needs_no_case_layer_beside_it(cli, data, tmp_path):
+    folder, path = data / "fresco/v024-cnn", tmp_path / "m.safetensors"
+    encoder = shutil.copy(folder / "encoder.h5", tmp_path)
+    assert "needs the vocabulary" in cli("train", SAMPLE_CASES, "--frozen-encoder", encoder, "-o", path)[2]
+    assert cli("train", folder / "data", "--frozen-encoder", encoder, "-o", path, "--epochs", 1)[0] == 0
+    ours, theirs = (open_model(each).encoder for each in (path, folder))
+    assert torch.equal(ours.net.convolutions[0].weight, theirs.net.convolutions[0].weight)
+    assert ours.tokenizer.vocabulary.words == theirs.tokenizer.vocabulary.words
 
 
 def test_a_data_folder_that_kept_no_text_trains_on_its_own_ids(cli, shared, tmp_path):

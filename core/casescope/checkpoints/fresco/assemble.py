@@ -8,10 +8,10 @@ from casescope.checkpoints.container import reading
 from casescope.checkpoints.fresco.archive import Checkpoint, read_checkpoint
 from casescope.checkpoints.fresco.companions import context_settings, find_data_folder, find_encoder
 from casescope.checkpoints.fresco.encoders import build_encoder, build_tokenizer
-from casescope.checkpoints.hints import ModelHints, NeedsHints
+from casescope.checkpoints.hints import ModelHints, NeedsHints, OnlyAnEncoderError
 from casescope.checkpoints.weights import with_weights
 from casescope.errors import ModelError
-from casescope.model import Model, TextEncoder
+from casescope.model import Model, TextEncoder, TrainedEncoder
 from casescope.model_info import Task
 from casescope.nets.case_context import CaseLevelContext
 from casescope.readers.fresco_folder import read_labels
@@ -20,11 +20,36 @@ from casescope.readers.fresco_folder import read_labels
 def read_fresco_model(path: Path, hints: ModelHints) -> Model:
     context = read_checkpoint(path)
     if context.kind != "context":
-        raise ModelError(
-            f"{path} is a report encoder. Open the case-level checkpoint that was trained on it."
+        raise OnlyAnEncoderError(
+            f"{path} is a report encoder. Open the case-level checkpoint that was trained on it, or train "
+            "one with `casescope train --frozen-encoder`."
         )
     with reading(path):
         return _assemble(context, hints)
+
+
+def read_fresco_encoder(path: Path, data: Path | None) -> TrainedEncoder:
+    """`data` stands in if the folder that the encoder was trained on is not where its settings say."""
+    checkpoint = read_checkpoint(path)
+    if checkpoint.metadata is None:
+        raise ModelError(
+            f"{path} is a mid-training file, which does not record its settings. Use the finished one."
+        )
+    with reading(path):
+        args = checkpoint.metadata["mod_args"]
+        folder = find_data_folder(checkpoint, [args["data_kwargs"].get("data_path")], ModelHints()) or data
+        if folder is None:
+            raise ModelError(
+                f"{path} needs the vocabulary in its data folder. Train on that folder, or put it beside the "
+                "encoder under the name data."
+            )
+        net = build_encoder(checkpoint, _task_heads(checkpoint), args, ModelHints())
+    tokenizer, _ = build_tokenizer(folder, net.settings.vocabulary_size)
+    return TrainedEncoder(_name(path), TextEncoder(tokenizer, net))
+
+
+def _name(path: Path) -> str:
+    return f"{path.absolute().parent.name}/{path.stem}"
 
 
 def _assemble(context: Checkpoint, hints: ModelHints) -> Model:
@@ -77,10 +102,10 @@ def _assemble(context: Checkpoint, hints: ModelHints) -> Model:
         notices.append(
             f"{context.path.name} is a mid-training file: the best epoch of a run that had not finished."
         )
-    name = f"{context.path.absolute().parent.name}/{context.path.stem}"
     sources = " and ".join(each.path.name for each in (context, encoder) if each)
     card = {"about": f"Trained with FrESCO, and read from {sources}. Those files record no scores."}
-    return Model(name, tasks, layer, text_encoder, settings.data_args.get("split_by_tumorid"), notices, card)
+    by_tumour = settings.data_args.get("split_by_tumorid")
+    return Model(_name(context.path), tasks, layer, text_encoder, by_tumour, notices, card)
 
 
 def _task_heads(checkpoint: Checkpoint) -> list[str]:
