@@ -7,6 +7,7 @@ from pathlib import Path
 from casescope.cases import Case, Report
 from casescope.checkpoints.hints import ModelHints
 from casescope.checkpoints.load import open_model
+from casescope.errors import InputError
 from casescope.explain.evidence import word_attention, word_evidence
 from casescope.explain.question import Question
 from casescope.explain.removal import removal_test
@@ -46,11 +47,11 @@ class Predictor:
 
     def predict(self, case: Case, *, rules: AttentionRules | None = None) -> Prediction:
         """For a what-if, pass a changed case, or `rules` that differ from `info.rules`."""
-        return self._engine.predict(case, rules)
+        return self._engine.predict(_checked(case), rules)
 
     def predict_all(self, cases: Iterable[Case], progress: Progress = no_progress) -> Iterator[Prediction]:
         """In order, and much faster than one at a time. `progress` is told (cases done, cases in all)."""
-        cases = list(cases)
+        cases = list(map(_checked, cases))
         done = 0
         for batch in self._engine.predict_batches(cases):
             done += len(batch)
@@ -68,7 +69,7 @@ class Predictor:
         rules: AttentionRules | None = None,
     ) -> WordEvidence:
         """Which words speak for `label` (else the predicted class) at `report`, in every report it sees."""
-        return word_evidence(self._engine, case, Question(task, report, label, against, rules))
+        return word_evidence(self._engine, _checked(case), Question(task, report, label, against, rules))
 
     def word_attention(self, report: Report, *, whole_lines: bool = False) -> WordScores:
         """A HiSAN encoder's own attention. All tasks share it."""
@@ -78,4 +79,10 @@ class Predictor:
         self, case: Case, task: str, *, share: float = 0.05, report: int = -1, label: str | None = None
     ) -> RemovalTest:
         """What is left of a class's probability once the strongest `share` of the words is deleted."""
-        return removal_test(self._engine, case, Question(task, report, label), share)
+        return removal_test(self._engine, _checked(case), Question(task, report, label), share)
+
+
+def _checked(case: object) -> Case:
+    if not (isinstance(case, Case) and all(isinstance(report, Report) for report in case.reports)):
+        raise InputError('A model reads a Case of Reports, such as Case("id", (Report("1", text),)).')
+    return case

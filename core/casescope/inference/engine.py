@@ -136,7 +136,15 @@ class Engine:
 
     def _predict_tokenized(self, cases: list[Case], ids: list[Ints]) -> list[Prediction]:
         with guarded(self.torch_device):
-            return self._predict(cases, Encoded(ids, self.embed(ids)), self.info.rules)
+            try:
+                return self._predict(cases, Encoded(ids, self.embed(ids)), self.info.rules)
+            except torch.OutOfMemoryError:
+                if len(cases) == 1:
+                    raise
+        half = len(cases) // 2
+        cut = sum(len(case.reports) for case in cases[:half])
+        first = self._predict_tokenized(cases[:half], ids[:cut])
+        return first + self._predict_tokenized(cases[half:], ids[cut:])
 
     @torch.no_grad()
     def _predict(self, cases: Sequence[Case], encoded: Encoded, rules: AttentionRules) -> list[Prediction]:

@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
+from casescope import CaseLevelContext
 from casescope.errors import DeviceError
 from casescope.inference.device import choose_device, cuda_devices, guarded
 from casescope.inference.packed_cnn import PackedCnn
@@ -67,6 +68,21 @@ def test_running_out_of_memory_halves_the_batch_and_goes_on(monkeypatch):
     cases = [random_case(seed) for seed in range(8)]
     expected = [each.logits["site"] for each in predictor_for(random_model()).predict_all(cases)]
     fail_when(monkeypatch, lambda reports: len(reports) > 3, torch.OutOfMemoryError("CUDA out of memory"))
+    results = [each.logits["site"] for each in predictor_for(random_model()).predict_all(cases)]
+    np.testing.assert_allclose(results, expected, atol=1e-5)
+
+
+def test_so_does_running_out_of_memory_in_the_case_layer(monkeypatch):
+    cases = [random_case(seed, 3) for seed in range(7)]
+    expected = [each.logits["site"] for each in predictor_for(random_model()).predict_all(cases)]
+    attend = CaseLevelContext.attend
+
+    def cramped(self, embeddings, *rest):
+        if len(embeddings) > 2:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return attend(self, embeddings, *rest)
+
+    monkeypatch.setattr(CaseLevelContext, "attend", cramped)
     results = [each.logits["site"] for each in predictor_for(random_model()).predict_all(cases)]
     np.testing.assert_allclose(results, expected, atol=1e-5)
 

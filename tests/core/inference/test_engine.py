@@ -6,6 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from casescope import Case, CaseScopeError, Report
 from casescope.errors import ModelError
 from casescope.inference import word_table
 from casescope.inference.answers import EMPTY_REPORT, make_answers
@@ -129,3 +130,12 @@ def test_head_habits_from_a_worked_example():
     assert replace(prediction, attention=attention).summary().head_habits.tolist() == [
         [1.25, 0.5, 0.375, 0.375]
     ]
+
+
+@pytest.mark.parametrize("wrong", ["some text", Report("1", "some text"), Case("a", ("some text",))])
+def test_text_in_place_of_a_case_is_told_how_to_make_one(wrong):
+    predictor = predictor_for(random_model())
+    with pytest.raises(CaseScopeError, match="Case of Reports"):
+        predictor.predict(wrong)
+    with pytest.raises(CaseScopeError, match="Case of Reports"):
+        list(predictor.predict_all([wrong]))
