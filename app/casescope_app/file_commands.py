@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from casescope.cases import Case, Report
 from casescope.checkpoints.hints import FRESCO_SUFFIXES, NeedsHints
+from casescope.errors import InputError
 from casescope.explain.question import Question
 from casescope.progress import Progress
 from casescope.readers.imported import counted
@@ -182,11 +183,10 @@ class FileCommands(QObject):
         dialog.answered.connect(self._session.open_model)
         dialog.open()
 
-    def _keep_report(self, case: Case | None, report: Report, extends: bool) -> bool:
-        # Another cohort may have finished opening behind the dialog.
-        if extends and case is not self._session.state.stored_case:
-            self._session.messages.show(
-                "That case is no longer open, so the report was not added to it.", "error"
-            )
-            return False
-        return self._reviewing.add_report(report, self._session.case_index if extends else None)
+    def _keep_report(self, case: Case | None, report: Report, new_id: str | None) -> None:
+        if new_id is not None:
+            self._reviewing.start_case(report, new_id)
+        elif case is self._session.state.stored_case and self._session.case_index is not None:
+            self._reviewing.extend_case(report, self._session.case_index)
+        else:  # Another cohort finished opening behind the dialog.
+            raise InputError("That case is no longer open, so the report was not added to it.")

@@ -152,7 +152,8 @@ class Tabs(QTabWidget):
         reviewed: list[dict[str, str]] = [{}] * len(summaries)
         for index in review.decisions:
             reviewed[index] = review.truth(index)
-        self.cohort.set_data(review.model, summaries, [case.labels for case in review.cases], reviewed)
+        labels, splits = [case.labels for case in review.cases], [case.split for case in review.cases]
+        self.cohort.set_data(review.model, summaries, labels, reviewed, splits)
         self.cohort.set_task(self._session.state.selection.task)
 
     def _read_cell(self, query: int, key: int) -> None:

@@ -3,7 +3,7 @@
 import argparse
 
 from casescope.output import replacing
-from casescope.summaries.settings import ENCODERS, SUMMARY_COLUMN, SummarizerSettings, TrainingSettings
+from casescope.summaries.settings import ENCODERS, SUMMARY_COLUMN, SummarizerSettings, SummaryTraining
 from casescope_app.cli.inputs import read_cases
 from casescope_app.cli.terminal import notice, progress_bar, refuse_to_overwrite
 
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how the report is read (default: %(default)s)",
     )
     group.add_argument("--summary-note", default="", metavar="TEXT", help="shown beside every draft")
-    for settings, flags in ((SummarizerSettings, _SHAPE_FLAGS), (TrainingSettings, _TRAINING_FLAGS)):
+    for settings, flags in ((SummarizerSettings, _SHAPE_FLAGS), (SummaryTraining, _TRAINING_FLAGS)):
         for name, meaning in flags.items():
             default = getattr(settings, name)
             group.add_argument(
@@ -56,8 +56,8 @@ def run(args: argparse.Namespace) -> None:
     settings = SummarizerSettings(
         encoder=args.summary_encoder, **{name: getattr(args, f"summary_{name}") for name in _SHAPE_FLAGS}
     )
-    training = TrainingSettings(
-        epochs=TrainingSettings.epochs if args.epochs is None else args.epochs,
+    training = SummaryTraining(
+        epochs=SummaryTraining.epochs if args.epochs is None else args.epochs,
         seed=args.seed,
         **{name: getattr(args, f"summary_{name}") for name in _TRAINING_FLAGS},
     )

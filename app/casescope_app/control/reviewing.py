@@ -90,16 +90,21 @@ class Reviewing(QObject):
         case, shown = self._session.state.case, self._session.state.selection.source
         return bool(self.can_decide and case and len(case.reports) > 1 and case.reports[shown].row is None)
 
-    def add_report(self, report: Report, case_index: int | None) -> bool:
-        """Extend a case, or start one. Returns whether the report was kept."""
-        with self._session.messages.showing_refusals():
-            if (review := self._session.review) is None:
-                raise InputError("The cases are still being read. Try again in a moment.")
-            case, position = _with_report(review, report, case_index)
-            self._put(review, case)
-            self._session.state.choose_source(position)
-            return True
-        return False
+    def start_case(self, report: Report, case_id: str) -> None:
+        """An empty id is made up. A refusal is raised, so that the caller can keep the text."""
+        review = self._open_review()
+        taken = {case.id for case in review.cases}
+        if case_id in taken:
+            raise InputError(f"There is a case {case_id} already. Open it, and add the report to it.")
+        case_id = case_id or _unused_id(taken, 1)
+        self._put(review, Case(case_id, (replace(report, id=f"{case_id}-1"),)))
+
+    def extend_case(self, report: Report, index: int) -> None:
+        """A refusal is raised, as by `start_case`."""
+        review = self._open_review()
+        case, position = _with_report(review.cases[index], report)
+        self._put(review, case)
+        self._session.state.choose_source(position)
 
     def remove_report(self) -> None:
         review, case, shown = (
@@ -110,10 +115,20 @@ class Reviewing(QObject):
         if review and case and self.can_remove_report:
             with self._session.messages.showing_refusals():
                 self._put(review, replace(case, reports=case.reports[:shown] + case.reports[shown + 1 :]))
-                put_back = partial(self.add_report, case.reports[shown], self._session.case_index)
+                put_back = partial(self._put_back, review, review.index_of(case.id), case.reports[shown])
                 self._session.messages.show(
                     f"Removed report {shown + 1} of {case.id}.", "info", ("Put it back", put_back)
                 )
+
+    def _put_back(self, review: Review, index: int, report: Report) -> None:
+        if review is self._session.review:
+            with self._session.messages.showing_refusals():
+                self.extend_case(report, index)
+
+    def _open_review(self) -> Review:
+        if self._session.review is None:
+            raise InputError("The cases are still being read. Try again in a moment.")
+        return self._session.review
 
     def _put(self, review: Review, case: Case) -> None:
         had_workspace = review.path is not None
@@ -151,17 +166,16 @@ class Reviewing(QObject):
             self.workspace_changed.emit()
 
 
-def _with_report(review: Review, report: Report, case_index: int | None) -> tuple[Case, int]:
-    """The new or longer case, and the report's position in it."""
-    if case_index is None:
-        taken = {case.id for case in review.cases}
-        case_id = next(name for number in count(1) if (name := f"pasted-{number}") not in taken)
-        return Case(case_id, (replace(report, id=f"{case_id}-1"),)), 0
-    case = review.cases[case_index]
+def _unused_id(taken: set[str], first: int) -> str:
+    return next(name for number in count(first) if (name := f"pasted-{number}") not in taken)
+
+
+def _with_report(case: Case, report: Report) -> tuple[Case, int]:
+    """The longer case, and the report's position in it."""
     if case.reports[0].embedding is not None:
         raise InputError(f"Case {case.id} holds report embeddings, so text cannot be added to it.")
     # A dated report takes its place in time: under the forward mask, the order changes the answers.
     later = [i for i, each in enumerate(case.reports) if report.date and each.date > report.date]
     place = min(later, default=len(case.reports))
-    report = replace(report, id=f"pasted-{len(case.reports) + 1}")
+    report = replace(report, id=_unused_id({each.id for each in case.reports}, len(case.reports) + 1))
     return replace(case, reports=(*case.reports[:place], report, *case.reports[place:])), place

@@ -23,7 +23,7 @@ _DATE_STYLES: Choices = (("Day first (31/12)", True), ("Month first (12/31)", Fa
 _COLUMN_OPTIONS = ("case_columns", "text_columns", "report_column", "date_column", "order_column")
 
 
-class Choice(QComboBox):
+class OptionChoice(QComboBox):
     """One of several values, or None for whatever is detected."""
 
     chosen = Signal(str, object)
@@ -96,7 +96,7 @@ class ChoicesForm(QWidget):
     def __init__(self, options: ReadOptions) -> None:
         super().__init__()
         self.options = options
-        self.fields: dict[str, Choice | ColumnsChoice] = {}
+        self.fields: dict[str, OptionChoice | ColumnsChoice] = {}
         """By the name of the option that each sets."""
         self._form = QFormLayout(self)
         self._form.setContentsMargins(0, 0, 0, 0)
@@ -151,8 +151,8 @@ class ChoicesForm(QWidget):
         self.show()
         self.fields[option].setFocus()
 
-    def _add_choice(self, caption: str, option: str) -> Choice:
-        field = Choice(option)
+    def _add_choice(self, caption: str, option: str) -> OptionChoice:
+        field = OptionChoice(option)
         self._add(caption, option, field)
         return field
 
@@ -161,7 +161,7 @@ class ChoicesForm(QWidget):
         self._add(caption, option, field)
         return field
 
-    def _add(self, caption: str, option: str, field: Choice | ColumnsChoice) -> None:
+    def _add(self, caption: str, option: str, field: OptionChoice | ColumnsChoice) -> None:
         field.setAccessibleName(caption.replace("&", ""))
         field.chosen.connect(self._choose)
         self._form.addRow(caption, field)

@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QRadioButton, QWidget
 
 from casescope.cases import Report
+from casescope.errors import CaseScopeError
 from casescope.limits import MAX_REPORT_CHARACTERS
 from casescope_app.dialogs.base import Dialog
 from casescope_app.widgets import plain
@@ -49,17 +50,22 @@ class ReportTextDialog(Dialog):
 
 
 class PasteDialog(ReportTextDialog):
-    def __init__(self, parent: QWidget, case_id: str | None, keep: Callable[[Report, bool], bool]) -> None:
-        """`keep` gets the report and whether it extends the case, and says whether it was kept."""
+    def __init__(
+        self, parent: QWidget, case_id: str | None, keep: Callable[[Report, str | None], None]
+    ) -> None:
+        """`keep` gets the report and the new case's id, or None to extend the case. It may refuse."""
         new_case = QRadioButton("Start a new case")
+        new_id = QLineEdit(placeholderText="Its id (optional)")
         extend = QRadioButton(plain.caption(f"Add to case {case_id or ''}"))
         kind, day = (
             QLineEdit(placeholderText="Kind, such as biopsy"),
             QLineEdit(placeholderText="Date, YYYY-MM-DD"),
         )
-        super().__init__("Paste a report", "Add", parent, "", row(new_case, extend, None), row(kind, day))
+        super().__init__("Paste a report", "Add", parent, "", row(new_case, new_id, extend), row(kind, day))
         self._keep = keep
-        self.extend, self.kind, self.day = extend, kind, day
+        self.new_id, self.extend, self.kind, self.day = new_id, extend, kind, day
+        new_id.setAccessibleName("The new case's id (optional)")
+        new_case.toggled.connect(new_id.setEnabled)
         kind.setAccessibleName("The kind of report (optional)")
         day.setAccessibleName("The report's date (optional)")
         new_case.setChecked(True)
@@ -71,7 +77,10 @@ class PasteDialog(ReportTextDialog):
         except ValueError:
             self.problem.show_message("Write the date as YYYY-MM-DD, or leave it out.", "error")
             return False
-        kept = self._keep(Report("pasted", text, day, self.kind.text().strip()), self.extend.isChecked())
-        if not kept:
-            self.problem.show_message("The report was not added. The main window says why.", "error")
-        return kept
+        new_id = None if self.extend.isChecked() else self.new_id.text().strip()
+        try:
+            self._keep(Report("pasted", text, day, self.kind.text().strip()), new_id)
+        except CaseScopeError as error:
+            self.problem.show_message(str(error), "error")
+            return False
+        return True

@@ -55,6 +55,7 @@ class LinePlot(Figure):
         self._x_labels: Sequence[str] | None = None
         self._percent = False
         self._current: float | None = None
+        self._current_name = ""
         self._box = QRectF()
         self._keys: list[QRectF] = []
         self._x_range = self._y_range = (0.0, 1.0)
@@ -80,9 +81,9 @@ class LinePlot(Figure):
         self._y_range = _padded(y_range or _extent([each.y for each in self._series]), 0.06)
         self._show_data()
 
-    def set_current(self, x: float | None) -> None:
+    def set_current(self, x: float | None, name: str = "") -> None:
         """Mark `x` with an upright line."""
-        self._current = x
+        self._current, self._current_name = x, name
         self._repaint()
 
     def position(self, x: float, y: float) -> QPointF:
@@ -164,10 +165,16 @@ class LinePlot(Figure):
                 painter, key.adjusted(_KEY_WIDTH + GAP, 0, -GAP, 0), series.name, self._scheme.text, LEFT
             )
         if self._current is not None:
-            x = self.position(self._current, 0).x()
-            if self._box.left() <= x <= self._box.right():
-                painter.setPen(QPen(translucent(self._scheme.text, 0.6), 1.5))
-                painter.drawLine(QLineF(x, self._box.top(), x, self._box.bottom()))
+            self._paint_current(painter, self.position(self._current, 0).x())
+
+    def _paint_current(self, painter: QPainter, x: float) -> None:
+        box, line = self._box, self._metrics().height()
+        if box.left() <= x <= box.right():
+            painter.setPen(QPen(translucent(self._scheme.text, 0.6), 1.5))
+            painter.drawLine(QLineF(x, box.top(), x, box.bottom()))
+            side, edge = (RIGHT, box.left()) if x > box.center().x() else (LEFT, x + GAP)
+            room = QRectF(edge, box.bottom() - line, max(x - box.left(), box.right() - x) - GAP, line)
+            draw_text(painter, room, self._current_name, self._scheme.muted, side)
 
     def _paint_line(self, painter: QPainter, number: int, line: list[QPointF], marks: list[QPointF]) -> None:
         if self._series[number].reference:

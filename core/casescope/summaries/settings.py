@@ -54,7 +54,7 @@ class SummarizerSettings:
 
 
 @dataclass(frozen=True)
-class TrainingSettings:
+class SummaryTraining:
     epochs: int = 12
     seed: int = 0
     batch: int = 32

@@ -5,11 +5,6 @@ from collections.abc import Mapping
 
 from casescope.review.codes import CodeBook
 
-COMPOSED_NOTE = (
-    "It learned from lines composed from codes, so its drafts and figures show coding put into words, "
-    "not free summarizing."
-)
-
 # Histologies whose standard name has been narrowed or replaced since TCGA was coded, or reads badly.
 _HISTOLOGIES = {
     "8460": "papillary serous carcinoma",

@@ -18,7 +18,7 @@ from casescope.inference.device import choose_device, guarded, to_device
 from casescope.nets.summarizer import SummarizerNet
 from casescope.progress import Progress, no_progress
 from casescope.summaries.results import SummarizerCard
-from casescope.summaries.settings import BOUNDARY, SummarizerSettings, TrainingSettings
+from casescope.summaries.settings import BOUNDARY, SummarizerSettings, SummaryTraining
 from casescope.summaries.summarizer import SPLITTER, Summarizer, padded
 from casescope.text.vocabulary import Vocabulary
 
@@ -78,7 +78,7 @@ class _Example(NamedTuple):
 def train_summarizer(
     data: TrainingData,
     settings: SummarizerSettings,
-    training: TrainingSettings,
+    training: SummaryTraining,
     *,
     note: str = "",
     device: str = "auto",
@@ -113,7 +113,7 @@ def _joined(cases: Sequence[Sequence[Pair]]) -> tuple[Pair, ...]:
 
 
 def _vocabularies(
-    data: TrainingData, settings: SummarizerSettings, training: TrainingSettings
+    data: TrainingData, settings: SummarizerSettings, training: SummaryTraining
 ) -> tuple[Vocabulary, Vocabulary]:
     texts = (SPLITTER.words(pair.text)[: settings.report_words] for pair in data.train)
     # The splitter's placeholders, such as <number>, stay unknown here, so that no draft holds one.
@@ -139,7 +139,7 @@ def _example(pair: Pair, reports: Vocabulary, lines: Vocabulary, settings: Summa
 def _epochs(
     net: SummarizerNet,
     examples: Sequence[_Example],
-    training: TrainingSettings,
+    training: SummaryTraining,
     unknown_id: int,
     progress: Progress,
 ) -> Iterator[int]:
@@ -165,7 +165,7 @@ def _epochs(
         yield epoch
 
 
-def _optimizer(net: SummarizerNet, training: TrainingSettings) -> torch.optim.Optimizer:
+def _optimizer(net: SummarizerNet, training: SummaryTraining) -> torch.optim.Optimizer:
     # At the full rate, attention settles on single words before their vectors mean anything.
     parameters = dict(net.named_parameters())
     slow = [parameters.pop(name) for name in _ALIGNMENT_WEIGHTS if name in parameters]

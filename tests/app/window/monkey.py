@@ -4,9 +4,9 @@ import random
 
 from PySide6.QtWidgets import QApplication, QDialog
 
-from casescope import Report
 from casescope_app.actions import MENUS, Action
 from casescope_app.control.model_host import ModelSource
+from casescope_app.dialogs.report_text import PasteDialog
 
 ACTION_IDS = [
     each.id for menu in MENUS.values() for each in menu if isinstance(each, Action) and each.id != "quit"
@@ -40,12 +40,7 @@ class Monkey:
             (8, lambda: self._pick(choose([why.label, why.against, why.head, case_tab.report_pane.shading]))),
             (2, lambda: session.open_model(ModelSource(choose(self.models)))),
             (2, lambda: session.open_cases(choose(self.inputs))),
-            (
-                1,
-                lambda: window.reviewing.add_report(
-                    Report("x", choose(TEXTS)), choose([None, session.case_index])
-                ),
-            ),
+            (1, self._paste),
         ]
         self.random.choices([move for _, move in moves], [weight for weight, _ in moves])[0]()
         for dialog in window.findChildren(QDialog):
@@ -73,6 +68,13 @@ class Monkey:
             assert state.case.id in tab.answers_title.text()
             for row, task in zip(tab.answers.rows, state.info.tasks if state.info else (), strict=True):
                 assert row.probability is None or row.probability == state.answers[task.name].probability
+
+    def _paste(self):
+        self.window.menus.action("paste").trigger()
+        for dialog in filter(QDialog.isVisible, self.window.findChildren(PasteDialog)):
+            dialog.editor.setPlainText(self.random.choice(TEXTS))
+            dialog.extend.setChecked(dialog.extend.isEnabled() and self.random.random() < 0.5)
+            dialog.accept()
 
     def _pick(self, choice):
         if choice.isVisible() and choice.isEnabled() and choice.count():

@@ -61,6 +61,19 @@ def test_a_pasted_report_starts_a_case_or_extends_one_and_is_kept(launch):
     assert launch().state.case.id == "pasted-1"
 
 
+def test_a_pasted_case_takes_the_id_given_unless_a_case_has_it(app):
+    app.press("Ctrl+N")
+    dialog = app.dialog()
+    dialog.editor.setPlainText("Right kidney, nephrectomy: clear cell carcinoma.")
+    dialog.new_id.setText("SAMPLE-02")
+    dialog.accept()
+    assert "SAMPLE-02 already" in dialog.problem.text()
+    dialog.new_id.setText(" 00417 ")
+    dialog.accept()
+    app.settle()
+    assert (app.state.case.id, len(app.session.review.cases)) == ("00417", 26)
+
+
 def test_a_pasted_report_can_be_removed_and_put_back(app):
     assert not app.window.menus.action("remove_report").isEnabled()
     paste(app, "Wrong patient.", extend=True)
@@ -77,7 +90,7 @@ def test_a_paste_never_lands_in_a_cohort_that_opened_behind_its_dialog(app, fres
     app.session.open_cases(fresco / "data")
     app.settle()
     app.press("Ctrl+Return")
-    assert "no longer open" in app.message
+    assert "no longer open" in app.dialog().problem.text()
     assert app.session.review.path is None
 
 

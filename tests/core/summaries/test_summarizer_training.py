@@ -8,7 +8,7 @@ import torch
 from casescope.cases import Case, Cohort, Report
 from casescope.errors import InputError
 from casescope.summaries.file import load_summarizer, save_summarizer
-from casescope.summaries.settings import SummarizerSettings, TrainingSettings
+from casescope.summaries.settings import SummarizerSettings, SummaryTraining
 from casescope.summaries.training import Pair, TrainingData, train_summarizer
 
 PAIRS = tuple(
@@ -16,7 +16,7 @@ PAIRS = tuple(
     for side, organ in product(("left", "right"), ("breast", "lung", "kidney"))
 )
 DATA = TrainingData("toy", PAIRS * 4, PAIRS)
-QUICK = TrainingSettings(epochs=60, dropout=0, word_dropout=0, learning_rate=0.03)
+QUICK = SummaryTraining(epochs=60, dropout=0, word_dropout=0, learning_rate=0.03)
 
 
 def train(encoder="attention", data=DATA, **changes):
@@ -101,4 +101,4 @@ def test_what_cannot_be_learned_is_refused():
 @pytest.mark.parametrize("change", [{"epochs": 0}, {"learning_rate": math.nan}, {"seed": -1}])
 def test_senseless_settings_are_refused(change):
     with pytest.raises(InputError, match="must be"):
-        TrainingSettings(**change)
+        SummaryTraining(**change)

@@ -106,7 +106,7 @@ class CoveragePanel(QWidget):
         point, labelled = self._evaluation.at(self._threshold), self._evaluation.labelled
         with QSignalBlocker(self.threshold_box):
             self.threshold_box.setValue(100 * min(self._threshold, 1))
-        self.plot.set_current(point.coverage)
+        self.plot.set_current(point.coverage, f"Threshold {self.threshold_box.text()}")
         self.rest_button.setEnabled(point.coded < labelled)
         if point.accuracy is not None:
             coded = f"{point.coverage:.1%} is coded ({point.coded:,} of {labelled:,})"

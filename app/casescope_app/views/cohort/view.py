@@ -15,6 +15,7 @@ from casescope_app.jobs import Worker
 from casescope_app.views.cohort.scores import ScoresPage
 from casescope_app.views.cohort.spread import SpreadPage
 from casescope_app.widgets import plain
+from casescope_app.widgets.choice import Choice
 from casescope_app.widgets.layouts import column, fill, row
 
 _CHANNEL = "evaluate"
@@ -25,6 +26,7 @@ _NO_TRUTH = {_LABELS: "None has a label to score this task by.", _REVIEWED: "Non
 _REVIEW_CAUTION = (
     "Reviewers saw the suggestions and chose their cases, so these scores may not hold for the rest."
 )
+_TRAINING_CAUTION = "These include cases marked for training, which flatter a model that learnt from them."
 _WAITING = "Scores appear here as the model reads the cases."
 
 
@@ -41,6 +43,7 @@ class CohortView(QWidget):
         self._summaries: Sequence[CaseSummary | None] = ()
         self._labels: Sequence[Mapping[str, str]] = ()
         self._reviewed: Sequence[Mapping[str, str]] = ()
+        self._splits: Sequence[str] = ()
         self._task = ""
         self._stale = False
         self._worker = Worker(self)
@@ -50,6 +53,8 @@ class CohortView(QWidget):
         self.mode_box = QComboBox()
         self.mode_box.setAccessibleName("What to compare the answers with")
         self.mode_box.addItems(_MODES)
+        self.split_box = Choice("Which cases to score")
+        self.split_box.hide()
         self.status = plain.label(wrap=True)
         self.notes = plain.label(wrap=True, muted=True)
         self.message = plain.label(wrap=True, muted=True)
@@ -58,11 +63,13 @@ class CohortView(QWidget):
         self._pages = QStackedWidget()
         for page in (self.message, self.scores, self.spread):
             self._pages.addWidget(page)
-        fill(self, column(row(self.task_box, self.mode_box, (self.status, 1)), (self._pages, 1), self.notes))
+        controls = row(self.task_box, self.mode_box, self.split_box, (self.status, 1))
+        fill(self, column(controls, (self._pages, 1), self.notes))
         self.setMinimumWidth(_NARROWEST)
 
         self.task_box.activated.connect(self._choose_task)
         self.mode_box.currentIndexChanged.connect(self._start_over)
+        self.split_box.chosen.connect(self._start_over)
         self.scores.cases_chosen.connect(self.cases_chosen)
         self.spread.cases_chosen.connect(self.cases_chosen)
         self._show_message(_WAITING)
@@ -73,8 +80,9 @@ class CohortView(QWidget):
         summaries: Sequence[CaseSummary | None],
         labels: Sequence[Mapping[str, str]],
         reviewed: Sequence[Mapping[str, str]],
+        splits: Sequence[str] = (),
     ) -> None:
-        """The sequences follow the cohort's cases. The last two are read later, on another thread.
+        """The sequences follow the cohort's cases. Labels and reviewed values are read on another thread.
 
         It is cheap to call often while a cohort runs: nothing is scored until the tab is seen.
         """
@@ -85,6 +93,7 @@ class CohortView(QWidget):
                 self.task_box.addItem(task.title, task.name)
             self.task_box.setCurrentIndex(max(0, self.task_box.findData(self._task)))
         self._info, self._summaries, self._labels, self._reviewed = info, tuple(summaries), labels, reviewed
+        self._offer_splits(splits)
         if is_update:
             # Work under way is left to finish. Were it replaced each time, a large run would show nothing.
             self._stale = True
@@ -109,6 +118,18 @@ class CohortView(QWidget):
         super().showEvent(event)
         self._score_if_stale()
 
+    def _offer_splits(self, splits: Sequence[str]) -> None:
+        self._splits, names = splits, sorted(set(splits) - {""})
+        options = [("All cases", None), *((f"Split: {name}", name) for name in names)]
+        self.split_box.offer(options, self.split_box.value())
+        self.split_box.setVisible(len(set(splits)) > 1)
+
+    def _chosen_summaries(self) -> Sequence[CaseSummary | None]:
+        if (chosen := self.split_box.value()) is None:
+            return self._summaries
+        pairs = zip(self._summaries, self._splits, strict=True)
+        return [summary if split == chosen else None for summary, split in pairs]
+
     def _choose_task(self) -> None:
         self.set_task(self.task_box.currentData())
         self.task_chosen.emit(self._task)
@@ -128,14 +149,19 @@ class CohortView(QWidget):
             task = self._info.task(self.task_box.currentData())
             truth = self._reviewed if self.mode_box.currentIndex() == _REVIEWED else self._labels
             self._worker.submit(
-                _CHANNEL, partial(evaluate, task, self._summaries, truth), self._show, self._show_error
+                _CHANNEL,
+                partial(evaluate, task, self._chosen_summaries(), truth),
+                self._show,
+                self._show_error,
             )
 
     def _show(self, evaluation: TaskEvaluation) -> None:
         mode, read = self.mode_box.currentIndex(), len(evaluation.spread.cases)
         status = [f"{count_cases(read)} read."]
-        if read < len(self._summaries):
-            status = [f"{read:,} of {count_cases(len(self._summaries))} read so far."]
+        split = self.split_box.value()
+        total = len(self._summaries) if split is None else self._splits.count(split)
+        if read < total:
+            status = [f"{read:,} of {count_cases(total)} read so far."]
         notes = [] if mode == _SPREAD else list(evaluation.notes)
         if not read:
             self._show_message(_WAITING)
@@ -143,6 +169,7 @@ class CohortView(QWidget):
             self.scores.set_evaluation(evaluation, "Reviewed as" if mode == _REVIEWED else "Labelled")
             status.append(f"{len(evaluation.scored):,} scored.")
             notes += [_REVIEW_CAUTION] * (mode == _REVIEWED)
+            notes += [_TRAINING_CAUTION] * (split in (None, "train") and "train" in self._splits)
             self._show_page(self.scores, evaluation, status, notes)
         else:
             self.spread.set_evaluation(evaluation)

@@ -66,6 +66,18 @@ def test_it_shows_scores_and_says_what_was_left_out(view):
     assert "Abstained" in view.notes.text()
 
 
+def test_one_split_is_scored_alone_and_training_cases_are_pointed_out(view, settle):
+    assert not view.split_box.isVisible()
+    view.set_data(INFO, SUMMARIES, LABELS, NOTHING, ["train"] * 3 + ["test"] * 3 + ["val"])
+    settle(view)
+    assert "marked for training" in view.notes.text()
+    view.split_box.setCurrentText("Split: test")
+    view.split_box.activated.emit(1)
+    settle(view)
+    assert view.status.text() == "3 cases read. 3 scored."
+    assert (list(view.evaluation.scored), view.notes.text()) == ([3, 4, 5], "")
+
+
 def test_cells_and_buttons_lead_to_their_cases(qtbot, view, click):
     confusion = view.scores.confusion
     assert click(confusion, confusion.cell_rect(0, 0))[0] == [0, 1, 5]
