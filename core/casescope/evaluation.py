@@ -25,6 +25,8 @@ WITHOUT_CONTEXT = "Without context"
 # A note quotes only what looks like a code: the wrong column may have been taken for the labels.
 _QUOTABLE = re.compile(r"[\w./-]{1,12}")
 _CASES_PER_STEP = 2_000
+# With fewer, a bootstrap has seen too few mistakes, and its interval claims far too much.
+_CASES_A_CLASS_FOR_AN_INTERVAL = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +43,10 @@ class Scores:
     def texts(self) -> tuple[str, str, str]:
         """Accuracy, macro F1 and calibration error, as the window and the terminal show them."""
         accuracy, f1 = self.accuracy, self.macro_f1
+        is_thin = len(self.confidence) < _CASES_A_CLASS_FOR_AN_INTERVAL * len(self.confusion.classes)
         return (
             f"{accuracy.value:.1%} ({100 * accuracy.low:.1f}–{100 * accuracy.high:.1f})",
-            f"{f1.value:.3f} ({f1.low:.3f}–{f1.high:.3f})",
+            f"{f1.value:.3f} ({'too few cases' if is_thin else f'{f1.low:.3f}–{f1.high:.3f}'})",
             f"{self.reliability.error:.3f}",
         )
 

@@ -172,8 +172,9 @@ def _live_details(prediction: Prediction, task: Task, report: int) -> Iterator[t
         (task.labels[i], probabilities[i])
         for i in np.argsort(-probabilities, kind="stable")[1 : 1 + _RUNNERS_UP]
     ]
+    shown = [other for other in others if other[1] >= 0.01 or other is others[0]]
     yield (
-        "or " + ", ".join(_brief(task, *other) for other in others if other[1] >= 0.01 or other is others[0]),
+        "next: " + ", ".join(_brief(task, *other) for other in shown),
         "Runners-up: "
         + "; ".join(f"{task.describe(label)}, {percent(sure)}" for label, sure in others)
         + ".",

@@ -63,6 +63,7 @@ def click(qtbot, view):
 def test_it_shows_scores_and_says_what_was_left_out(view):
     assert [cells[1].text()[:5] for cells in view.scores.table.values()] == ["80.0%", "80.0%"]
     assert view.status.text() == "6 of 7 cases read so far. 5 scored."
+    assert all(cells[2].text().endswith("(too few cases)") for cells in view.scores.table.values())
     assert "Abstained" in view.notes.text()
 
 
