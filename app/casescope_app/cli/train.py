@@ -48,6 +48,7 @@ _HELP = {
     "weight_decay": "AdamW's weight decay",
     "dropout": "dropout on report embeddings and in the case layer",
     "word_dropout": "the share of words blanked in training",
+    "adversarial": "also learn each batch with its word vectors pushed this far the worst way",
     "label_smoothing": "the share of each label spread over the other classes",
     "class_weights": "weigh rare classes more",
     "merge_share": "the share of cases shown as one merged report",

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from casescope.errors import InputError
 from casescope.progress import Progress
+from casescope.training.adversarial import pushed_uphill
 from casescope.training.dataset import MISSING, Example, class_weights
 from casescope.training.network import Network, Outputs
 from casescope.training.resume import ResumeFile, TrainingState
@@ -137,6 +138,9 @@ class Loop:
         loss = self._loss(phase, network.forward(embeddings, batch))
         optimizer.zero_grad()
         torch.autograd.backward(loss)
+        if phase.trains_encoder and self._settings.adversarial:
+            with pushed_uphill(network.encoder.embedding.weight, self._settings.adversarial):
+                torch.autograd.backward(self._loss(phase, network.forward(network.embed(batch), batch)))
         nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM, foreach=True)
         for group in optimizer.param_groups:
             group["lr"] = self._learning_rate(step)

@@ -7,17 +7,9 @@ from casescope.errors import InputError
 from casescope.model_info import Alignment
 
 ENCODER_SETTINGS = (
-    *(
-        "encoder",
-        "word_size",
-        "max_words",
-        "vocabulary",
-        "min_cases",
-        "bag_of_embeddings",
-        "windows",
-        "filters",
-    ),
-    *("encoder_heads", "encoder_head_size", "words_per_line", "schedule", "word_dropout"),
+    *("encoder", "word_size", "max_words", "vocabulary", "min_cases", "bag_of_embeddings"),
+    *("windows", "filters", "encoder_heads", "encoder_head_size", "words_per_line"),
+    *("schedule", "word_dropout", "adversarial"),
 )
 """Those that play no part when the encoder is frozen."""
 
@@ -51,6 +43,7 @@ class TrainingSettings:
     weight_decay: float = 0.05
     dropout: float = 0.2
     word_dropout: float = 0.1
+    adversarial: float = 0.0
     label_smoothing: float = 0.02
     class_weights: bool = False
     merge_share: float = 0.0
@@ -61,7 +54,8 @@ class TrainingSettings:
             flag = "--" + name.replace("_", "-")
             if type(value) is int and not (0 if name == "seed" else 1) <= value < 2**31:
                 raise InputError(f"{flag} must be a positive whole number, not {value}.")
-            if type(value) is float and not 0 <= value < 1:
-                raise InputError(f"{flag} must be at least 0 and below 1, not {value}.")
+            limit = 100 if name == "adversarial" else 1
+            if type(value) is float and not 0 <= value < limit:
+                raise InputError(f"{flag} must be at least 0 and below {limit}, not {value}.")
         if not self.windows or not 1 <= min(self.windows) <= max(self.windows) <= self.max_words:
             raise InputError("--windows must lie between 1 and --max-words.")

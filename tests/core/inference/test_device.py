@@ -123,7 +123,8 @@ def test_inference_and_explanations_make_no_tensor_on_the_default_device(kind, a
 
 @pytest.mark.parametrize("kind", ["cnn", "hisan"])
 def test_training_makes_no_tensor_on_the_default_device(kind):
-    settings = TrainingSettings(encoder=kind, word_size=4, filters=3, epochs=1, hard=True, class_weights=True)
+    extras = {"hard": True, "class_weights": True, "adversarial": 1.0}
+    settings = TrainingSettings(encoder=kind, word_size=4, filters=3, epochs=1, **extras)
     network = Network(new_encoder(settings, 9, [2]), [2], settings)
     examples, reports = [Example([np.arange(9), np.arange(3)], np.array([[0], [1]]))] * 2, []
     with torch.device("meta"), NoDefaultDevice():

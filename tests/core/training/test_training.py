@@ -43,8 +43,8 @@ def train(cli, table, tmp_path):
     "flags",
     [
         (),
-        ("--encoder", "hisan", "--class-weights"),
-        ("--schedule", "two-step", "--merge-share", 0.2),
+        ("--encoder", "hisan", "--class-weights", "--adversarial", 0.1),
+        ("--schedule", "two-step", "--merge-share", 0.2, "--adversarial", 0.1),
     ],
 )
 def test_a_trained_model_codes_an_addendum_from_its_context(train, flags):
