@@ -10,7 +10,7 @@ Alignment = Literal["scaled-dot", "dot", "general", "additive", "content", "loca
 ALIGNMENTS: tuple[Alignment, ...] = get_args(Alignment)
 PARAMETER_FREE_ALIGNMENTS: tuple[Alignment, ...] = ("scaled-dot", "dot", "content")
 
-SITE_TASK, SIDE_TASK = "site", "laterality"
+SITE_TASK, SIDE_TASK, HISTOLOGY_TASK = "site", "laterality", "histology"
 STAND_IN_NOTICE = (
     "This model's own tokenizer rules are unknown, so a plain one stands in for new text: lower-cased "
     "runs of letters and digits. Watch the share of unknown words."
@@ -44,8 +44,8 @@ class Task:
     """The last class means "no answer"."""
     ntask_gated: bool = False
     """The model's Ntask head can withhold this task's answer."""
-    out_of_scope: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
-    """The sites for which this task has no meaningful answer, each with the flag to show."""
+    out_of_scope: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False, hash=False)
+    """Under "site" and "histology": the labels with which this task has no answer, each with its flag."""
     threshold: float | None = None
     """The probability from which the validation answers were 97% right."""
 

@@ -11,6 +11,7 @@ from casescope.model_info import Task
 ABSTAINED = "abstained"
 NOT_APPLICABLE = "not applicable"
 NOT_TRAINED = "not trained for this site"
+NOT_TRAINED_HISTOLOGY = "not trained for this histology"
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +21,7 @@ class Answer:
     label: str
     probability: float
     flag: str = ""
-    """Why the label should not be used: ABSTAINED, NOT_APPLICABLE or NOT_TRAINED; else empty."""
+    """Why the label should not be used: one of the flags above, or empty."""
     alone_label: str | None = None
     """What the encoder says of this report without the rest of its case; None with no encoder."""
     alone_probability: float | None = None

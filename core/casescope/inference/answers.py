@@ -7,7 +7,7 @@ import numpy as np
 
 from casescope.arrays import Floats, Ints
 from casescope.model import TextEncoder
-from casescope.model_info import SITE_TASK, Task
+from casescope.model_info import HISTOLOGY_TASK, SITE_TASK, Task
 from casescope.results import ABSTAINED, Answer
 
 EMPTY_REPORT = "The report has no words."
@@ -22,13 +22,11 @@ def make_answers(
 ) -> list[Mapping[str, Answer]]:
     """Each report's answers, from each task's [report, class]. `alone_logits` is empty with no encoder."""
     best = [_best(task, values) for task, values in zip(tasks, logits, strict=True)]
-    sites = next(
-        (labels for task, (labels, _) in zip(tasks, best, strict=True) if task.name == SITE_TASK), None
-    )
+    predicted = {task.name: labels for task, (labels, _) in zip(tasks, best, strict=True)}
     columns = []
     for number, (task, (labels, probabilities)) in enumerate(zip(tasks, best, strict=True)):
         alone = _best(task, alone_logits[number]) if alone_logits else (repeat(None), repeat(None))
-        columns.append(map(Answer, labels, probabilities, _flags(task, labels, sites, ntask_logits), *alone))
+        columns.append(map(Answer, labels, probabilities, _flags(task, predicted, ntask_logits), *alone))
     names = [task.name for task in tasks]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
@@ -38,15 +36,19 @@ def _best(task: Task, logits: Floats) -> tuple[list[str], list[float]]:
     return [task.labels[index] for index in logits.argmax(axis=1).tolist()], probabilities.tolist()
 
 
-def _flags(
-    task: Task, labels: list[str], sites: list[str] | None, ntask_logits: Floats | None
-) -> Iterator[str]:
-    for row, label in enumerate(labels):
+def _flags(task: Task, predicted: Mapping[str, list[str]], ntask_logits: Floats | None) -> Iterator[str]:
+    # A site's flag wins over a histology's, in whatever order a file lists them.
+    scopes = [
+        (predicted[name], task.out_of_scope[name])
+        for name in (SITE_TASK, HISTOLOGY_TASK)
+        if name in predicted and name in task.out_of_scope
+    ]
+    for row, label in enumerate(predicted[task.name]):
         withheld = task.ntask_gated and ntask_logits is not None and ntask_logits[row] > 0
         if withheld or (task.abstains and label == task.labels[-1]):
             yield ABSTAINED
         else:
-            yield task.out_of_scope.get(sites[row], "") if sites else ""
+            yield next((flags[given[row]] for given, flags in scopes if given[row] in flags), "")
 
 
 def text_warnings(encoder: TextEncoder, reports: Sequence[Ints]) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ def pushed_uphill(vectors: Tensor, distance: float) -> Iterator[None]:
     values = vectors.detach()
     kept = values.clone()
     if vectors.grad is not None:
-        values.add_(normalize(vectors.grad, dim=(0, 1)), alpha=distance)
+        values.add_(normalize(vectors.grad.flatten(), dim=0).view_as(values), alpha=distance)
     try:
         yield
     finally:

@@ -1,7 +1,7 @@
 """What is settled once the weights are fixed: calibration, thresholds, scope and scores."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from casescope.cases import Case
 from casescope.checkpoints.container import round_to_half
 from casescope.metrics.classification import accuracy, calibration_error, macro_f1, threshold_for_accuracy
-from casescope.model_info import SIDE_TASK, SITE_TASK, Task
-from casescope.results import NOT_APPLICABLE, NOT_TRAINED
+from casescope.model_info import HISTOLOGY_TASK, SIDE_TASK, SITE_TASK, Task
+from casescope.results import NOT_APPLICABLE, NOT_TRAINED, NOT_TRAINED_HISTOLOGY
 from casescope.review.codes import is_paired
 from casescope.training.dataset import MISSING, Example
 from casescope.training.network import Network
@@ -21,6 +21,7 @@ TARGET_ACCURACY = 0.97
 _TEMPERATURES = np.geomspace(0.25, 4, 81).tolist()
 # A task covers a site if at least this share of the site's training cases carry its label.
 _MIN_LABELLED_SHARE = 0.2
+_MIN_CASES_OF_A_HISTOLOGY = 10
 _NOT_PAIRED_LABEL = "0"
 
 
@@ -75,18 +76,26 @@ def validation_scores(
     return scores
 
 
-def out_of_scope(task: Task, training: Sequence[Case]) -> dict[str, str]:
-    """The sites at which the task's answer means nothing, each with its flag."""
-    sited = [labels for case in training if SITE_TASK in (labels := case.labels)]
-    cases = Counter(labels[SITE_TASK] for labels in sited)
-    labelled = Counter(labels[SITE_TASK] for labels in sited if task.name in labels)
-    # Sparse labels everywhere are not a gap at any one site.
-    enough = _MIN_LABELLED_SHARE * labelled.total() / max(1, cases.total())
-    always_names_a_side = task.name == SIDE_TASK and _NOT_PAIRED_LABEL not in task.labels
-    flags = {}
-    for site, count in sorted(cases.items()):
-        if always_names_a_side and is_paired(site) is False:
-            flags[site] = NOT_APPLICABLE
-        elif labelled[site] < enough * count:
-            flags[site] = NOT_TRAINED
-    return flags
+def out_of_scope(task: Task, training: Sequence[Case]) -> dict[str, dict[str, str]]:
+    """The sites and histologies with which the task's answer means nothing, each with its flag."""
+    cases = [case.labels for case in training]
+    sites = dict.fromkeys(_unlabelled(task, cases, SITE_TASK, 1), NOT_TRAINED)
+    if task.name == SIDE_TASK and _NOT_PAIRED_LABEL not in task.labels:
+        seen = sorted({labels[SITE_TASK] for labels in cases if SITE_TASK in labels})
+        sites |= {site: NOT_APPLICABLE for site in seen if is_paired(site) is False}
+    # A covered site can hide a gap: TCGA grades the brain's lower-grade gliomas, but no glioblastoma.
+    covered = [labels for labels in cases if labels.get(SITE_TASK) not in sites]
+    histologies = _unlabelled(task, covered, HISTOLOGY_TASK, _MIN_CASES_OF_A_HISTOLOGY)
+    scopes = {SITE_TASK: sites, HISTOLOGY_TASK: dict.fromkeys(histologies, NOT_TRAINED_HISTOLOGY)}
+    return {name: flags for name, flags in scopes.items() if flags}
+
+
+def _unlabelled(task: Task, cases: Sequence[Mapping[str, str]], by: str, fewest: int) -> list[str]:
+    """The labels of `by`, with at least `fewest` cases, whose cases seldom have the task's label."""
+    counts = Counter(labels[by] for labels in cases if by in labels)
+    labelled = Counter(labels[by] for labels in cases if by in labels and task.name in labels)
+    # Sparse labels everywhere are not a gap in any one place.
+    enough = _MIN_LABELLED_SHARE * labelled.total() / max(1, counts.total())
+    return sorted(
+        each for each, count in counts.items() if count >= fewest and labelled[each] < enough * count
+    )

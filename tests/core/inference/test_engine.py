@@ -112,7 +112,7 @@ def test_rules_that_the_model_cannot_follow_are_refused():
 def test_flags_for_abstention_ntask_and_scope():
     tasks = [
         Task("site", ("C18", "C50", "abs_site"), abstains=True),
-        Task("side", ("left", "right"), ntask_gated=True, out_of_scope={"C18": "not applicable"}),
+        Task("side", ("left", "right"), ntask_gated=True, out_of_scope={"site": {"C18": "not applicable"}}),
     ]
     logits = [np.log([[0.8, 0.1, 0.1], [0.1, 0.2, 0.7], [0.1, 0.6, 0.3]]), np.zeros((3, 2))]
     answers = make_answers(tasks, logits, [], np.array([-1, -1, 1]))
@@ -122,6 +122,15 @@ def test_flags_for_abstention_ntask_and_scope():
         ("", "abstained"),
     ]
     assert [each["site"].probability for each in answers] == pytest.approx([0.8, 0.7, 0.6])
+
+
+def test_a_sites_flag_wins_over_a_histologys():
+    scope = {"histology": {"9440": "this histology"}, "site": {"C50": "this site"}}
+    tasks = [Task("site", ("C50", "C71")), Task("histology", ("9400", "9440"))]
+    tasks.append(Task("grade", ("G2", "G3"), out_of_scope=scope))
+    logits = [np.eye(2)[rows] for rows in ([0, 1, 1], [1, 1, 0], [0, 0, 0])]
+    flags = [each["grade"].flag for each in make_answers(tasks, logits, [], None)]
+    assert flags == ["this site", "this histology", ""]
 
 
 def test_head_habits_from_a_worked_example():

@@ -11,7 +11,7 @@ TASKS = (
     Task("site", ("C18", "C34", "C50"), {"C18": "Colon", "C34": "Lung", "C50": "Breast"}, threshold=0.8),
     Task("subsite", ("C18.9", "C34.1", "C50.9"), {"C18.9": "Colon, NOS", "C50.9": "Breast, NOS"}),
     Task("histology", ("8140", "8500", "8520"), {"8500": "Duct carcinoma", "8520": "Lobular carcinoma"}),
-    Task("laterality", ("left", "right"), out_of_scope={"C18": NOT_APPLICABLE}),
+    Task("laterality", ("left", "right"), out_of_scope={"site": {"C18": NOT_APPLICABLE}}),
 )
 MODEL = ModelInfo("sample", "a" * 64, TASKS, "hisan", 2, True, "scaled-dot", False, card={"seed": [1]})
 OTHER_MODEL = replace(MODEL, name="other", digest="b" * 64)

@@ -8,14 +8,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from casescope import Cohort, load_model, read_cohort
+from casescope import Case, Cohort, Report, load_model, read_cohort
 from casescope.checkpoints.load import open_model
 from casescope.errors import InputError
 from casescope.inference.packing import pad
-from casescope.model_info import ALIGNMENTS
+from casescope.model_info import ALIGNMENTS, Task
 from casescope.training import resume
 from casescope.training.dataset import Example, class_weights, split_cases
-from casescope.training.finish import _temperature
+from casescope.training.finish import _temperature, out_of_scope
 from casescope.training.sparse_cnn import sparse_forward
 from casescope_resources import SAMPLE_CASES
 from tests.builders import MAX_WORDS, SMALL_TRAINING, VOCABULARY, case_of, labelled_table, random_model
@@ -62,8 +62,10 @@ def test_the_model_knows_its_limits_and_carries_its_card(train, tmp_path):
     )
     predictor = load_model(train("--card", card)[0], "cpu")
     info = predictor.info
-    assert info.task("laterality").out_of_scope == {"C18": "not applicable"}
-    assert info.task("grade").out_of_scope == dict.fromkeys(["C34", "C50"], "not trained for this site")
+    assert info.task("laterality").out_of_scope == {"site": {"C18": "not applicable"}}
+    assert info.task("grade").out_of_scope == {
+        "site": dict.fromkeys(["C34", "C50"], "not trained for this site")
+    }
     assert (info.name, info.card["limits"][0], info.task("site").describe("C34")) == (
         "Mine",
         "Made up.",
@@ -76,6 +78,20 @@ def test_the_model_knows_its_limits_and_carries_its_card(train, tmp_path):
         "unlike"
         in predictor.predict(case_of("whisk the eggs and fold in the flour then bake it all")).warnings[0]
     )
+
+
+def test_a_histology_with_no_labels_is_out_of_scope_at_a_site_that_has_them():
+    groups = [
+        (20, {"site": "C71", "histology": "9400", "grade": "G2"}),
+        (12, {"site": "C71", "histology": "9440"}),
+        (3, {"site": "C71", "histology": "9442"}),
+        (20, {"site": "C50", "histology": "8500"}),
+    ]
+    cases = [Case("a", (Report("1", "", labels=labels),)) for count, labels in groups for _ in range(count)]
+    assert out_of_scope(Task("grade", ("G2", "G3")), cases) == {
+        "site": {"C50": "not trained for this site"},
+        "histology": {"9440": "not trained for this histology"},
+    }
 
 
 def test_every_alignment_trains_on_a_frozen_encoder(train):
