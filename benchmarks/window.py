@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.common import parser_with_data, print_table
@@ -49,6 +50,7 @@ main([])
 def moments(script: str, home: str) -> list[float]:
     """The seconds from launch to each time that the script prints, as medians of five runs."""
     environment = os.environ | dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"], home)
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed program is compiled once.
     runs = []
     for _ in range(5):
         launched = time.time()
@@ -68,8 +70,10 @@ def run_until(condition: Callable[[], object]) -> None:
 
 
 def pause(seconds: float) -> None:
-    end = time.monotonic() + seconds
-    run_until(lambda: time.monotonic() > end)
+    """Idle as a window does between two keys. Polling would take the GIL from the worker."""
+    loop = QEventLoop()
+    QTimer.singleShot(round(1000 * seconds), loop.quit)
+    loop.exec()
 
 
 def switching(window: MainWindow, situation: str) -> Iterator[list[str]]:
@@ -102,8 +106,11 @@ def long_cases(window: MainWindow) -> Iterator[list[str]]:
     for name, case in cases.items():
         started = time.perf_counter()
         session.state.open(case, session.host.info, None)
+        run_until(lambda: session.state.prediction)
+        drawn = time.perf_counter() - started
         run_until(lambda: session.state.evidence)
-        yield [f"{name}, coded, drawn and shaded", f"{time.perf_counter() - started:.2f} s"]
+        shaded = time.perf_counter() - started
+        yield [f"{name}, coded and drawn", f"{drawn:.2f} s; words shaded by {shaded:.2f} s"]
     bar, steps = window.tabs.case.report_pane.text.verticalScrollBar(), []
     for _ in range(100):
         started = time.perf_counter()

@@ -1,6 +1,7 @@
 """The open case, the selection in it, and the model's results for exactly that."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from casescope.inference.engine import Engine
 
 Shading = Literal["evidence", "words", "lines", "none"]
+_SHORT_CASE = 32
 REMOVED_SHARE = 0.05
 
 
@@ -236,10 +238,19 @@ class CaseState(QObject):
 # These run on the worker's thread.
 
 
+def _cores_for(case: Case) -> AbstractContextManager[None]:
+    """A short case is computed while the window paints it. A long one outlasts the painting."""
+    from casescope.inference.device import leaving_a_core_free
+
+    return leaving_a_core_free() if len(case.reports) <= _SHORT_CASE else nullcontext()
+
+
 def _predict(
     case: Case, rules: AttentionRules | None, stored: Case | None, engine: "Engine", progress: Progress
 ) -> tuple[Prediction, Prediction | None]:
-    return engine.predict(case, rules, progress), engine.predict(stored, None, progress) if stored else None
+    with _cores_for(case):
+        changed = engine.predict(case, rules, progress)
+        return changed, engine.predict(stored, None, progress) if stored else None
 
 
 def _find_evidence(
@@ -247,7 +258,8 @@ def _find_evidence(
 ) -> WordEvidence:
     from casescope.explain.evidence import word_evidence
 
-    return word_evidence(engine, case, question, focus, progress)
+    with _cores_for(case):
+        return word_evidence(engine, case, question, focus, progress)
 
 
 def _find_attention(

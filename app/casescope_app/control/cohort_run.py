@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from casescope.inference.engine import Engine
 
 _CHANNEL = "cohort"
-_STEP_SECONDS = 0.03
+_STEP_SECONDS = 0.02
 _FIRST_STEP_CHARACTERS = 10_000.0
 _LEAST_CHARGED = 200
 
@@ -77,11 +77,14 @@ def _summaries(engine: "Engine", cases: Sequence[Case]) -> Iterator[list[CaseSum
 
     A case that the model refuses does not stop the others. The first refusal is raised at the end.
     """
+    from casescope.inference.device import leaving_a_core_free
+
     refusals: list[str] = []
     waiting, characters = iter(cases), _FIRST_STEP_CHARACTERS
     while step := _take(waiting, characters):
         started = time.monotonic()
-        summaries = _code(engine, step, refusals)
+        with leaving_a_core_free():
+            summaries = _code(engine, step, refusals)
         characters *= 1.25 if time.monotonic() - started < _STEP_SECONDS else 0.8
         yield summaries
     if refusals:

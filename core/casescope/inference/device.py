@@ -96,6 +96,20 @@ def _full_float32(device: torch.device) -> Iterator[None]:
             backend.fp32_precision = precision
 
 
+@contextmanager
+def leaving_a_core_free() -> Iterator[None]:
+    """For work behind a window that is being painted.
+
+    torch's threads wait for each other at every operation, so one that shares its core stalls them all.
+    """
+    usual = torch.get_num_threads()
+    torch.set_num_threads(max(1, usual - 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
+
+
 def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     """Copy to a GPU from pinned memory, without waiting for it."""
     tensor = torch.from_numpy(np.require(array, requirements=["C", "W"]))

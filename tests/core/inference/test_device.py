@@ -7,7 +7,7 @@ from torch.overrides import TorchFunctionMode
 
 from casescope import CaseLevelContext
 from casescope.errors import DeviceError
-from casescope.inference.device import choose_device, cuda_devices, guarded
+from casescope.inference.device import choose_device, cuda_devices, guarded, leaving_a_core_free
 from casescope.inference.packed_cnn import PackedCnn
 from casescope.model_info import ALIGNMENTS
 from casescope.training.dataset import Example
@@ -130,3 +130,10 @@ def test_training_makes_no_tensor_on_the_default_device(kind):
     with torch.device("meta"), NoDefaultDevice():
         Loop(network, examples, examples, settings).run([JOINT], None, lambda *_: None, reports.append)
     assert len(reports) == 1
+
+
+def test_background_work_leaves_a_core_free_and_gives_it_back():
+    usual = torch.get_num_threads()
+    with leaving_a_core_free():
+        assert torch.get_num_threads() == max(1, usual - 1)
+    assert torch.get_num_threads() == usual
