@@ -30,7 +30,7 @@ class WordTable:
     ) -> None:
         row_bytes = 4 * sum(int(np.prod(shape)) for shape in shapes)
         self.capacity = min(vocabulary_size, max(min_words, TABLE_BYTES // row_bytes))
-        self.columns = [torch.empty(self.capacity, *shape, device=device) for shape in shapes]
+        self.columns = [_empty((self.capacity, *shape), device) for shape in shapes]
         self._compute, self._device = compute, device
         self._slot_of_word = np.full(vocabulary_size, -1, dtype=np.int32)
         self._word_in_slot = np.full(self.capacity, -1)
@@ -61,3 +61,10 @@ class WordTable:
             column[places] = rows
         self._slot_of_word[words], self._word_in_slot[slots] = slots, words
         self._last_use[slots] = self._lookups
+
+
+def _empty(shape: tuple[int, ...], device: torch.device) -> Tensor:
+    if device.type != "cpu":
+        return torch.empty(shape, device=device)
+    # numpy asks Linux for huge pages and torch does not. They make filling and gathering rows faster.
+    return torch.from_numpy(np.empty(shape, dtype=np.float32))
