@@ -22,11 +22,11 @@ from casescope.limits import MAX_REPORTS
 from casescope.readers.read import read_input
 
 SIZES = (10_000, 100_000)
-WORDS = ("invasive", "ductal", "carcinoma,", "left", "breast", "margins", "are", "clear.\n", "grade", "2")
+WORDS = ("invasive", "ductal", "carcinoma,\n", "left", "breast\n", "margins", "are", "clear.\n", "grade", "2")
 
 
 def records(count: int) -> Iterator[dict[str, str]]:
-    """Reports of 100 words, three to a case, with their dates out of order."""
+    """Reports of 100 words in some 30 lines, three to a case, with their dates out of order."""
     chance = random.Random(0)
     texts = [" ".join(chance.choices(WORDS, k=99)) for _ in range(100)]
     for number in range(count):

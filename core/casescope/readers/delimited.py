@@ -13,6 +13,7 @@ from casescope.readers import names
 from casescope.readers.columns import Row, find_header, known_names
 from casescope.readers.imported import Import, Layout
 from casescope.readers.options import ReadOptions
+from casescope.readers.row_ends import RowEnds, count_line_ends
 from casescope.readers.table import HEAD_ROWS, Table, read_table
 from casescope.readers.text_file import TextFile, bounded_lines
 
@@ -73,7 +74,7 @@ def sniff(file: TextFile) -> Dialect | None:
 
 
 def read_delimited(file: TextFile, dialect: Dialect) -> Import:
-    file.survey(lambda: count_rows(file, dialect))
+    survey_table(file, dialect)
     try:
         return _read(file, dialect)
     except _BadQuotes as refusal:
@@ -129,7 +130,13 @@ def _fits_every_row(file: TextFile, dialect: Dialect) -> bool:
     return fits and not header[0].startswith('"')
 
 
-def count_rows(file: TextFile, dialect: Dialect) -> None:
+def survey_table(file: TextFile, dialect: Dialect) -> None:
+    # Reports have many lines each. If those counted as rows, a large table would be parsed twice.
+    count = RowEnds(dialect.separator, dialect.quote).count if dialect.quote else count_line_ends
+    file.survey(lambda: _count_rows(file, dialect), count)
+
+
+def _count_rows(file: TextFile, dialect: Dialect) -> None:
     """Refuse too many reports now, while none is in memory."""
     request = file.request
     reports = 0

@@ -12,7 +12,7 @@ import numpy as np
 from casescope.arrays import Ints
 from casescope.errors import InputError
 from casescope.readers.cells import cell_text
-from casescope.readers.delimited import Dialect, count_rows, rows_of
+from casescope.readers.delimited import Dialect, rows_of, survey_table
 from casescope.readers.request import Request, refusing_damage
 from casescope.readers.text_file import TextFile, bounded_lines
 
@@ -51,7 +51,7 @@ def read_data(request: Request) -> FolderData:
 
 def _read_csv(request: Request) -> FolderData:
     file, dialect = TextFile(request), Dialect(",")
-    file.survey(lambda: count_rows(file, dialect))
+    survey_table(file, dialect)
     ids: list[Ints] = []
     kept: list[list[str]] = []
     with file.open() as text:

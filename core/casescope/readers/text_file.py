@@ -12,6 +12,7 @@ from casescope import limits
 from casescope.errors import InputError
 from casescope.readers import decoding
 from casescope.readers.request import Request
+from casescope.readers.row_ends import count_line_ends
 
 GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
@@ -54,10 +55,16 @@ class TextFile:
                 text.seek(0)
             yield text
 
-    def survey(self, on_many_lines: Callable[[], object] = lambda: None, *, by_line: bool = True) -> None:
+    def survey(
+        self,
+        on_many_lines: Callable[[], object] = lambda: None,
+        count_lines: Callable[[bytes], int] = count_line_ends,
+        *,
+        by_line: bool = True,
+    ) -> None:
         """Skim the bytes to settle the encoding, and to refuse what is too large before any of it is kept.
 
-        `on_many_lines` is called once if there are more lines than an input may have reports.
+        `on_many_lines` is called once if `count_lines` finds more than an input may have reports.
         """
         if self.request.head is not None:
             return
@@ -75,10 +82,10 @@ class TextFile:
                     self.encoding = decoding.detect_encoding(
                         chunk + rest, self.request.name, complete=not rest
                     )
-                breaks = next((chunk.count(end) for end in (b"\n", b"\r") if end in chunk), 0)
-                unbroken = 0 if breaks else unbroken + len(chunk)
+                unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
                 if by_line and unbroken > 32 * limits.MAX_REPORT_CHARACTERS:
                     raise self.request.too_long("a line")
+                breaks = count_lines(chunk)
                 if lines <= limits.MAX_REPORTS < lines + breaks:
                     on_many_lines()
                 lines += breaks
