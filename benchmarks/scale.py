@@ -8,9 +8,13 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.common import parser_with_data, print_table, tcga
 
 PREDICT = "import sys; from casescope_app.cli import main; sys.exit(main(['predict', *sys.argv[1:]]))"
+# A shared machine's speed drifts, so the short runs stand on both sides of the long one.
+RUNS = (*[1, 10_000] * 3, 100_000, *[10_000, 1] * 3)
 
 
 def measure(texts: list[str], count: int, folder: Path) -> tuple[float, float]:
@@ -31,7 +35,11 @@ def measure(texts: list[str], count: int, folder: Path) -> tuple[float, float]:
 def main() -> None:
     texts = [case.reports[0].text for case in tcga(parser_with_data(__doc__).parse_args().data, "reports")]
     with tempfile.TemporaryDirectory() as folder:
-        results = {count: measure(texts, count, Path(folder)) for count in (1, 10_000, 100_000)}
+        runs = [(count, measure(texts, count, Path(folder))) for count in RUNS]
+    results = {
+        count: np.mean([result for size, result in runs if size == count], axis=0)
+        for count in sorted({*RUNS})
+    }
     start_up = results.pop(1)[0]
     rows = (
         [f"{count:,}", f"{seconds - start_up:.1f} s", f"{peak:,.0f} MB"]
