@@ -21,6 +21,8 @@ from casescope.nets.hisan import Hisan
 _CPU_LINES_AT_ONCE = 128
 _LINE_PAIRS_AT_ONCE = {"cpu": 2**15, "cuda": 2**22}
 _MASKED = -1e30
+# torch's softmax is six times slower on rows that do not fill a vector register, and lines have 15 words.
+_REGISTER_FLOATS = 16
 
 
 class PackedHisan:
@@ -37,6 +39,7 @@ class PackedHisan:
         pooled = torch.zeros(len(reports), self._heads * self._size, device=self._device)
         if len(lines) == 0:
             return pooled
+        lines = np.pad(lines, ((0, 0), (0, max(0, _REGISTER_FLOATS - lines.shape[1]))))
         slots = to_device(self.table.slots(lines), self._device)
         masks = to_device(np.where(lines == 0, np.float32(_MASKED), np.float32(0)), self._device)
         step = _CPU_LINES_AT_ONCE if self._device.type == "cpu" else len(lines)
