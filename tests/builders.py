@@ -1,5 +1,7 @@
 """Small random models and cases."""
 
+from itertools import product
+
 import numpy as np
 import torch
 
@@ -81,3 +83,18 @@ SMALL_TRAINING = [
     *("--encoder-heads", 2, "--encoder-head-size", 8, "--epochs", 14, "--patience", 14),
     *("--learning-rate", 0.03, "--word-dropout", 0, "--dropout", 0.05),
 ]
+
+
+def screening_table(path):
+    lines = ["case_id,text,reportable,site,laterality"]
+    organs = {"C34": "lung", "C50": "breast"}
+    findings = {"yes": "carcinoma", "no": "no carcinoma"}
+    for number, (side, site, reportable) in enumerate(
+        [*product(["left", "right", ""], organs, findings)] * 12
+    ):
+        lines.append(
+            f"p{number},{side} {organs[site]}: {findings[reportable]},{reportable},{site},"
+            + (side or "not stated")
+        )
+    path.write_text("\n".join(lines))
+    return path

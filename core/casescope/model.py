@@ -38,12 +38,18 @@ class TrainedEncoder:
     by_tumour: bool | None = None
 
 
+def _task_settings(task: Task) -> dict[str, Any]:
+    # Workspaces name a model by its digest, so a setting that it does not use must stay out of that.
+    return {name: value for name, value in asdict(task).items() if value or name != "no_ground_flag"}
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     name: str
     tasks: Sequence[Task]
     context: CaseLevelContext = field(repr=False)
-    """It has a head for each task, and FrESCO's Ntask head after them if the model has one."""
+    """It has a head for each task. Then may come FrESCO's Ntask head, or one with a logit for each task that
+    has a `no_ground_flag`."""
     encoder: TextEncoder | None = field(repr=False)
     """None for a bare case layer, which reads report embeddings."""
     by_tumour: bool | None = None
@@ -57,7 +63,11 @@ class Model:
 
     @property
     def has_ntask(self) -> bool:
-        return len(self.context.classify_layers) > len(self.tasks)
+        return len(self.context.classify_layers) > len(self.tasks) + self.has_ground_head
+
+    @property
+    def has_ground_head(self) -> bool:
+        return any(task.no_ground_flag for task in self.tasks)
 
     def text_encoder(self) -> TextEncoder:
         if self.encoder is None:
@@ -77,7 +87,7 @@ class Model:
         """Everything but the weights that an answer depends on, as JSON values."""
         context, rules = self.context, self.context.rules
         settings: dict[str, Any] = {
-            "tasks": [asdict(task) for task in self.tasks],
+            "tasks": [_task_settings(task) for task in self.tasks],
             "ntask": self.has_ntask,
             "context": {
                 "doc_embed_size": context.q.in_features,

@@ -10,7 +10,8 @@ Alignment = Literal["scaled-dot", "dot", "general", "additive", "content", "loca
 ALIGNMENTS: tuple[Alignment, ...] = get_args(Alignment)
 PARAMETER_FREE_ALIGNMENTS: tuple[Alignment, ...] = ("scaled-dot", "dot", "content")
 
-SITE_TASK, SIDE_TASK, HISTOLOGY_TASK = "site", "laterality", "histology"
+REPORTABLE_TASK, SITE_TASK, SUBSITE_TASK = "reportable", "site", "subsite"
+SIDE_TASK, HISTOLOGY_TASK = "laterality", "histology"
 STAND_IN_NOTICE = (
     "This model's own tokenizer rules are unknown, so a plain one stands in for new text: lower-cased "
     "runs of letters and digits. Watch the share of unknown words."
@@ -45,9 +46,11 @@ class Task:
     ntask_gated: bool = False
     """The model's Ntask head can withhold this task's answer."""
     out_of_scope: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False, hash=False)
-    """Under "site" and "histology": the labels with which this task has no answer, each with its flag."""
+    """Under "reportable", "site" and "histology": the labels with which this task has no answer, and why."""
     threshold: float | None = None
     """The probability from which the validation answers were 97% right."""
+    no_ground_flag: str = ""
+    """The flag for a text that gives no ground for any class; empty if the model cannot tell."""
 
     @property
     def title(self) -> str:
@@ -68,7 +71,8 @@ class Task:
 
 def task_title(name: str) -> str:
     """A task's name as a heading."""
-    return name[:1].upper() + name[1:].replace("_", " ")
+    words = [word.upper() if len(word) == 1 else word for word in name.split("_")]
+    return name[:1].upper() + " ".join(words)[1:]
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from casescope.errors import InputError
 from casescope.model_info import ALIGNMENTS
+from casescope.oncology.codes import CodeBook
 from casescope.readers.decoding import read_text
-from casescope.review.codes import CodeBook
 from casescope.training.settings import ENCODER_SETTINGS, TrainingSettings
 from casescope_app.cli import train_summarizer
 from casescope_app.cli.inputs import add_input_arguments, read_cases
@@ -21,9 +21,15 @@ if TYPE_CHECKING:
     from casescope.model import TrainedEncoder
     from casescope.training.loop import EpochReport
 
-_CHOICES = {"encoder": ("cnn", "hisan"), "alignment": ALIGNMENTS, "schedule": ("joint", "two-step")}
+_CHOICES = {
+    "encoder": ("cnn", "hisan"),
+    "tokenizer": ("plain", "clinical"),
+    "alignment": ALIGNMENTS,
+    "schedule": ("joint", "two-step"),
+}
 _HELP = {
     "encoder": "the report encoder",
+    "tokenizer": "clinical also reads negation, history, sizes, TNM, and rare or misspelt words",
     "word_size": "the size of a word's vector",
     "max_words": "how many words of a report are read",
     "vocabulary": "the most words to know",
@@ -40,6 +46,7 @@ _HELP = {
     "hard": "attend to one report only",
     "forward_mask": "hide later reports from earlier ones",
     "positions": "location alignment: the most reports in a case",
+    "share_name_words": "classes whose names have a word in common share weights",
     "schedule": "train everything together, or the encoder first as FrESCO does",
     "epochs": "passes over the training cases, in each step",
     "patience": "stop after this many epochs with no gain in validation accuracy",
@@ -65,6 +72,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=(),
         metavar="A,B,...",
         help="label columns (default: the usual ones)",
+    )
+    add(
+        "--withhold",
+        type=comma_separated,
+        default=(),
+        metavar="LABEL,...",
+        help='labels, such as "not stated", that the model learns to give as a flag',
     )
     add(
         "--frozen-encoder",
@@ -109,7 +123,9 @@ def run(args: argparse.Namespace) -> None:
     check_model_output(args.output)
     if args.summarizer:
         settings = [field.name for field in fields(TrainingSettings) if field.name not in ("seed", "epochs")]
-        _refuse_flags(args, [*settings, "tasks", "frozen_encoder", "codes", "card"], "a summarizer")
+        _refuse_flags(
+            args, [*settings, "tasks", "withhold", "frozen_encoder", "codes", "card"], "a summarizer"
+        )
         train_summarizer.run(args)
     else:
         _train_model(args)
@@ -142,6 +158,7 @@ def _train_model(args: argparse.Namespace) -> None:
     recipe = Recipe(
         settings=TrainingSettings(**{name: value for name, value in given.items() if value is not None}),
         tasks=args.tasks,
+        withhold=args.withhold,
         frozen=_frozen_encoder(args, folder),
         data_folder=folder,
         codes=CodeBook.load(args.codes) if args.codes else CodeBook(),

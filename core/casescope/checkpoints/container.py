@@ -1,5 +1,6 @@
 """Our files: one safetensors file whose header holds a JSON description with a kind and a version."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from torch import Tensor
 from casescope.errors import ModelError
 from casescope.output import replacing
 
-_HEADER_KEY = "casescope"
+_HEADER_KEY, _CHECKSUM = "casescope", "checksum"
 
 
 def write_container(
@@ -23,8 +24,10 @@ def write_container(
     """Tensors that half precision holds exactly are stored in it, at half the size."""
     header = json.dumps({"format": kind, "version": version, **description}, separators=(",", ":"))
     stored = {name: _compact(tensor.detach().cpu()).contiguous() for name, tensor in tensors.items()}
+    # One key: safetensors writes several in no fixed order, and the same model must give the same bytes.
+    sealed = f'{header[:-1]},"{_CHECKSUM}":"{_checksum(header, stored)}"}}'
     with replacing(path) as temporary:
-        temporary.write_bytes(save(stored, {_HEADER_KEY: header}))
+        temporary.write_bytes(save(stored, {_HEADER_KEY: sealed}))
 
 
 def read_container(path: Path, kind: str, newest_version: int) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -43,6 +46,10 @@ def read_container(path: Path, kind: str, newest_version: int) -> tuple[dict[str
             raise ModelError(
                 f"{path} is truncated, damaged or not a CaseScope {kind} ({error}). Copy it again."
             ) from None
+        if kept := description.pop(_CHECKSUM, None):
+            unsealed = header.replace(f',"{_CHECKSUM}":"{kept}"', "")
+            if kept != _checksum(unsealed, tensors):
+                raise ModelError(f"{path} is damaged: its contents do not match its checksum. Copy it again.")
     # Copied, so that nothing points into a mapped file that may be replaced.
     return description, {
         name: tensor.to(torch.float32 if tensor.is_floating_point() else tensor.dtype, copy=True)
@@ -69,6 +76,13 @@ def round_to_half(module: torch.nn.Module) -> None:
     with torch.no_grad():
         for parameter in module.parameters():
             parameter.copy_(parameter.half())
+
+
+def _checksum(header: str, tensors: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256(header.encode())
+    for _, tensor in sorted(tensors.items()):
+        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def _compact(tensor: Tensor) -> Tensor:

@@ -59,23 +59,36 @@ class CaseLevelContext(nn.Module):
         self, doc_embeds: Tensor, num_docs: Tensor, rules: AttentionRules | None = None
     ) -> ContextOutput:
         """`forward`, with the attention and the values too, and under other `rules` if given."""
-        rules = rules or self.rules
         position = torch.arange(doc_embeds.shape[1], device=doc_embeds.device)
         real = position < num_docs.to(doc_embeds.device)[:, None]
-        allowed = real[:, None, :, None] & real[:, None, None, :]
-        if rules.forward_mask:
-            allowed = allowed & (position <= position[:, None])
-
         x = self.dropout(doc_embeds.masked_fill(~real[..., None], 0))
         queries, keys, values = (project(layer, x, self.heads) for layer in (self.q, self.k, self.v))
+        attention, joined = self._mix(queries, keys, values, real, rules or self.rules)
+        joined = self.dropout(joined)
+        return ContextOutput([layer(joined) for layer in self.classify_layers], attention, values)
+
+    def forward_packed(self, embeddings: Tensor, real: Tensor) -> list[Tensor]:
+        """`forward` with no work on padding: a row in and out for each true cell of `real` [case, report]."""
+        x, rows = self.dropout(embeddings), (real.flatten().cumsum(dim=0) - 1).view_as(real)
+        queries, keys, values = (
+            project(layer, x, self.heads)[:, rows].transpose(0, 1) for layer in (self.q, self.k, self.v)
+        )
+        joined = self.dropout(self._mix(queries, keys, values, real, self.rules)[1][real])
+        return [layer(joined) for layer in self.classify_layers]
+
+    def _mix(
+        self, queries: Tensor, keys: Tensor, values: Tensor, real: Tensor, rules: AttentionRules
+    ) -> tuple[Tensor, Tensor]:
+        """The attention, and the heads' outputs joined as [case, report, width]."""
+        allowed = real[:, None, :, None] & real[:, None, None, :]
+        if rules.forward_mask:
+            allowed = allowed.tril()
         scores = self._alignment_for(rules)(queries, keys)
         attention = self._pick_one(scores, allowed) if rules.hard else masked_softmax(scores, allowed)
         if rules.muted_heads:
             kept = [head not in rules.muted_heads for head in range(self.heads)]
             attention = attention * attention.new_tensor(kept)[:, None, None]
-
-        joined = self.dropout((self.dropout(attention) @ values).transpose(1, 2).flatten(2))
-        return ContextOutput([layer(joined) for layer in self.classify_layers], attention, values)
+        return attention, (self.dropout(attention) @ values).transpose(1, 2).flatten(2)
 
     def _alignment_for(self, rules: AttentionRules) -> nn.Module:
         if rules.alignment == self.rules.alignment:

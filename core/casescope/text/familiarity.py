@@ -10,6 +10,7 @@ from casescope.arrays import Ints
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary
 
+MOSTLY_UNKNOWN, MAX_UNKNOWN_SHARE = "The model does not know most of the words.", 0.5
 _LEAST_TABLE_BITS, _MOST_TABLE_BITS = 12, 22
 _MIN_CASES = 3
 _MIN_WORDS = 10
@@ -46,6 +47,8 @@ class Familiarity:
     min_words: int = 0
     clinic_cues: Sequence[int] = ()
     pathology_cues: Sequence[int] = ()
+    min_words_for_pairs: int = 0
+    """A model may know one-line diagnoses, whose few pairs say little."""
 
     @classmethod
     def learn(
@@ -65,11 +68,9 @@ class Familiarity:
             clinic_cues=_known_ids(_CLINIC_CUES, tokenizer.vocabulary),
             pathology_cues=_known_ids(_PATHOLOGY_CUES, tokenizer.vocabulary),
         )
-        reports = [ids for case in validation for ids in case if len(ids) >= learnt.min_words] or validation[
-            0
-        ]
+        reports = [ids for case in validation for ids in case if len(ids) >= _MIN_WORDS] or validation[0]
         low = float(np.quantile([learnt.share(ids) for ids in reports], _LOW_QUANTILE))
-        learnt = replace(learnt, min_share=_ALLOWANCE * low)
+        learnt = replace(learnt, min_share=_ALLOWANCE * low, min_words_for_pairs=_MIN_WORDS)
         trained_on_such_notes = np.mean([learnt.is_another_kind(ids) for ids in reports]) > _MOST_FALSE_ALARMS
         return replace(learnt, clinic_cues=(), pathology_cues=()) if trained_on_such_notes else learnt
 
@@ -88,6 +89,8 @@ class Familiarity:
         """For one report. `words_so_far` includes the earlier ones: a short addendum is nothing unusual."""
         if words_so_far < self.min_words:
             return f"Only {words_so_far} word{'s' * (words_so_far != 1)} to go on: too little to trust."
+        if len(ids) < self.min_words_for_pairs:
+            return MOSTLY_UNKNOWN if np.mean(ids == self.unknown_id) > MAX_UNKNOWN_SHARE else ""
         if len(ids) >= self.min_words and (share := self.share(ids)) < self.min_share:
             return (
                 f"This text is unlike the model's training reports: it knows {share:.0%} of the word pairs."

@@ -11,6 +11,7 @@ import numpy as np
 from casescope.arrays import Ints
 from casescope.cases import Report
 from casescope.errors import InputError, ModelError
+from casescope.text.clinical import ClinicalSplitter
 from casescope.text.vocabulary import Vocabulary
 from casescope.text.words import Splitter, StandInSplitter, WordSplitter, span_array
 
@@ -19,6 +20,8 @@ def splitter_from_settings(settings: Mapping[str, Any]) -> Splitter:
     match settings["kind"]:
         case WordSplitter.KIND:
             return WordSplitter()
+        case ClinicalSplitter.KIND:
+            return ClinicalSplitter()
         case StandInSplitter.KIND:
             return StandInSplitter()
         case "bardi-1":

@@ -23,7 +23,7 @@ class Example:
 
     reports: Sequence[Ints] = field(repr=False)
     targets: Ints
-    """[report, task]: class indices, or MISSING."""
+    """[report, head]: class indices, or MISSING. `head_sizes` lists the heads."""
 
     def merged(self) -> "Example":
         """The case as a single report, with each task's latest label."""
@@ -56,25 +56,47 @@ def split_cases(cohort: Cohort, seed: int) -> tuple[list[Case], list[Case]]:
     return training, validation
 
 
-def find_tasks(cases: Sequence[Case], names: Sequence[str] = ()) -> list[Task]:
-    """The tasks called `names`, or else every labelled one, with the classes that the cases hold."""
+def find_tasks(cases: Sequence[Case], names: Sequence[str] = (), withhold: Sequence[str] = ()) -> list[Task]:
+    """The tasks called `names`, or else every labelled one, with the classes that the cases hold.
+
+    A label in `withhold` is no class. It says that the text gives no ground for one, and becomes a flag.
+    """
     classes: dict[str, set[str]] = {}
     for case in cases:
         for report in case.reports:
             for name, label in report.labels.items():
                 classes.setdefault(name, set()).add(label)
+    flags = {
+        name: next((flag for flag in withhold if flag in labels), "") for name, labels in classes.items()
+    }
+    for name, labels in classes.items():
+        if len(labels.intersection(withhold)) > 1:
+            raise InputError(
+                f"The task {name!r} has more than one of the labels to withhold. It may have one."
+            )
+        labels.discard(flags[name])
     chosen = list(dict.fromkeys(names)) or [name for name, labels in classes.items() if len(labels) > 1]
     if not chosen:
         raise InputError("The input has no labels to learn. Name the label columns with --tasks.")
     for name in chosen:
         if len(classes.get(name, ())) < 2:
             raise InputError(f"The training cases have fewer than two different labels for {name!r}.")
-    return [Task(name, tuple(sorted(classes[name]))) for name in chosen]
+    return [Task(name, tuple(sorted(classes[name])), no_ground_flag=flags[name]) for name in chosen]
+
+
+def head_sizes(tasks: Sequence[Task]) -> list[int]:
+    """A head for each task, then a head of two classes for each that can be withheld."""
+    return [len(task.labels) for task in tasks] + [2 for task in tasks if task.no_ground_flag]
 
 
 def make_examples(cases: Sequence[Case], tasks: Sequence[Task], tokenizer: Tokenizer) -> list[Example]:
     """A label that is not among its task's classes counts as missing."""
     indices = [(task.name, {label: index for index, label in enumerate(task.labels)}) for task in tasks]
+    indices += [
+        (task.name, dict.fromkeys(task.labels, 0) | {task.no_ground_flag: 1})
+        for task in tasks
+        if task.no_ground_flag
+    ]
     return [
         Example(
             [tokenizer.ids(report) for report in case.reports],

@@ -9,11 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from casescope.cases import Case
-from casescope.checkpoints.container import round_to_half
 from casescope.metrics.classification import accuracy, calibration_error, macro_f1, threshold_for_accuracy
-from casescope.model_info import HISTOLOGY_TASK, SIDE_TASK, SITE_TASK, Task
-from casescope.results import NOT_APPLICABLE, NOT_TRAINED, NOT_TRAINED_HISTOLOGY
-from casescope.review.codes import is_paired
+from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SIDE_TASK, SITE_TASK, Task
+from casescope.oncology.codes import is_paired
+from casescope.results import NOT_APPLICABLE, NOT_REPORTABLE, NOT_TRAINED, NOT_TRAINED_HISTOLOGY
 from casescope.training.dataset import MISSING, Example
 from casescope.training.network import Network
 
@@ -34,8 +33,18 @@ def calibrate(network: Network, validation: Sequence[Example]) -> None:
         _divide(
             network.context.classify_layers[task], _temperature(outputs.in_context[task][last], targets[last])
         )
-    round_to_half(network.context)
-    round_to_half(network.encoder.classify_layers)
+
+
+@torch.no_grad()
+def join_ground_heads(network: Network, task_count: int) -> None:
+    """Turn the heads after the tasks' into one layer of log odds, which only the case layer keeps."""
+    layers = network.context.classify_layers
+    if pairs := list(layers)[task_count:]:
+        joined = nn.Linear(pairs[0].get_parameter("weight").shape[1], len(pairs), device=network.device)
+        for name, parameter in joined.named_parameters():
+            parameter.copy_(torch.cat([pair.get_parameter(name).diff(dim=0) for pair in pairs]))
+        del layers[task_count:], network.encoder.classify_layers[task_count:]
+        layers.append(joined)
 
 
 def _temperature(logits: Tensor, targets: Tensor) -> float:
@@ -59,7 +68,7 @@ def validation_scores(
     """For each task that has validation labels, the scores of each case's last report."""
     outputs = network.evaluate(validation)
     scores = {}
-    for task, logits, targets in zip(tasks, outputs.in_context, outputs.targets.T, strict=True):
+    for task, logits, targets in zip(tasks, outputs.in_context, outputs.targets.T, strict=False):
         rows = outputs.is_last & (targets != MISSING)
         if rows.any():
             confidence, predicted = (each.cpu().numpy() for each in logits[rows].softmax(dim=1).max(dim=1))
@@ -77,8 +86,11 @@ def validation_scores(
 
 
 def out_of_scope(task: Task, training: Sequence[Case]) -> dict[str, dict[str, str]]:
-    """The sites and histologies with which the task's answer means nothing, each with its flag."""
-    cases = [case.labels for case in training]
+    """The other tasks' answers with which this task's means nothing, each with its flag."""
+    if task.name == REPORTABLE_TASK:
+        return {}
+    cases = [labels for case in training if (labels := case.labels).get(REPORTABLE_TASK) != "no"]
+    screened = {"no": NOT_REPORTABLE} if len(cases) < len(training) else {}
     sites = dict.fromkeys(_unlabelled(task, cases, SITE_TASK, 1), NOT_TRAINED)
     if task.name == SIDE_TASK and _NOT_PAIRED_LABEL not in task.labels:
         seen = sorted({labels[SITE_TASK] for labels in cases if SITE_TASK in labels})
@@ -86,7 +98,11 @@ def out_of_scope(task: Task, training: Sequence[Case]) -> dict[str, dict[str, st
     # A covered site can hide a gap: TCGA grades the brain's lower-grade gliomas, but no glioblastoma.
     covered = [labels for labels in cases if labels.get(SITE_TASK) not in sites]
     histologies = _unlabelled(task, covered, HISTOLOGY_TASK, _MIN_CASES_OF_A_HISTOLOGY)
-    scopes = {SITE_TASK: sites, HISTOLOGY_TASK: dict.fromkeys(histologies, NOT_TRAINED_HISTOLOGY)}
+    scopes = {
+        REPORTABLE_TASK: screened,
+        SITE_TASK: sites,
+        HISTOLOGY_TASK: dict.fromkeys(histologies, NOT_TRAINED_HISTOLOGY),
+    }
     return {name: flags for name, flags in scopes.items() if flags}
 
 

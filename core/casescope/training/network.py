@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from casescope.arrays import Ints
 from casescope.inference.device import to_device
@@ -17,6 +16,7 @@ from casescope.nets.cnn import Cnn, CnnSettings
 from casescope.nets.hisan import Hisan, HisanSettings
 from casescope.training.dataset import Example
 from casescope.training.settings import TrainingSettings
+from casescope.training.sharing import with_plain_embedding
 from casescope.training.sparse_cnn import sparse_forward
 
 _PADDED_REPORTS_AT_ONCE = 8
@@ -81,17 +81,17 @@ class Network(nn.Module):
 
     def embed_frozen(self, examples: Sequence[Example]) -> list[Tensor]:
         """Each example's [report, size], by the fast path."""
-        embeddings = PackedEncoder(self.encoder)([ids for example in examples for ids in example.reports])
+        encode = PackedEncoder(with_plain_embedding(self.encoder))
+        embeddings = encode([ids for example in examples for ids in example.reports])
         return list(torch.split(embeddings, [len(example.reports) for example in examples]))
 
     def forward(self, embeddings: Tensor, examples: Sequence[Example]) -> Outputs:
         counts = np.array([len(example.reports) for example in examples])
-        padded = pad_sequence(list(torch.split(embeddings, counts.tolist())), batch_first=True)
-        cases, positions = np.nonzero(np.arange(counts.max()) < counts[:, None])
-        real = to_device(cases, self.device), to_device(positions, self.device)
+        real = np.arange(counts.max()) < counts[:, None]
+        cases, positions = np.nonzero(real)
         return Outputs(
             alone=self.encoder.classify(self.context.dropout(embeddings)),
-            in_context=[logits[real] for logits in self.context(padded, to_device(counts, self.device))],
+            in_context=self.context.forward_packed(embeddings, to_device(real, self.device)),
             targets=to_device(np.concatenate([example.targets for example in examples]), self.device),
             is_last=to_device(positions == counts[cases] - 1, self.device),
         )

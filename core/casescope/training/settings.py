@@ -7,7 +7,7 @@ from casescope.errors import InputError
 from casescope.model_info import Alignment
 
 ENCODER_SETTINGS = (
-    *("encoder", "word_size", "max_words", "vocabulary", "min_cases", "bag_of_embeddings"),
+    *("encoder", "tokenizer", "word_size", "max_words", "vocabulary", "min_cases", "bag_of_embeddings"),
     *("windows", "filters", "encoder_heads", "encoder_head_size", "words_per_line"),
     *("schedule", "word_dropout", "adversarial"),
 )
@@ -17,6 +17,7 @@ ENCODER_SETTINGS = (
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings:
     encoder: Literal["cnn", "hisan"] = "cnn"
+    tokenizer: Literal["plain", "clinical"] = "plain"
     word_size: int = 128
     max_words: int = 3000
     vocabulary: int = 20_000
@@ -34,6 +35,7 @@ class TrainingSettings:
     hard: bool = False
     forward_mask: bool = True
     positions: int = 64
+    share_name_words: bool = False
 
     schedule: Literal["joint", "two-step"] = "joint"
     epochs: int = 12

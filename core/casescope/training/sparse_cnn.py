@@ -22,7 +22,6 @@ from casescope.inference.packed_cnn import (
     window_starts,
     word_rows,
 )
-from casescope.inference.packing import starts_of
 from casescope.nets.cnn import Cnn
 
 
@@ -53,11 +52,17 @@ class _WindowMaxima(torch.autograd.Function):
         window, filters, _ = kernel.shape
         table = word_rows(vectors, kernel).view(-1, filters)
         sums = embedding_bag(rows, table, mode="sum").view(-1, BLOCK, filters)
-        # argmax is many times slower than amax, so it only sees each block's maximum, then the best block.
-        within = np.minimum(np.arange(blocks.max()), blocks[:, None] - 1)
-        first = starts_of(blocks)[:, None]
-        maxima, best = sums.amax(dim=1)[to_device(first + within, rows.device)].max(dim=1)
-        best = best + to_device(first, rows.device)
+        # argmax is many times slower than amax, so it only sees the block that holds each maximum.
+        in_block = sums.amax(dim=1)
+        owners = to_device(np.arange(len(blocks)).repeat(blocks), rows.device)
+
+        def greatest(values: Tensor) -> Tensor:
+            lowest = values.new_full((len(blocks), filters), -torch.inf)
+            return lowest.scatter_reduce_(0, owners[:, None].expand(-1, filters), values, "amax")
+
+        maxima = greatest(in_block)
+        from_end = torch.arange(len(sums), 0, -1, device=rows.device)[:, None]
+        best = len(sums) - greatest((in_block == maxima[owners]).float() * from_end).long().clamp_min(1)
         place = sums[best, :, torch.arange(filters, device=rows.device)].argmax(dim=2)
         winners = rows[best * BLOCK + place] // window
         context.save_for_backward(vectors, kernel, winners.permute(2, 1, 0).contiguous())

@@ -21,19 +21,27 @@ from casescope.model_info import Task
 from casescope.nets.attention import xavier_linear
 from casescope.nets.cnn import Cnn
 from casescope.nets.hisan import Hisan
+from casescope.oncology.codes import CodeBook
 from casescope.progress import Progress, no_progress
 from casescope.readers.fresco_folder import read_vocabulary
-from casescope.review.codes import CodeBook
+from casescope.text.clinical import ClinicalSplitter
 from casescope.text.familiarity import Familiarity
+from casescope.text.rare_words import GuessingVocabulary
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary
 from casescope.text.words import WordSplitter
-from casescope.training.dataset import Example, find_tasks, make_examples, split_cases
-from casescope.training.finish import calibrate, out_of_scope, validation_scores
+from casescope.training.dataset import Example, find_tasks, head_sizes, make_examples, split_cases
+from casescope.training.finish import calibrate, join_ground_heads, out_of_scope, validation_scores
 from casescope.training.loop import CASE_LAYER, ENCODER, JOINT, EpochReport, Loop
 from casescope.training.network import Network, new_encoder
 from casescope.training.resume import ResumeFile
 from casescope.training.settings import ENCODER_SETTINGS, TrainingSettings
+from casescope.training.sharing import (
+    PiecedEmbedding,
+    fold_name_words,
+    share_name_words,
+    with_plain_embedding,
+)
 from casescope.training.word_vectors import word_vectors
 
 GENERAL_LIMIT = "For research and review, not diagnosis. It can only give labels that it was trained on."
@@ -47,6 +55,8 @@ class Recipe:
     settings: TrainingSettings = field(default_factory=TrainingSettings)
     tasks: Sequence[str] = ()
     """Empty for every labelled task."""
+    withhold: Sequence[str] = ()
+    """Labels, such as "not stated", that the model learns to give as a flag."""
     frozen: TrainedEncoder | None = None
     """Keep this encoder and its tokenizer, and train a new case layer on them."""
     data_folder: Path | None = None
@@ -69,7 +79,10 @@ def train(
     """The state after each epoch is kept at `resume_path`, and the same call goes on from it."""
     settings = recipe.settings
     training_cases, validation_cases = split_cases(cohort, settings.seed)
-    tasks = find_tasks(training_cases, recipe.tasks)
+    tasks = [
+        replace(task, label_names=_label_names(task, recipe))
+        for task in find_tasks(training_cases, recipe.tasks, recipe.withhold)
+    ]
     tokenizer = _tokenizer(recipe, cohort, training_cases)
     training, validation = (
         make_examples(cases, tasks, tokenizer) for cases in (training_cases, validation_cases)
@@ -81,8 +94,11 @@ def train(
         validation += [example.merged() for example in validation]
 
     torch.manual_seed(settings.seed)
-    classes = [len(task.labels) for task in tasks]
+    classes = head_sizes(tasks)
     network = Network(_encoder(recipe, tokenizer, training, classes), classes, settings)
+    if settings.share_name_words:
+        for layer, task in zip(network.context.classify_layers, tasks, strict=False):
+            share_name_words(layer, task)
     phases = (
         [CASE_LAYER] if recipe.frozen else [JOINT] if settings.schedule == "joint" else [ENCODER, CASE_LAYER]
     )
@@ -90,16 +106,20 @@ def train(
     with guarded(torch.device(device.name)):
         network.to(device.name)
         Loop(network, training, validation, settings).run(phases, resume, progress, on_epoch)
+        fold_name_words(network)
+        network.encoder = with_plain_embedding(network.encoder)
         if not recipe.frozen:
             round_to_half(network)
         calibrate(network, validation)
         scores = validation_scores(network, validation, tasks)
+        join_ground_heads(network, len(tasks))
+        round_to_half(network.context)
+        round_to_half(network.encoder.classify_layers)
         network.cpu()
 
     tasks = [
         replace(
             task,
-            label_names=_label_names(task, recipe),
             out_of_scope=out_of_scope(task, training_cases),
             threshold=scores.get(task.name, {}).get("threshold"),
         )
@@ -122,14 +142,20 @@ def _tokenizer(recipe: Recipe, cohort: Cohort, training: Sequence[Case]) -> Toke
 
 
 def _new_tokenizer(cases: Sequence[Case], settings: TrainingSettings) -> Tokenizer:
-    splitter = WordSplitter()
-    documents = ([word for report in case.reports for word in splitter.words(report.text)] for case in cases)
+    splitter = ClinicalSplitter() if settings.tokenizer == "clinical" else WordSplitter()
+    # A patient counts once, so that one person's name does not enter by way of several cases.
+    texts: dict[str, list[str]] = {}
+    for case in cases:
+        texts.setdefault(case.patient or case.id, []).extend(report.text for report in case.reports)
+    documents = ([word for text in each for word in splitter.words(text)] for each in texts.values())
     vocabulary = Vocabulary.from_documents(documents, settings.min_cases, settings.vocabulary)
     if len(vocabulary) <= 2:
         raise InputError(
             f"No word occurs in {settings.min_cases} training cases, so there is nothing to learn from. "
             "Check the text column, or lower --min-cases."
         )
+    if settings.tokenizer == "clinical":
+        vocabulary = GuessingVocabulary.around(vocabulary)
     return Tokenizer(splitter, vocabulary, len(vocabulary))
 
 
@@ -143,9 +169,11 @@ def _encoder(
         return encoder
     encoder = new_encoder(recipe.settings, tokenizer.size, classes)
     reports = [ids for example in training for ids in example.reports]
-    encoder.embedding.load_state_dict(
-        {"weight": word_vectors(reports, tokenizer.size, recipe.settings.word_size)}
-    )
+    vectors = word_vectors(reports, tokenizer.size, recipe.settings.word_size)
+    if isinstance(tokenizer.vocabulary, GuessingVocabulary):
+        encoder.embedding = PiecedEmbedding(tokenizer.vocabulary.words, vectors)
+    else:
+        encoder.embedding.load_state_dict({"weight": vectors})
     return encoder
 
 

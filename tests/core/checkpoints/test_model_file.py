@@ -41,8 +41,8 @@ def test_version_1_files_still_give_their_results(data, kind):
 
 def test_newer_and_foreign_files_are_refused(tmp_path):
     path = tmp_path / "m.safetensors"
-    write_container(path, "model", 2, {}, {})
-    with pytest.raises(ModelError, match=r"format version 2.*Update CaseScope"):
+    write_container(path, "model", 3, {}, {})
+    with pytest.raises(ModelError, match=r"format version 3.*Update CaseScope"):
         open_model(path)
     write_container(path, "summarizer", 1, {}, {})
     with pytest.raises(ModelError, match="holds a summarizer, not a model"):
@@ -61,16 +61,60 @@ def test_newer_and_foreign_files_are_refused(tmp_path):
         lambda d: d["tokenizer"].update(kind="new"),
         lambda d: d["encoder"].update(max_words=1),
         lambda d: d.pop("tasks"),
+        lambda d: d["tasks"][0].update(label_names=["Colon"]),
+        lambda d: d["tasks"][0].update(out_of_scope={"site": 3}),
+        lambda d: d["tasks"][0].update(threshold="high"),
+        lambda d: d["tasks"][0].update(labels=[1, 2, 3]),
+        lambda d: d["tasks"][0].update(name=None),
+        lambda d: d["tasks"][0].update(name="side"),
+        lambda d: d["tasks"][0].update(no_ground_flag="not stated"),
+        lambda d: d.update(card={"scores": 1}),
     ],
 )
 def test_a_description_that_does_not_fit_the_weights_is_refused(tmp_path, change):
     path = tmp_path / "m.safetensors"
     write_model(random_model(), path)
-    description, tensors = read_container(path, "model", 1)
+    description, tensors = read_container(path, "model", 2)
     change(description)
-    write_container(path, "model", 1, description, tensors)
+    write_container(path, "model", 2, description, tensors)
     with pytest.raises(ModelError):
         open_model(path)
+
+
+@given(st.floats(0.01, 0.999))
+def test_a_zeroed_block_anywhere_is_refused(tmp_path_factory, share):
+    path = tmp_path_factory.mktemp("zeroed") / "m.safetensors"
+    write_model(random_model(), path)
+    content = bytearray(path.read_bytes())
+    start = int(share * (len(content) - 64))
+    content[start : start + 64] = bytes(64)
+    path.write_bytes(content)
+    with pytest.raises(ModelError, match=r"m\.safetensors"):
+        open_model(path)
+
+
+def test_a_changed_label_is_refused(tmp_path):
+    path = tmp_path / "m.safetensors"
+    write_model(random_model(), path)
+    path.write_bytes(path.read_bytes().replace(b"C34", b"C43"))
+    with pytest.raises(ModelError, match="checksum"):
+        open_model(path)
+
+
+@pytest.mark.parametrize("header", ["[]", "null", "{", '{"format":"model","version":"2"}', "[" * 100_000])
+def test_a_malformed_header_is_refused(tmp_path, header):
+    save_file({"x": torch.zeros(1)}, tmp_path / "m.safetensors", {"casescope": header})
+    with pytest.raises(ModelError, match="damaged"):
+        open_model(tmp_path / "m.safetensors")
+
+
+def test_a_version_2_file_still_gives_its_results(data):
+    kept = json.loads((data / "models/version-2.json").read_text())
+    predictor = load_model(data / "models/version-2.safetensors", "cpu")
+    prediction = predictor.predict(case_of(*kept["texts"]))
+    np.testing.assert_allclose(prediction.logits["site"], kept["site"], atol=1e-4)
+    assert [answers["laterality"].flag for answers in prediction.answers] == kept["flags"]
+    assert predictor.info.digest == kept["digest"]
 
 
 @given(st.floats(0, 0.999))

@@ -18,7 +18,15 @@ from casescope.training.dataset import Example, class_weights, split_cases
 from casescope.training.finish import _temperature, out_of_scope
 from casescope.training.sparse_cnn import sparse_forward
 from casescope_resources import SAMPLE_CASES
-from tests.builders import MAX_WORDS, SMALL_TRAINING, VOCABULARY, case_of, labelled_table, random_model
+from tests.builders import (
+    MAX_WORDS,
+    SMALL_TRAINING,
+    VOCABULARY,
+    case_of,
+    labelled_table,
+    random_model,
+    screening_table,
+)
 
 LUNG_CASE = case_of("left lung au av aw ax ay az au av aw ax", "addendum au av aw ax ay az au av aw ax")
 
@@ -211,3 +219,24 @@ def test_merging_and_class_weights():
     assert class_weights([Example([], np.array([[0]] * 4 + [[1], [-1]]))], 0, 2) == pytest.approx(
         [5 / 6, 5 / 3]
     )
+
+
+def test_a_clinical_model_learns_negation_and_what_to_withhold(cli, tmp_path):
+    path = tmp_path / "m.safetensors"
+    flags = "--tokenizer", "clinical", "--share-name-words", "--withhold", "not stated"
+    tasks = "--tasks", "reportable,site,laterality"
+    table = screening_table(tmp_path / "screen.csv")
+    assert cli("train", table, "-o", path, "--device", "cpu", *SMALL_TRAINING, *flags, *tasks)[0] == 0
+    model = load_model(path, "cpu")
+    assert model.info.task("laterality").labels == ("left", "right")
+    texts = "left lung: carcnoma", "lung: carcinoma", "left lung: no carcinoma"
+    sides = [model.predict(case_of(text)).answers[0]["laterality"] for text in texts]
+    assert [answer.flag for answer in sides] == ["", "not stated", "not reportable"]
+    assert sides[0].label == "left"
+
+
+def test_the_packed_case_layer_equals_the_padded_one():
+    layer, counts = random_model().context, torch.tensor([3, 1, 2])
+    real, padded = torch.arange(3) < counts[:, None], torch.randn(3, 3, layer.q.in_features)
+    expected = [logits[real] for logits in layer(padded, counts)]
+    torch.testing.assert_close(layer.forward_packed(padded[real], real), expected)

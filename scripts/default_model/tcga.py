@@ -1,0 +1,144 @@
+"""TCGA's reports, with the stage labels joined, and coded as a registrar would code what they state."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from casescope.cases import Case, Report
+from casescope.text.clinical import plain_tokens
+from casescope.text.scopes import mark_scopes, names_tumour
+from scripts.default_model.coding import NOT_STATED, STAGING_TASKS, Labels, recoded, stated_grade
+from scripts.default_model.terms import read_rows
+
+RECORDED_TASKS = ("cancer_type", "site", "subsite", "histology", "laterality", "grade")
+_UPPER, _LOWER, _INNER, _OUTER = (
+    "(?:upper|superior)",
+    "(?:lower|inferior)",
+    "(?:inner|medial)",
+    "(?:outer|lateral)",
+)
+
+
+def _quadrant(height: str, side: str, short: str) -> str:
+    return rf"{height}\W+{side}\W+quad|{side}\W+{height}\W+quad|\b{short}\b"
+
+
+_QUADRANTS = {
+    "C50.2": _quadrant(_UPPER, _INNER, "uiq"),
+    "C50.3": _quadrant(_LOWER, _INNER, "liq"),
+    "C50.4": _quadrant(_UPPER, _OUTER, "uoq"),
+    "C50.5": _quadrant(_LOWER, _OUTER, "loq"),
+}
+_LOBES = {"C71.1": r"front[ao]", "C71.2": r"tempor[ao]", "C71.3": r"pariet[ao]", "C71.4": r"occipit[ao]"}
+_STATED_SUBSITES = {"C50.9": _QUADRANTS, "C71.9": _LOBES, "C71.0": _LOBES}
+_NEVER_STAGED = ("GBM", "LGG", "DLBC", "PCPG")
+_CATEGORY = re.compile(
+    r"\b(?:y?p?[TN] ?[0-4XO][a-d]?|p[TN][Il][a-d]?)+(?:p?M[01XO])?\b|\b[Ss](?:tage|TAGE):? (?:IV|I+)[A-C]?\b"
+)
+
+
+@dataclass(frozen=True)
+class Patient:
+    id: str
+    split: str
+    text: str
+    parts: list[str]
+    recorded: Labels
+    """As TCGA has them."""
+
+    def coded(self) -> Labels:
+        """With the subsite that the text states, and the prostate's acinar adenocarcinoma as 8140."""
+        labels = dict(self.recorded)
+        if "histology" in labels:
+            labels["histology"] = recoded(labels.get("site", ""), labels["histology"])
+        patterns = _STATED_SUBSITES.get(labels.get("subsite", ""), {})
+        counts = Counter({code: len(re.findall(each, self.text.lower())) for code, each in patterns.items()})
+        if counts.total():
+            # A gross description samples every quadrant; the tumour's is named more often.
+            (code, most), (_, next_most) = counts.most_common(2)
+            if most > 1.5 * next_most:
+                labels["subsite"] = code
+        return labels
+
+    def for_training(self) -> Labels:
+        """`coded`, and what the text itself says where TCGA recorded nothing."""
+        labels, tokens = self.coded(), set(plain_tokens(self.text))
+        labels.setdefault("grade", stated_grade(self.text))
+        if tokens.isdisjoint(
+            [
+                "left",
+                "right",
+                "bilateral",
+                "lt",
+                "rt",
+                "l",
+                "r",
+                "both",
+                "midline",
+                "rul",
+                "lul",
+                "rll",
+                "lll",
+                "rml",
+            ]
+        ):
+            labels["laterality"] = (
+                NOT_STATED if labels.get("site") not in ("C61", "C73") else labels.get("laterality", "")
+            )
+        for task, letter in (("pathologic_t", "t"), ("pathologic_n", "n")):
+            printed = [f"{letter}{each}".upper() for each in "01234" if f"p{letter}{each}" in tokens]
+            if task not in labels and len(printed) == 1:
+                labels[task] = printed[0]
+        if "pathologic_t" in self.recorded:
+            labels.setdefault("pathologic_n", NOT_STATED)
+        if labels["cancer_type"] in _NEVER_STAGED:
+            labels = dict.fromkeys(STAGING_TASKS, NOT_STATED) | labels
+        if labels["cancer_type"] == "PRAD":
+            labels.setdefault("stage", NOT_STATED)
+        return {task: label for task, label in labels.items() if label and label != "T0"}
+
+
+def read_patients(data: Path) -> list[Patient]:
+    staging = {row["case_id"]: row for row in read_rows(data / "tcga/staging.csv.gz")}
+    parts: dict[str, list[str]] = {}
+    for row in sorted(read_rows(data / "tcga/cases.csv.gz"), key=lambda row: int(row["report_no"])):
+        parts.setdefault(row["case_id"], []).append(row["text"])
+    patients = []
+    for row in read_rows(data / "tcga/reports.csv.gz"):
+        staged = staging.get(row["case_id"], {})
+        labels = {
+            **{task: row[task] for task in RECORDED_TASKS},
+            "reportable": "yes",
+            "behavior": "3",
+            "pathologic_t": staged.get("pt"),
+            "pathologic_n": staged.get("pn"),
+            "stage": staged.get("stage") or staged.get("figo_stage"),
+        }
+        recorded = {task: label for task, label in labels.items() if label}
+        patients.append(Patient(row["case_id"], row["split"], row["text"], parts[row["case_id"]], recorded))
+    return patients
+
+
+def training_cases(patient: Patient, copies: int, random: Random) -> Iterator[Case]:
+    """Some whole and some in parts, and some without their printed TNM, which a third of reports lack."""
+    labels = patient.for_training()
+    for copy in range(copies):
+        texts = patient.parts if random.random() < 0.3 else [patient.text]
+        if "stage" in patient.recorded and random.random() < 0.25:
+            texts = [_CATEGORY.sub("", text) for text in texts]
+        yield Case(f"{patient.id}-{copy}", _reports(texts, labels), patient.split, patient.id)
+
+
+def _reports(texts: list[str], labels: Labels) -> tuple[Report, ...]:
+    """A part has no labels until a tumour has been named, and only the last has the stage and the rest."""
+    early: Labels = {
+        task: labels[task] for task in ("reportable", "behavior", "cancer_type", "site") if task in labels
+    }
+    reports, is_named = [], False
+    for number, text in enumerate(texts[:-1]):
+        is_named = is_named or any(map(names_tumour, mark_scopes(plain_tokens(text))))
+        reports.append(Report(str(number), text, labels=early if is_named else {}))
+    return (*reports, Report(str(len(reports)), texts[-1], labels=labels))
