@@ -55,7 +55,9 @@ def main() -> None:
     }
     predictor, rows = load_model(), []
     for name, cases in groups.items():
-        warnings = [warning for prediction in predictor.predict_all(cases) for warning in prediction.warnings]
+        warnings = [
+            warning for prediction in predictor.predict_all(cases) for warning in prediction.text_warnings
+        ]
         warned = sum(bool(warning) and not warning.startswith("The model read only") for warning in warnings)
         rows.append([name, f"{warned:,} of {len(warnings):,}", f"{warned / len(warnings):.1%}"])
     print_table(["Texts", "Warned", "Share"], rows)

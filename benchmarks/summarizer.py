@@ -14,8 +14,8 @@ from casescope.api import load_model
 from casescope.cases import Case
 from casescope.metrics.corpus import score_corpus
 from casescope.metrics.perplexity import text_perplexity
+from casescope.oncology.codes import CodeBook
 from casescope.readers.read import read_cohort
-from casescope.review.codes import CodeBook
 from casescope.summaries.file import load_summarizer
 from casescope.summaries.settings import ENCODER_TITLES
 from casescope.summaries.summarizer import Summarizer

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from casescope.errors import CaseScopeError
 from casescope.limits import MAX_REPORT_CHARACTERS
+from casescope.oncology.codes import CodeBook
 from casescope.output import replacing_text
-from casescope.review.codes import CodeBook
 from casescope.summaries.template import compose_summary
 
 

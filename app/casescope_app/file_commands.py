@@ -101,12 +101,12 @@ class FileCommands(QObject):
         self.saved.emit()
 
     def export_cases(self, path: Path) -> None:
-        from casescope.review.exports import export_cases
+        from casescope.exports import export_cases
 
         self._write(path, export_cases)
 
     def export_history(self, path: Path) -> None:
-        from casescope.review.exports import export_history
+        from casescope.exports import export_history
 
         self._write(path, export_history)
 
@@ -129,7 +129,7 @@ class FileCommands(QObject):
         session.host.submit("pdf", find, write, session.messages.show_error)
 
     def _write_pdf(self, review: Review, index: int, path: Path, evidence: WordEvidence | None) -> None:
-        from casescope.review.exports.pdf import write_case_pdf
+        from casescope.exports.pdf import write_case_pdf
 
         self._write(path, lambda _, target: write_case_pdf(review, index, target, evidence))
 

@@ -50,11 +50,11 @@ class StatusBar(QStatusBar):
         self.model.setText(plain.caption(name if len(name) < 40 else f"…{name[-38:]}"))
         self.model.setEnabled(host.info is not None)
         self.device.setText(f"{host.device.description}   " if host.device else "")
-        is_default = host.info is not None and host.source.path is None
-        caution = (
-            "For research and review, not diagnosis."
-            + " This model has never seen a benign report." * is_default
-        )
+        caution = "For research and review, not diagnosis."
+        if host.source.earlier_default:
+            caution += " This earlier default model has never seen a benign report."
+        elif host.info and host.source.path is None:
+            caution += " Its benign and biopsy training reports were mostly composed, not real."
         self.caution.setText(caution)
         self.caution.setToolTip(caution)
         text, share, verb = self._activity()

@@ -123,7 +123,7 @@ class Tabs(QTabWidget):
                 self.attention.set_report(chosen.report)
                 self.attention.set_head(chosen.head)
         elif tab == COHORT:
-            self.cohort.set_task(chosen.task)
+            self.cohort.set_task(state.chosen_task)
         elif tab == METRICS:
             self.metrics.show()
         elif tab == SUMMARY:
@@ -154,7 +154,7 @@ class Tabs(QTabWidget):
             reviewed[index] = review.truth(index)
         labels, splits = [case.labels for case in review.cases], [case.split for case in review.cases]
         self.cohort.set_data(review.model, summaries, labels, reviewed, splits)
-        self.cohort.set_task(self._session.state.selection.task)
+        self.cohort.set_task(self._session.state.chosen_task)
 
     def _read_cell(self, query: int, key: int) -> None:
         self._session.state.choose_cell(query, key)

@@ -137,9 +137,8 @@ class MainWindow(QMainWindow):
         self.menus.refresh()
 
     def _show_selection(self) -> None:
-        task = self.session.state.selection.task
-        self.worklist.set_task(task)
-        self.tabs.case.sign_off.set_task(task)
+        self.worklist.set_task(self.session.state.chosen_task)
+        self.tabs.case.sign_off.set_task(self.session.state.selection.task)
         self.menus.refresh()
 
     def _go_on(self) -> None:

@@ -15,9 +15,9 @@ from casescope.arrays import Bools, Floats, Ints
 from casescope.metrics import classification
 from casescope.metrics.classification import Confusion, CoverageCurve, Estimate, Reliability
 from casescope.model_info import Task
+from casescope.oncology.spelling import spellings
 from casescope.progress import Progress, no_progress
 from casescope.results import ABSTAINED, Answer, CaseSummary
-from casescope.review.spelling import spellings
 
 WITH_CONTEXT = "With context"
 WITHOUT_CONTEXT = "Without context"

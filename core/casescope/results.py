@@ -10,8 +10,10 @@ from casescope.model_info import Task
 
 ABSTAINED = "abstained"
 NOT_APPLICABLE = "not applicable"
+NOT_REPORTABLE = "not reportable"
 NOT_TRAINED = "not trained for this site"
 NOT_TRAINED_HISTOLOGY = "not trained for this histology"
+_TEXT_SAYS = "The text says "
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +23,26 @@ class Answer:
     label: str
     probability: float
     flag: str = ""
-    """Why the label should not be used: one of the flags above, or empty."""
+    """Why the label should not be used: one of the flags above, its task's `no_ground_flag`, or empty."""
     alone_label: str | None = None
     """What the encoder says of this report without the rest of its case; None with no encoder."""
     alone_probability: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SecondOpinion:
+    """A code that the text names, and that is not the model's answer."""
+
+    task: str
+    label: str
+    name: str
+    report: int
+    start: int
+    end: int
+    """Where the words stand in that report."""
+
+    def __str__(self) -> str:
+        return f"{_TEXT_SAYS}{self.name}, {self.label}."
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +53,14 @@ class CaseSummary:
     report_count: int
     answers: Mapping[str, Answer] = field(hash=False)
     warning: str = ""
-    """Why the case's text may mislead the model, such as an empty report; else empty."""
+    """Why the case's text may mislead the model, such as an empty report, and any second opinions."""
     head_habits: Floats | None = field(default=None, repr=False, compare=False)
     """[head, 4]: mean entropy in bits, and mean share on the report itself, the previous one and the
     first, over the reports after the first. None for a case of one report."""
+
+    @property
+    def has_second_opinion(self) -> bool:
+        return _TEXT_SAYS in self.warning
 
     def changed_by_context(self, task: str) -> bool:
         answer = self.answers[task]
@@ -63,7 +85,7 @@ class Prediction:
     case_id: str
     answers: tuple[Mapping[str, Answer], ...] = field(repr=False)
     """For each report, each task's answer. The last report's are the case's."""
-    warnings: tuple[str, ...] = field(repr=False)
+    text_warnings: tuple[str, ...] = field(repr=False)
     """For each report, why its text may mislead the model, or an empty string."""
     logits: Mapping[str, Floats] = field(repr=False)
     """For each task, [report, class]."""
@@ -76,6 +98,13 @@ class Prediction:
     """[report], for FrESCO models with an Ntask head. Above 0 means "abstain"."""
     classifiers: Mapping[str, Classifier] = field(default_factory=dict, repr=False)
     """Shared by all of a model's predictions. With them, a logit can be split without torch."""
+    second_opinions: tuple[tuple[SecondOpinion, ...], ...] = field(default=(), repr=False)
+    """For each report, on the answers there."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """For each report, its text's warning and the second opinions, or an empty string."""
+        return tuple(self._with_opinions(warning, index) for index, warning in enumerate(self.text_warnings))
 
     @property
     def masked(self) -> Bools:
@@ -91,8 +120,12 @@ class Prediction:
         return probabilities
 
     def summary(self) -> CaseSummary:
-        warning = next((warning for warning in reversed(self.warnings) if warning), "")
+        warning = self._with_opinions(next(filter(None, reversed(self.text_warnings)), ""), -1)
         return CaseSummary(self.case_id, len(self.answers), self.answers[-1], warning, self._head_habits())
+
+    def _with_opinions(self, warning: str, report: int) -> str:
+        opinions = self.second_opinions[report] if self.second_opinions else ()
+        return " ".join([warning, *map(str, opinions)]).lstrip()
 
     def _head_habits(self) -> Floats | None:
         # The first report is left out: under the mask it can only attend to itself.

@@ -6,15 +6,16 @@ from pathlib import Path
 
 from casescope.checkpoints.hints import ModelHints
 from casescope.errors import InputError, ModelError
+from casescope.exports import export_cases, export_history
+from casescope.exports.tables import case_rows, history_rows
 from casescope.model_info import SITE_TASK
+from casescope.oncology.codes import CodeBook
 from casescope.output import write_csv
 from casescope.results import WordEvidence
-from casescope.review.codes import CodeBook
-from casescope.review.exports import export_cases, export_history
-from casescope.review.exports.tables import case_rows, history_rows
 from casescope.review.review import Review
 from casescope_app.cli.models import add_device_argument, add_hint_arguments, model_hints, read_model
 from casescope_app.cli.terminal import add_output_argument, notice, refuse_to_overwrite, results_stream
+from casescope_resources import EARLIER_MODELS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,7 +60,7 @@ def _export(review: Review, args: argparse.Namespace) -> list[str]:
 
 
 def _export_pdf(review: Review, index: int | None, args: argparse.Namespace) -> list[str]:
-    from casescope.review.exports.pdf import write_case_pdf
+    from casescope.exports.pdf import write_case_pdf
 
     if index is None and len(review.cases) > 1:
         raise InputError(f"A PDF holds one case. Choose it with --case, such as --case {review.cases[0].id}.")
@@ -74,7 +75,7 @@ def _export_pdf(review: Review, index: int | None, args: argparse.Namespace) -> 
 
 def _evidence(review: Review, index: int, task: str, args: argparse.Namespace) -> WordEvidence:
     remedy = f"Give the model that coded {args.workspace} with --model."
-    path = args.model or review.model_path
+    path = args.model or EARLIER_MODELS.get(review.model.digest if review.model else "", review.model_path)
     if path is not None and not path.exists():
         raise ModelError(f"There is no model at {path}. {remedy}")
 

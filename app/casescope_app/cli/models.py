@@ -9,6 +9,7 @@ from casescope.cases import Cohort
 from casescope.checkpoints.hints import ModelHints, NeedsHints
 from casescope.errors import ModelError
 from casescope.model_info import STAND_IN_NOTICE
+from casescope.oncology.codes import CodeBook
 from casescope_app.cli.inputs import read_cases
 from casescope_app.cli.terminal import notice, refuse_to_overwrite
 from casescope_resources import DEFAULT_MODEL
@@ -125,18 +126,21 @@ def read_model(path: Path | None, hints: ModelHints, reports: Path | None = None
     return model
 
 
-def open_predictor(args: argparse.Namespace) -> "Predictor":
+def open_predictor(args: argparse.Namespace, default: Path | None = None) -> "Predictor":
     from casescope.api import Predictor
     from casescope.inference.device import choose_device
     from casescope.inference.engine import Engine
 
     device = choose_device(args.device)
-    return Predictor(Engine(read_model(args.model, model_hints(args), args.input), device))
+    codes = CodeBook.load(args.codes) if getattr(args, "codes", None) else None
+    return Predictor(Engine(read_model(args.model or default, model_hints(args), args.input), device, codes))
 
 
-def open_predictor_and_cases(args: argparse.Namespace) -> tuple["Predictor", Cohort]:
+def open_predictor_and_cases(
+    args: argparse.Namespace, default: Path | None = None
+) -> tuple["Predictor", Cohort]:
     refuse_to_overwrite(args.output, args.input, args.model, args.import_notes)
-    predictor = open_predictor(args)
+    predictor = open_predictor(args, default)
     info = predictor.info
     cohort = read_cases(args, tuple(task.name for task in info.tasks), info.by_tumour)
     if info.stand_in_tokenizer and cohort.cases[0].reports[0].tokens is None:

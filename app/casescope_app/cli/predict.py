@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casescope.cases import Cohort
@@ -16,6 +17,7 @@ from casescope.review.workspace import SUFFIX
 from casescope_app.cli.inputs import add_input_arguments
 from casescope_app.cli.models import add_model_arguments, model_hints, open_predictor_and_cases
 from casescope_app.cli.terminal import add_output_argument, notice, progress_bar, results_stream
+from casescope_resources import EARLIER_MODELS
 
 if TYPE_CHECKING:
     from casescope.api import Predictor
@@ -27,17 +29,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_argument(
         parser, f"write CSV here, not to stdout; a name that ends in {SUFFIX} makes a workspace"
     )
+    parser.add_argument(
+        "--codes", type=Path, metavar="FOLDER", help="code lists whose names also give second opinions"
+    )
     add_input_arguments(parser)
     add_model_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    predictor, cohort = open_predictor_and_cases(args)
-    if args.output is not None and args.output.suffix.lower() == SUFFIX:
+    is_workspace = args.output is not None and args.output.suffix.lower() == SUFFIX
+    predictor, cohort = open_predictor_and_cases(args, _earlier_default(args) if is_workspace else None)
+    if is_workspace:
         _fill_workspace(predictor, cohort, args)
         return
     with results_stream(args.output) as stream, progress_bar("Coding", "cases") as progress:
         write_csv(stream, _rows(predictor.info.tasks, cohort, predictor.predict_all(cohort, progress)))
+
+
+def _earlier_default(args: argparse.Namespace) -> Path | None:
+    """A workspace that an earlier release began keeps its model until its user chooses another."""
+    if args.model or not (args.output.is_file() and args.output.stat().st_size):
+        return None
+    with closing(Review.open(args.output, read_only=True)) as review:
+        earlier = EARLIER_MODELS.get(review.model.digest) if review.model else None
+    if earlier:
+        notice(f"{args.output} keeps the earlier default model. Open it to recode with the new one.")
+    return earlier
 
 
 def _rows(tasks: tuple[Task, ...], cohort: Cohort, predictions: Iterable[Prediction]) -> Iterator[list[Cell]]:
@@ -47,6 +64,7 @@ def _rows(tasks: tuple[Task, ...], cohort: Cohort, predictions: Iterable[Predict
     for number, (case, prediction) in enumerate(zip(cohort, predictions, strict=True)):
         if number == 0:  # Only now, so that a refusal leaves nothing on stdout.
             yield [*header, "warning"]
+        warnings = prediction.warnings
         for index, (report, answers) in enumerate(zip(case.reports, prediction.answers, strict=True)):
             row: list[Cell] = [case.id, report.id, index + 1]
             notes: list[Cell] = []
@@ -54,7 +72,7 @@ def _rows(tasks: tuple[Task, ...], cohort: Cohort, predictions: Iterable[Predict
                 answer = answers[task.name]
                 row += [answer.label, round(answer.probability, 6)]
                 notes += [task.label_names.get(answer.label, ""), answer.flag]
-            yield [*row, *notes, prediction.warnings[index]]
+            yield [*row, *notes, warnings[index]]
 
 
 def _fill_workspace(predictor: "Predictor", cohort: Cohort, args: argparse.Namespace) -> None:

@@ -11,9 +11,19 @@ from PySide6.QtCore import QObject, Signal
 from casescope.cases import Case
 from casescope.explain.contributions import strongest_report
 from casescope.explain.question import Question
-from casescope.model_info import SITE_TASK, AttentionRules, ModelInfo
+from casescope.model_info import REPORTABLE_TASK, SITE_TASK, AttentionRules, ModelInfo
+from casescope.oncology.order import reading_order
 from casescope.progress import Progress
-from casescope.results import Answer, CaseSummary, Prediction, RemovalTest, WordEvidence, WordScores
+from casescope.results import (
+    NOT_REPORTABLE,
+    Answer,
+    CaseSummary,
+    Prediction,
+    RemovalTest,
+    SecondOpinion,
+    WordEvidence,
+    WordScores,
+)
 from casescope_app.control.model_host import ModelHost
 from casescope_app.control.selection import Selection, WhatIf
 
@@ -40,6 +50,8 @@ class CaseState(QObject):
         self.stored_case: Case | None = None
         self.summary: CaseSummary | None = None
         self.selection = Selection()
+        self.chosen_task = ""
+        """The user's. A case that is not reportable opens on that answer instead, since it has no other."""
         self.what_if: WhatIf | None = None
         self.shading: Shading = "evidence"
         self.prediction: Prediction | None = None
@@ -48,7 +60,7 @@ class CaseState(QObject):
         self.evidence: WordEvidence | None = None
         self.attention_words: WordScores | None = None
         self.removal: RemovalTest | None = None
-        self._follows_evidence = True
+        self._follows_evidence = self._awaits_screening = True
 
     @property
     def case(self) -> Case | None:
@@ -83,16 +95,25 @@ class CaseState(QObject):
         )
         return self.summary.answers if self.summary and stored_applies else {}
 
+    @property
+    def second_opinions(self) -> tuple[SecondOpinion, ...]:
+        """On the answers at the selected report."""
+        return self.prediction.second_opinions[self.selection.report] if self.prediction else ()
+
     def open(self, case: Case | None, info: ModelInfo | None, summary: CaseSummary | None) -> None:
         """The same case under the same model, as on another device, keeps its selection and its what-if."""
         same_model = info is not None and self.info is not None and info.digest == self.info.digest
         if not (same_model and case is self.stored_case):
             last = len(case.reports) - 1 if case else 0
             tasks = [task.name for task in info.tasks] if info else []
-            wanted = self.selection.task
-            task = next((name for name in (wanted, SITE_TASK, *tasks) if name in tasks), wanted)
+            wanted = self.chosen_task
+            task = self.chosen_task = next(
+                (name for name in (wanted, SITE_TASK, *tasks) if name in tasks), wanted
+            )
             self.selection = Selection(last, last, task, head=self.selection.head if same_model else None)
-            self.what_if, self._follows_evidence = None, True
+            self.what_if, self._follows_evidence, self._awaits_screening = None, True, True
+            if summary:
+                self._screen(summary.answers)
         if self.shading in ("words", "lines") and not (info and info.encoder == "hisan"):
             self.shading = "evidence"
         self.stored_case, self.info, self.summary = case, info, summary
@@ -110,10 +131,12 @@ class CaseState(QObject):
         self.choose_cell(self.selection.report, index)
 
     def choose_task(self, name: str) -> None:
-        if name != self.selection.task and (
-            self.info is None or any(task.name == name for task in self.info.tasks)
-        ):
-            self._select(self._following(replace(self.selection, task=name, label=None, against=None)))
+        if self.info is None or any(task.name == name for task in self.info.tasks):
+            self.chosen_task, self._awaits_screening = name, False
+            if name == self.selection.task:
+                self.changed.emit()
+            else:
+                self._select(self._following(replace(self.selection, task=name, label=None, against=None)))
 
     def choose_classes(self, label: str | None, against: str | None) -> None:
         self._select(replace(self.selection, label=label, against=against))
@@ -126,7 +149,7 @@ class CaseState(QObject):
 
     def step_task(self, step: int) -> None:
         if self.info:
-            names = [task.name for task in self.info.tasks]
+            names = [task.name for task in reading_order(self.info.tasks)]
             self.choose_task(names[(names.index(self.selection.task) + step) % len(names)])
 
     def step_head(self) -> None:
@@ -174,6 +197,12 @@ class CaseState(QObject):
         self._request_words()
         self.changed.emit()
 
+    def _screen(self, answers: Mapping[str, Answer]) -> None:
+        answer = answers.get(self.selection.task)
+        if self._awaits_screening and answer and answer.flag == NOT_REPORTABLE:
+            self.selection = replace(self.selection, task=REPORTABLE_TASK)
+        self._awaits_screening = False
+
     def _following(self, selection: Selection) -> Selection:
         """Until the user picks a report, the text shown is that of the one that contributes the most."""
         if self.prediction is None or not self._follows_evidence:
@@ -217,6 +246,7 @@ class CaseState(QObject):
 
     def _take_prediction(self, predictions: tuple[Prediction, Prediction | None]) -> None:
         self.prediction, self.before = predictions
+        self._screen(self.prediction.answers[-1])
         self.selection = self._following(self.selection)
         self._request_words()
         self.changed.emit()

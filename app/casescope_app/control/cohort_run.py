@@ -42,10 +42,10 @@ class CohortRun(QObject):
     def cases_per_second(self) -> float:
         return self._coded / max(time.monotonic() - self._started_at, 1e-3)
 
-    def start(self, review: Review) -> None:
-        """Code the cases that the review's model has not coded yet."""
+    def start(self, review: Review, *, again: bool = False) -> None:
+        """Code the cases that the review's model has not coded yet or, `again`, all."""
         self.cancel()
-        if pending := review.pending():
+        if pending := review.cases if again else review.pending():
             self._review, self._started_at, self._coded = review, time.monotonic(), 0
             self._host.stream(
                 _CHANNEL, lambda engine: _summaries(engine, pending), self._add, self.cancel, self._fail

@@ -9,9 +9,10 @@ from PySide6.QtCore import QObject, Signal
 
 from casescope.checkpoints.hints import ModelHints
 from casescope.model_info import ModelInfo
+from casescope.oncology.codes import CodeBook
 from casescope.progress import Progress
 from casescope_app.jobs import OnError, Worker
-from casescope_resources import DEFAULT_MODEL
+from casescope_resources import DEFAULT_MODEL, EARLIER_MODELS
 
 if TYPE_CHECKING:
     from casescope.inference.device import Device
@@ -26,6 +27,12 @@ class ModelSource:
     path: Path | None = None
     """None for the default model."""
     hints: ModelHints = field(default_factory=ModelHints)
+    earlier_default: str = ""
+    """The digest of the earlier release's default model that stands in for today's."""
+
+    @classmethod
+    def of_workspace(cls, model: ModelInfo, path: Path | None, hints: ModelHints) -> "ModelSource":
+        return cls(earlier_default=model.digest) if model.digest in EARLIER_MODELS else cls(path, hints)
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,8 @@ class ModelHost(QObject):
         super().__init__(parent)
         self.worker = Worker(self)
         self.device_request = "auto"
+        self.codes = CodeBook()
+        """For second opinions."""
         self._loaded: _Loaded | None = None
         self._loading: tuple[ModelSource, str] | None = None
 
@@ -80,6 +89,12 @@ class ModelHost(QObject):
             self.load(self._loading[0] if self._loading else self.source, device)
         else:
             self._start_loading(self._loaded.source, self._loaded.model, device)
+
+    def use_codes(self, codes: CodeBook) -> None:
+        self.codes = codes
+        self.submit(
+            "codes", lambda engine, _: engine.use_codes(codes), lambda _: None, self.worker.failed.emit
+        )
 
     def cancel_loading(self) -> None:
         self.worker.cancel("load")
@@ -116,6 +131,7 @@ class ModelHost(QObject):
     def _adopt(self, loaded: _Loaded) -> None:
         if self._loading:
             self._loaded, self.device_request = loaded, self._loading[1]
+            self.use_codes(self.codes)
         self.cancel_loading()
         self.changed.emit()
 
@@ -132,5 +148,7 @@ def _load(source: ModelSource, model: "Model | None", device: str) -> _Loaded:
     from casescope.inference.engine import Engine
 
     chosen = choose_device(device)
-    model = model or open_model(source.path or DEFAULT_MODEL, source.hints)
+    model = model or open_model(
+        source.path or EARLIER_MODELS.get(source.earlier_default, DEFAULT_MODEL), source.hints
+    )
     return _Loaded(source, model, Engine(model, chosen), cuda_devices())

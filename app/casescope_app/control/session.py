@@ -10,8 +10,9 @@ from PySide6.QtCore import QObject, Signal
 from casescope.checkpoints.hints import ModelHints, NeedsHints, hints_as_json
 from casescope.errors import DeviceError, InputError
 from casescope.model_info import STAND_IN_NOTICE, ModelInfo
+from casescope.oncology.codes import CodeBook
+from casescope.oncology.terms import default_names
 from casescope.readers.options import NeedsChoice, ReadOptions
-from casescope.review.codes import CodeBook
 from casescope.review.database import NotWritableError
 from casescope.review.review import Review
 from casescope.review.workspace import SUFFIX
@@ -50,7 +51,6 @@ class Session(QObject):
         self.review: Review | None = None
         self.imported: Import | None = None
         self.case_index: int | None = None
-        self.codes = CodeBook()
         self._awaiting_model: OpenRequest | None = None
         self._model_was_chosen = False
         """Only a model that the user asked for may replace the one that coded a workspace."""
@@ -105,11 +105,14 @@ class Session(QObject):
 
     def load_codes(self, folder: Path) -> None:
         with self.messages.showing_refusals():
-            self.codes = CodeBook.load(folder)
+            self.host.use_codes(CodeBook.load(folder))
             self.preferences.set("code_lists", folder.resolve())
             if self.review:
-                self.review.codes = self.codes
+                self.review.codes = self.host.codes
                 self.cases_changed.emit(None)
+                self.choose_case(self.case_index or 0)
+                if self.state.is_live:  # The lists' names can give new second opinions.
+                    self.run.start(self.review, again=True)
 
     def choose_case(self, index: int) -> None:
         if self.review:
@@ -130,7 +133,7 @@ class Session(QObject):
     def save_place(self, **place: Any) -> None:
         if self.review and self.case_index is not None:
             hints = {"hints": hints_as_json(self.host.source.hints)} if self.state.is_live else {}
-            chosen = {"case": self.review.cases[self.case_index].id, "task": self.state.selection.task}
+            chosen = {"case": self.review.cases[self.case_index].id, "task": self.state.chosen_task}
             with self.messages.showing_refusals():
                 self.review.set_place({**self.review.place, **chosen, **hints, **place})
 
@@ -152,7 +155,7 @@ class Session(QObject):
     def _for_model(self, options: ReadOptions) -> ReadOptions:
         """The model says which columns are labels, and how a FrESCO data folder is grouped."""
         info = self.host.info
-        labels = (*(task.name for task in (info.tasks if info else ())), SUMMARY_COLUMN)
+        labels = (*([task.name for task in info.tasks] if info else default_names()), SUMMARY_COLUMN)
         by_tumour = info.by_tumour if info and options.by_tumour is None else options.by_tumour
         return replace(options, labels=labels, by_tumour=by_tumour)
 
@@ -166,11 +169,11 @@ class Session(QObject):
     def _on_opened(self, opened: Opened) -> None:
         self._close_review()
         review = self.review = opened.review
-        review.codes, self.imported, self._opened = self.codes, opened.imported, opened.request
+        review.codes, self.imported, self._opened = self.host.codes, opened.imported, opened.request
         self.state.open(None, None, None)
         self.review_opened.emit()
         self._announce(opened)
-        self.state.choose_task(str(review.place.get("task", self.state.selection.task)))
+        self.state.choose_task(str(review.place.get("task", self.state.chosen_task)))
         try:
             self.choose_case(review.index_of(review.place.get("case", "")))
         except InputError:
@@ -179,7 +182,10 @@ class Session(QObject):
         if self._model_was_chosen:
             self._apply_model()
         elif review.model and not self.state.is_live:
-            self.host.load(ModelSource(review.model_path, ModelHints(**review.place.get("hints", {}))))
+            hints = ModelHints(**review.place.get("hints", {}))
+            self.host.load(ModelSource.of_workspace(review.model, review.model_path, hints))
+        elif self.host.source.earlier_default and not review.model:
+            self.host.load(ModelSource())
         elif self.host.info:
             if review.model:
                 self.host.cancel_loading()
@@ -261,6 +267,13 @@ class Session(QObject):
                 f"The cases are being coded again by {info.name}. Your decisions are kept, and those that it "
                 f"disagrees with are marked in doubt. Opening {earlier.name} again brings its answers back.",
                 "warning",
+            )
+        elif self.host.source.earlier_default and not review.read_only:
+            self.messages.show(
+                "These answers are from an earlier default model, which names a cancer even for a benign "
+                "report. If you recode, your decisions are kept; any that the new model disputes are marked.",
+                "warning",
+                ("Recode with the new model", partial(self.open_model, ModelSource())),
             )
         self._regroup(info)
 

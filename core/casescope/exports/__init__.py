@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from casescope.errors import OutputError
-from casescope.review.exports.naaccr import write_naaccr
-from casescope.review.exports.tables import case_rows, history_rows, write_table
+from casescope.exports.naaccr import write_naaccr
+from casescope.exports.tables import case_rows, history_rows, write_table
 from casescope.review.review import Review
 
 

@@ -9,9 +9,10 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from casescope.cases import Case
 from casescope.errors import OutputError
+from casescope.exports.tables import NOT_XML
+from casescope.model_info import REPORTABLE_TASK
+from casescope.oncology.codes import NAACCR_GRADES, NAACCR_SIDES, topography
 from casescope.output import replacing
-from casescope.review.codes import NAACCR_GRADES, NAACCR_SIDES, topography
-from casescope.review.exports.tables import NOT_XML
 from casescope.review.review import Review
 
 _ROOT_ATTRIBUTES = {
@@ -45,6 +46,9 @@ def write_naaccr(review: Review, path: Path) -> list[str]:
         if not status.state.is_signed_off:
             problems[f"Left out as {status.state}"].append(case.id)
             continue
+        if status.values.get(REPORTABLE_TASK) == "no":
+            problems["Left out as not reportable"].append(case.id)
+            continue
         who = _patient_key(case)
         if who not in patients:
             patients[who] = SubElement(root, "Patient")
@@ -58,7 +62,9 @@ def write_naaccr(review: Review, path: Path) -> list[str]:
             problems["Signed off although a check fails"].append(case.id)
         patients[who].append(_tumor(case, status.values, problems))
     if not patients:
-        raise OutputError(f"Cannot write {path}: NAACCR XML holds signed-off cases, and there are none yet.")
+        raise OutputError(
+            f"Cannot write {path}: NAACCR XML holds signed-off, reportable cases, and there are none yet."
+        )
     indent(root)
     with replacing(path) as temporary:
         ElementTree(root).write(temporary, encoding="UTF-8", xml_declaration=True)
@@ -70,7 +76,7 @@ def write_naaccr(review: Review, path: Path) -> list[str]:
 
 def _tumor(case: Case, labels: Mapping[str, str], problems: _Problems) -> Element:
     tumor = Element("Tumor")
-    values = {task: label for task, label in labels.items() if label}
+    values = {task: label for task, label in labels.items() if label and task != REPORTABLE_TASK}
     found = []
     if case.tumour:
         number = _padded(case.tumour, 2)

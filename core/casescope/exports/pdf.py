@@ -16,10 +16,10 @@ from reportlab.platypus import CondPageBreak, Flowable, Paragraph, SimpleDocTemp
 from casescope import __version__
 from casescope.arrays import Ints
 from casescope.cases import Report
+from casescope.exports.pdf_fonts import BASE_FONT, BOLD_FONT, Typesetter
 from casescope.model_info import task_title
 from casescope.output import replacing
 from casescope.results import WordEvidence, WordScores
-from casescope.review.exports.pdf_fonts import BASE_FONT, BOLD_FONT, Typesetter
 from casescope.review.review import Review
 
 _MARGIN = 18 * mm

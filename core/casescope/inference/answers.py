@@ -1,17 +1,17 @@
 """Logits to answers, and the flags and warnings that go with them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import repeat
 
 import numpy as np
 
 from casescope.arrays import Floats, Ints
 from casescope.model import TextEncoder
-from casescope.model_info import HISTOLOGY_TASK, SITE_TASK, Task
+from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SITE_TASK, Task
 from casescope.results import ABSTAINED, Answer
+from casescope.text.familiarity import MAX_UNKNOWN_SHARE, MOSTLY_UNKNOWN
 
 EMPTY_REPORT = "The report has no words."
-_MAX_UNKNOWN_SHARE = 0.5
 
 
 def make_answers(
@@ -19,14 +19,18 @@ def make_answers(
     logits: Sequence[Floats],
     alone_logits: Sequence[Floats],
     ntask_logits: Floats | None,
+    no_ground_logits: Floats | None = None,
 ) -> list[Mapping[str, Answer]]:
     """Each report's answers, from each task's [report, class]. `alone_logits` is empty with no encoder."""
     best = [_best(task, values) for task, values in zip(tasks, logits, strict=True)]
     predicted = {task.name: labels for task, (labels, _) in zip(tasks, best, strict=True)}
+    withheld = [task.name for task in tasks if task.no_ground_flag]
+    no_ground = {} if no_ground_logits is None else dict(zip(withheld, no_ground_logits.T, strict=True))
     columns = []
     for number, (task, (labels, probabilities)) in enumerate(zip(tasks, best, strict=True)):
         alone = _best(task, alone_logits[number]) if alone_logits else (repeat(None), repeat(None))
-        columns.append(map(Answer, labels, probabilities, _flags(task, predicted, ntask_logits), *alone))
+        flags = _flags(task, predicted, ntask_logits, no_ground.get(task.name))
+        columns.append(map(Answer, labels, probabilities, flags, *alone))
     names = [task.name for task in tasks]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
@@ -36,19 +40,24 @@ def _best(task: Task, logits: Floats) -> tuple[list[str], list[float]]:
     return [task.labels[index] for index in logits.argmax(axis=1).tolist()], probabilities.tolist()
 
 
-def _flags(task: Task, predicted: Mapping[str, list[str]], ntask_logits: Floats | None) -> Iterator[str]:
-    # A site's flag wins over a histology's, in whatever order a file lists them.
-    scopes = [
-        (predicted[name], task.out_of_scope[name])
-        for name in (SITE_TASK, HISTOLOGY_TASK)
-        if name in predicted and name in task.out_of_scope
-    ]
-    for row, label in enumerate(predicted[task.name]):
-        withheld = task.ntask_gated and ntask_logits is not None and ntask_logits[row] > 0
-        if withheld or (task.abstains and label == task.labels[-1]):
-            yield ABSTAINED
-        else:
-            yield next((flags[given[row]] for given, flags in scopes if given[row] in flags), "")
+def _flags(
+    task: Task, predicted: Mapping[str, list[str]], ntask_logits: Floats | None, no_ground: Floats | None
+) -> list[str]:
+    """Each reason overrules those before it."""
+    labels = predicted[task.name]
+    flags = [""] * len(labels)
+    if no_ground is not None:
+        flags = [task.no_ground_flag if logit > 0 else "" for logit in no_ground.tolist()]
+    for name in (HISTOLOGY_TASK, SITE_TASK, REPORTABLE_TASK):
+        if name in predicted and (scope := task.out_of_scope.get(name)):
+            flags = list(map(scope.get, predicted[name], flags))
+    if task.abstains:
+        flags = [
+            ABSTAINED if label == task.labels[-1] else flag for label, flag in zip(labels, flags, strict=True)
+        ]
+    if task.ntask_gated and ntask_logits is not None:
+        flags = [ABSTAINED if logit > 0 else flag for logit, flag in zip(ntask_logits, flags, strict=True)]
+    return flags
 
 
 def text_warnings(encoder: TextEncoder, reports: Sequence[Ints]) -> tuple[str, ...]:
@@ -66,8 +75,8 @@ def _warning(encoder: TextEncoder, ids: Ints, words_so_far: int) -> str:
     warning, limit = "", encoder.net.max_words
     if encoder.familiarity is not None:
         warning = encoder.familiarity.warning(ids, words_so_far)
-    elif np.mean(ids[:limit] == encoder.tokenizer.unknown_id) > _MAX_UNKNOWN_SHARE:
-        warning = "The model does not know most of the words."
+    elif np.mean(ids[:limit] == encoder.tokenizer.unknown_id) > MAX_UNKNOWN_SHARE:
+        warning = MOSTLY_UNKNOWN
     if len(ids) > limit:
         return f"{warning} The model read only the first {limit:,} of {len(ids):,} words.".lstrip()
     return warning

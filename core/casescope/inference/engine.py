@@ -19,6 +19,8 @@ from casescope.inference.packing import starts_of
 from casescope.limits import MAX_REPORTS_PER_CASE
 from casescope.model import Model
 from casescope.model_info import PARAMETER_FREE_ALIGNMENTS, AttentionRules
+from casescope.oncology.codes import CodeBook
+from casescope.oncology.second_opinion import SecondReader, default_reader
 from casescope.progress import Progress, no_progress
 from casescope.results import Classifier, Prediction
 
@@ -38,8 +40,9 @@ class Encoded(NamedTuple):
 class Engine:
     """Use it from one thread at a time."""
 
-    def __init__(self, model: Model, device: Device) -> None:
+    def __init__(self, model: Model, device: Device, codes: CodeBook | None = None) -> None:
         self.info, self.device = model.info, device
+        self.use_codes(codes)
         self.torch_device = torch.device(device.name)
         self._classifiers = _classifiers(model)
         self._remembered: OrderedDict[tuple[str, StoredTokens | None], tuple[Ints, Tensor]] = OrderedDict()
@@ -49,6 +52,10 @@ class Engine:
             self.model.context.to(self.torch_device)
             encoder = self.model.encoder
             self._packed = None if encoder is None else PackedEncoder(encoder.net.to(self.torch_device))
+
+    def use_codes(self, codes: CodeBook | None) -> None:
+        """Second opinions also go by the names in these lists."""
+        self._second_reader = SecondReader(codes) if codes and codes.terms else default_reader()
 
     def predict(
         self, case: Case, rules: AttentionRules | None = None, progress: Progress = no_progress
@@ -153,8 +160,9 @@ class Engine:
         tasks, encoder = self.info.tasks, self.model.encoder
         logits, attention, values = self._attend(encoded.embeddings, counts, rules)
         alone = [] if encoder is None else _to_numpy(encoder.net.classify(encoded.embeddings))
+        no_ground = logits.pop() if self.model.has_ground_head else None
         ntask = logits.pop()[:, 0] if self.model.has_ntask else None
-        answers = make_answers(tasks, logits, alone, ntask)
+        answers = make_answers(tasks, logits, alone, ntask, no_ground)
         predictions = []
         for number, (case, start) in enumerate(zip(cases, starts.tolist(), strict=True)):
             rows = slice(start, start + len(case.reports))
@@ -170,6 +178,7 @@ class Engine:
                     rules.forward_mask,
                     None if ntask is None else ntask[rows],
                     self._classifiers,
+                    self._second_reader.opinions(case.reports, answers[rows]),
                 )
             )
         return predictions

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from casescope.review.codes import NAACCR_SIDES, CodeBook, is_paired, topography
+from casescope.oncology.codes import NAACCR_SIDES, CodeBook, is_paired, topography
 
 # NAACCR's 3 is "one side, not specified" and its 9 is "paired, no information": both claim a paired organ.
 # But registries use 9 for unknown sites too, and a midline tumour has no side.

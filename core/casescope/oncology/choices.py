@@ -4,7 +4,7 @@ import re
 
 from casescope.errors import InputError
 from casescope.model_info import Task
-from casescope.review.codes import NAACCR_SIDES, CodeBook, topography
+from casescope.oncology.codes import NAACCR_SIDES, CodeBook, topography
 
 BLANK = "(blank)"
 """The entry that leaves a task without a value."""

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,6 +46,7 @@ _LOOKUPS = {
     "grade": ("grade*.csv", r"[0-9]"),
 }
 _PAIRS_FILE = "sitetype*.csv"
+_SYNONYM_FILES = {"subsite": "topography-terms*.csv", "histology": "morphology-terms*.csv"}
 # What follows a histology's name: its usual sites, as "(C50._)", and remarks, as "[2021+]".
 _CODERS_NOTE = re.compile(r"\s*(\(C\d\d[^)]*\)|\[[^]]*\])")
 
@@ -79,6 +80,8 @@ class CodeBook:
     """For each task, the name of each code."""
     histologies: Mapping[str, frozenset[str]] = field(default_factory=dict, repr=False)
     """For each site and subsite, the histologies that SEER's site/histology list holds for it."""
+    terms: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict, repr=False)
+    """For subsite and histology, each code with each of its names and synonyms."""
 
     @classmethod
     def load(cls, folder: Path) -> "CodeBook":
@@ -91,15 +94,21 @@ class CodeBook:
             for path in sorted(folder.glob(pattern))[-1:]
         }
         pair_files = sorted(folder.glob(_PAIRS_FILE))
-        if not names and not pair_files:
-            wanted = ", ".join([*(pattern for pattern, _ in _LOOKUPS.values()), _PAIRS_FILE])
+        terms = {
+            task: [(topography(code) or code[:4], name) for code, name in listed]
+            for task, pattern in _SYNONYM_FILES.items()
+            if (listed := [*names.get(task, {}).items(), *_read_synonyms(folder, pattern, _LOOKUPS[task][1])])
+        }
+        if not names and not pair_files and not terms:
+            lookups = (pattern for pattern, _ in _LOOKUPS.values())
+            wanted = ", ".join([*lookups, _PAIRS_FILE, *_SYNONYM_FILES.values()])
             raise InputError(f"{folder} holds no code list. CaseScope looks for {wanted}.")
         if "subsite" in names:
             names["subsite"] = {topography(code) or code: name for code, name in names["subsite"].items()}
             names["site"] = _site_names(names["subsite"])
         if "histology" in names:
             names["histology"] = _histology_names(names["histology"])
-        return cls(names, _read_pairs(pair_files[-1]) if pair_files else {})
+        return cls(names, _read_pairs(pair_files[-1]) if pair_files else {}, terms)
 
     def name(self, task: str, label: str) -> str:
         """The standard name of a code, or an empty string."""
@@ -135,6 +144,20 @@ def _read_lookup(path: Path, form: str) -> dict[str, str]:
         elif number > 1:  # The first line may be a header.
             raise InputError(f"Line {number} of {path} is not a code and its name. Mend or remove the file.")
     return names
+
+
+def _read_synonyms(folder: Path, pattern: str, form: str) -> Iterator[tuple[str, str]]:
+    for path in sorted(folder.glob(pattern)):
+        rows = _rows(path)
+        header = [cell.lower() for cell in next(rows, (0, []))[1]]
+        for number, row in rows:
+            cells = dict(zip(header, row, strict=False))
+            if not (cells.get("term") and re.fullmatch(form, cells.get("code", ""))):
+                raise InputError(
+                    f"Line {number} of {path} has no ICD-O code under `code`, or nothing under `term`. "
+                    "Correct or remove the file."
+                )
+            yield cells["code"], cells["term"]
 
 
 def _site_names(subsites: Mapping[str, str]) -> dict[str, str]:

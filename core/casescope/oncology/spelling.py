@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from casescope.model_info import Task
+from casescope.oncology.codes import NAACCR_GRADES, NAACCR_SIDES, topography
 from casescope.results import Answer
-from casescope.review.codes import NAACCR_GRADES, NAACCR_SIDES, topography
 
 _NAACCR_DIGITS = {"laterality": NAACCR_SIDES, "grade": NAACCR_GRADES}
 # Not paired, side unspecified and unknown. A model of "left" and "right" was given no label for these.

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from casescope.cases import Case, Cohort
 from casescope.errors import InputError, WorkspaceError
 from casescope.model_info import ModelInfo
+from casescope.oncology.checks import failed_checks
+from casescope.oncology.choices import Choices
+from casescope.oncology.codes import CodeBook
 from casescope.progress import Progress, no_progress
 from casescope.results import CaseSummary
-from casescope.review.checks import failed_checks
-from casescope.review.choices import Choices
-from casescope.review.codes import CodeBook
 from casescope.review.decisions import (
     UNDECIDED,
     CaseStatus,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from casescope.review.codes import CodeBook
+from casescope.oncology.codes import CodeBook
 
 # Histologies whose standard name has been narrowed or replaced since TCGA was coded, or reads badly.
 _HISTOLOGIES = {

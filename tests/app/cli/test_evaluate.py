@@ -48,7 +48,7 @@ def scripted_predictions(cases, progress):
 def table(tmp_path, monkeypatch):
     info = ModelInfo("scripted", "digest", TASKS, "cnn", 1, True, "dot", False)
     predictor = SimpleNamespace(info=info, predict_all=scripted_predictions)
-    monkeypatch.setattr("casescope_app.cli.models.open_predictor", lambda args: predictor)
+    monkeypatch.setattr("casescope_app.cli.models.open_predictor", lambda *_: predictor)
     (tmp_path / "cases.csv").write_text(TABLE)
     return tmp_path / "cases.csv"
 

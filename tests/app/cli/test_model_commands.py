@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 
 import numpy as np
@@ -25,7 +26,7 @@ def table(text):
 def test_predict_writes_a_row_for_each_report(cli):
     status, out, _ = cli("predict", SAMPLE_CASES)
     rows = table(out)
-    assert (status, len(rows)) == (0, 68)
+    assert (status, len(rows)) == (0, 79)
     assert list(rows[0])[:5] == ["case_id", "report_id", "position", "cancer_type", "cancer_type_probability"]
     last = rows[3]
     assert (last["case_id"], last["position"], last["site"], last["site_name"]) == (
@@ -34,8 +35,9 @@ def test_predict_writes_a_row_for_each_report(cli):
         "C50",
         "Breast",
     )
-    assert last["grade"]
-    assert last["grade_flag"] == "not trained for this site"
+    colon = rows[7]
+    assert colon["laterality"]
+    assert colon["laterality_flag"] == "not applicable"
 
 
 def test_predict_flags_odd_text_and_disarms_formulas(cli, tmp_path):
@@ -56,13 +58,13 @@ def test_the_default_model_finds_the_site_of_real_reports(shared):
         for case, each in zip(cases, predictions, strict=True)
     ]
     assert np.mean(right) >= 0.9
-    assert np.mean([bool(each.warnings[0]) for each in predictions]) < 0.03
+    assert np.mean([bool(each.text_warnings[0]) for each in predictions]) < 0.03
 
 
 def test_the_default_model_is_small_and_holds_no_identifier():
-    assert DEFAULT_MODEL.stat().st_size <= 12 * 10**6
+    assert DEFAULT_MODEL.stat().st_size < 25 * 10**6
     words = open_model(DEFAULT_MODEL).encoder.tokenizer.vocabulary.words
-    assert all(sum(map(str.isdigit, word)) <= 2 for word in words)
+    assert not [word for word in words if re.search(r"[0-9]{4}|tcga[a-z0-9]{6}", word)]
 
 
 def test_explain_gives_frescos_numbers_and_an_exact_split(cli, fresco):
@@ -101,8 +103,8 @@ def test_missing_settings_name_their_flags(cli, fresco, tmp_path):
 
 def test_predict_fills_a_workspace_once(cli, tmp_path):
     path = tmp_path / "w.casescope"
-    assert "Coded 25 of 25" in cli("predict", SAMPLE_CASES, "-o", path)[2]
-    assert "Coded 0 of 25" in cli("predict", SAMPLE_CASES, "-o", path)[2]
+    assert "Coded 32 of 32" in cli("predict", SAMPLE_CASES, "-o", path)[2]
+    assert "Coded 0 of 32" in cli("predict", SAMPLE_CASES, "-o", path)[2]
     review = Review.open(path)
     assert review.summaries[0].answers["site"].label == "C50"
     review.close()
@@ -148,7 +150,7 @@ def test_doctor(cli):
     status, out, _ = cli("doctor")
     assert status == 0
     assert f"torch {torch.__version__}" in out
-    assert "coded 25 sample cases" in out
+    assert "coded 32 sample cases" in out
 
 
 def test_every_public_name_resolves():

@@ -66,7 +66,7 @@ class Monkey:
         if tab.isVisible():
             assert tab.report_pane.text.text() == state.case.reports[state.selection.source].text
             assert state.case.id in tab.answers_title.text()
-            for row, task in zip(tab.answers.rows, state.info.tasks if state.info else (), strict=True):
+            for row, task in zip(tab.answers.rows, tab.answers.tasks, strict=True):
                 assert row.probability is None or row.probability == state.answers[task.name].probability
 
     def _paste(self):

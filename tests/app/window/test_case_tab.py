@@ -13,12 +13,16 @@ from tests.builders import case_of
 def test_it_opens_on_a_coded_sample_case(app):
     assert "Fictional sample cases" in app.window.windowTitle()
     assert (app.answer("Site").answer, app.answer("Laterality").answer) == ("C50 Breast", "left")
-    assert app.answer("Grade").answer == "not trained for this site"
+    assert [app.answer(title).answer for title in ("Reportable", "Grade", "Pathologic T")] == [
+        "yes",
+        "G2",
+        "T2",
+    ]
     assert "breast" in app.text.lower(), "the report that contributes the most is the one shown"
     assert "breast" in " ".join(row.text for row in app.case.report_pane.phrases.rows).lower()
     assert "Runners-up" in app.answer("Site").describe()
-    assert len(app.session.review.summaries) == 25
-    assert "never seen a benign report" in app.window.status.caution.text()
+    assert len(app.session.review.summaries) == 32
+    assert "mostly composed" in app.window.status.caution.text()
     assert not app.window.grab().isNull()
 
 
@@ -43,7 +47,7 @@ def test_a_cell_shows_its_value_on_hover_and_leads_to_its_report(app, qtbot):
 
 
 def test_chips_tasks_and_phrases_move_the_one_selection(app):
-    app.click_row(app.case.answers, 3)
+    app.click_row(app.case.answers, 4)
     app.click_row(app.case.timeline, 3)
     assert (app.state.selection.task, app.text) == ("histology", app.state.case.reports[3].text)
     assert "alone: " in str(app.answer("Histology").details)
@@ -52,7 +56,7 @@ def test_chips_tasks_and_phrases_move_the_one_selection(app):
     assert phrase.phrase.report < 3 == app.state.selection.report
     assert app.case.report_pane.text.textCursor().selectedText().split() == phrase.text.split()
     app.press("[", "[", "[", "[", "Shift+T")
-    assert (app.state.selection.report, app.state.selection.task) == (0, "subsite")
+    assert (app.state.selection.report, app.state.selection.task) == (0, "laterality")
     app.state.choose_source(2)
     assert "forward mask hides" in app.case.report_pane.warning.text()
 

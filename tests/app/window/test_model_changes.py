@@ -43,7 +43,7 @@ def test_a_case_that_the_model_refuses_does_not_stop_the_others(launch, tmp_path
     write_model(random_model(alignment="location", positions=4), tmp_path / "m.safetensors")
     app = launch(model=ModelSource(tmp_path / "m.safetensors"))
     assert [case.id for case in app.session.review.pending()] == ["SAMPLE-03"]
-    assert "1 of 25 cases could not be coded. SAMPLE-03" in app.message
+    assert "1 of 32 cases could not be coded. SAMPLE-03" in app.message
 
 
 def test_a_data_folder_is_regrouped_for_a_model_opened_after_it(launch, shared, tmp_path):

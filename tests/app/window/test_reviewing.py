@@ -71,7 +71,7 @@ def test_a_pasted_case_takes_the_id_given_unless_a_case_has_it(app):
     dialog.new_id.setText(" 00417 ")
     dialog.accept()
     app.settle()
-    assert (app.state.case.id, len(app.session.review.cases)) == ("00417", 26)
+    assert (app.state.case.id, len(app.session.review.cases)) == ("00417", 33)
 
 
 def test_a_pasted_report_can_be_removed_and_put_back(app):
@@ -99,8 +99,8 @@ def test_a_paste_that_cannot_be_taken_stays_in_its_dialog(app):
         paste(app, text, day=day)
         assert problem in app.dialog().problem.text()
         app.press("Escape")
-    paste(app, "hello there world")
-    assert "Only 3 words" in app.case.report_pane.warning.text()
+    paste(app, "hello")
+    assert "Only 1 word" in app.case.report_pane.warning.text()
 
 
 def test_saving_and_the_other_exports(app, tmp_path):
@@ -159,7 +159,7 @@ def test_a_report_is_scored_against_pasted_text(app, qtbot):
 def test_help_pages_and_appearance(launch):
     app = launch()
     for action, words in (
-        ("model_card", "never seen a benign report"),
+        ("model_card", "composed"),
         ("shortcuts", "Accept and Go On"),
         ("about", "fictional"),
     ):

@@ -2,9 +2,9 @@ import pytest
 
 from casescope.errors import InputError
 from casescope.model_info import Task
-from casescope.review.checks import failed_checks
-from casescope.review.choices import BLANK, Choices
-from casescope.review.codes import CodeBook, is_paired
+from casescope.oncology.checks import failed_checks
+from casescope.oncology.choices import BLANK, Choices
+from casescope.oncology.codes import CodeBook, is_paired
 from tests.core.review.samples import MODEL
 
 

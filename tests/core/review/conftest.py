@@ -2,7 +2,6 @@ from contextlib import closing
 
 import pytest
 
-from casescope.review.codes import CodeBook
 from tests.core.review import samples
 
 
@@ -15,8 +14,3 @@ def path(tmp_path):
 def review(path):
     with closing(samples.coded_review(path)) as review:
         yield review
-
-
-@pytest.fixture(scope="session")
-def codes(data):
-    return CodeBook.load(data / "review" / "codes")

@@ -9,9 +9,9 @@ import xmlschema
 
 from casescope.cases import Cohort
 from casescope.errors import OutputError
+from casescope.exports import export_cases, export_history, tables
 from casescope.model_info import Task
 from casescope.results import Answer
-from casescope.review.exports import export_cases, export_history, tables
 from tests.core.review import samples
 
 NAACCR = "{http://naaccr.org/naaccrxml}"

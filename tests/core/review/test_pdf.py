@@ -5,9 +5,9 @@ import pytest
 from pypdf import PdfReader
 
 from casescope.cases import Case, Report
+from casescope.exports import pdf_fonts
+from casescope.exports.pdf import write_case_pdf
 from casescope.results import Phrase, WordEvidence, WordScores
-from casescope.review.exports import pdf_fonts
-from casescope.review.exports.pdf import write_case_pdf
 
 
 def text_of(path):

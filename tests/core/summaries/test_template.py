@@ -1,6 +1,6 @@
 import pytest
 
-from casescope.review.codes import CodeBook
+from casescope.oncology.codes import CodeBook
 from casescope.summaries.template import compose_summary
 
 CODES = CodeBook(

@@ -10,16 +10,17 @@ from PySide6.QtGui import QColor, QPainter
 from casescope.explain.contributions import strongest_report
 from casescope.metrics.perplexity import distribution_perplexity
 from casescope.model_info import Task
+from casescope.oncology.order import reading_order
+from casescope.oncology.spelling import contradicts
 from casescope.results import Answer, Prediction
-from casescope.review.spelling import contradicts
 from casescope_app.control.case_state import CaseState
 from casescope_app.widgets.painting import LEFT, RIGHT, draw_text
-from casescope_app.widgets.plain import percent
+from casescope_app.widgets.plain import ElidedHeading, percent, tooltip
 from casescope_app.widgets.rows import RowList, set_bold
 from casescope_app.widgets.theme import Colors, translucent
 
 _RUNNERS_UP = 2
-_MOST_ROWS_SHOWN = 7
+_MOST_ROWS_SHOWN = 11
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class AnswerRow:
     """None where a number would mislead: no answer yet, or a flagged one."""
     alert: str = ""
     """What must not be missed, such as a change."""
+    note: str = ""
+    """The alert in brief, to stand beside the answer."""
     details: tuple[tuple[str, str], ...] = ()
     """Each in brief for the row, and in full for the tooltip."""
     is_decided: bool = False
@@ -43,43 +46,54 @@ class AnswerRow:
             )
         )
 
-    def paint(self, painter: QPainter, box: QRectF, scheme: Colors) -> None:
-        metrics, height = painter.fontMetrics(), box.height() / 2
-        indent, number, bar = (
-            metrics.horizontalAdvance(text) for text in ("Cancer type  ", " 99% ", "00000")
-        )
-        draw_text(painter, QRectF(box.left(), box.top(), indent, height), self.title, scheme.muted, LEFT)
-        first = QRectF(box.left() + indent, box.top(), box.width() - indent, height)
-        second = first.translated(0, height)
-        if self.alert:
-            draw_text(painter, second, self.alert, scheme.text, LEFT)
-            second.setLeft(second.left() + metrics.horizontalAdvance(f"{self.alert}  "))
-        briefs = [brief for brief, _ in self.details if brief]
-        while len(briefs) > 1 and metrics.horizontalAdvance(" · ".join(briefs)) > second.width():
-            briefs.pop()
-        draw_text(painter, second, " · ".join(briefs), scheme.muted, LEFT)
+    def in_brief(self) -> list[str]:
+        return list(filter(None, [self.alert, *(brief for brief, _ in self.details)]))
 
-        if self.probability is None:
-            set_bold(painter, self.is_decided)
-            draw_text(painter, first, self.answer, scheme.text if self.is_decided else scheme.muted, LEFT)
-            return
-        draw_text(painter, first.adjusted(0, 0, -bar - 5, 0), percent(self.probability), scheme.text, RIGHT)
-        painter.setPen(Qt.PenStyle.NoPen)
-        for share, color in ((1, translucent(scheme.muted, 0.25)), (self.probability, QColor(scheme.accent))):
-            painter.setBrush(color)
-            painter.drawRoundedRect(QRectF(box.right() - bar, first.center().y() - 3, bar * share, 7), 2, 2)
-        set_bold(painter, True)
-        draw_text(painter, first.adjusted(0, 0, -bar - number, 0), self.answer, scheme.text, LEFT)
+    def paint(self, painter: QPainter, box: QRectF, scheme: Colors) -> None:
+        metrics = painter.fontMetrics()
+        indent, number, bar = (
+            metrics.horizontalAdvance(text) for text in ("Pathologic N  ", " 99% ", "00000")
+        )
+        draw_text(
+            painter, QRectF(box.left(), box.top(), indent, box.height()), self.title, scheme.muted, LEFT
+        )
+        answer = box.adjusted(indent, 0, -bar - number, 0)
+        if self.note:
+            draw_text(painter, answer.adjusted(0, 0, -4, 0), self.note, scheme.text, RIGHT)
+            answer.setRight(answer.right() - metrics.horizontalAdvance(f"  {self.note}"))
+        if self.probability is not None:
+            draw_text(painter, box.adjusted(0, 0, -bar - 5, 0), percent(self.probability), scheme.text, RIGHT)
+            painter.setPen(Qt.PenStyle.NoPen)
+            for share, color in (
+                (1, translucent(scheme.muted, 0.25)),
+                (self.probability, QColor(scheme.accent)),
+            ):
+                painter.setBrush(color)
+                painter.drawRoundedRect(QRectF(box.right() - bar, box.center().y() - 3, bar * share, 7), 2, 2)
+        is_used = self.is_decided or self.probability is not None
+        set_bold(painter, is_used)
+        draw_text(painter, answer, self.answer, scheme.text if is_used else scheme.muted, LEFT)
 
 
 class AnswerList(RowList):
+    """A line for each task. `details` says more of the selected one."""
+
     def __init__(self) -> None:
-        super().__init__("Each task's answer", lines=2)
+        super().__init__("Each task's answer", lines=1)
+        self.row_size.setHeight(self.row_size.height() - 1)
+        self.tasks: list[Task] = []
+        self.details = ElidedHeading(Qt.TextElideMode.ElideRight)
+        self.details.setFont(self.font())
 
     def show_state(self, state: CaseState, corrections: Mapping[str, str]) -> None:
-        tasks = state.info.tasks if state.info else ()
-        current = next((index for index, task in enumerate(tasks) if task.name == state.selection.task), None)
-        self.set_rows([_row(state, task, corrections.get(task.name)) for task in tasks], current)
+        self.tasks = reading_order(state.info.tasks) if state.info else []
+        current = next(
+            (index for index, task in enumerate(self.tasks) if task.name == state.selection.task), None
+        )
+        rows = [_row(state, task, corrections.get(task.name)) for task in self.tasks]
+        self.set_rows(rows, current)
+        self.details.setText("" if current is None else " · ".join(rows[current].in_brief()))
+        self.details.setToolTip("" if current is None else tooltip(rows[current].describe()))
         self.setMaximumHeight(self.sizeHint().height())
 
     def sizeHint(self) -> QSize:
@@ -98,19 +112,26 @@ def _row(state: CaseState, task: Task, correction: str | None) -> AnswerRow:
             task.title,
             f"✎ {task.describe(correction) or 'blank'}",
             None,
-            "corrected;",
-            (said,),
+            "corrected",
+            details=(said,),
             is_decided=True,
         )
     alert = _what_if_alert(state, task, answer) if state.what_if else _context_alert(state, answer)
+    note = alert.replace("changed, ", "") if state.what_if else alert.replace("changed by ", "")
+    if opinion := next((each for each in state.second_opinions if each.task == task.name), None):
+        alert, note = f"⚠ {opinion} {alert}".strip(), f"⚠ {note}".strip()
     if answer.flag:
         unused = f"Its most probable class, {task.describe(answer.label)}, should not be used."
-        return AnswerRow(task.title, answer.flag, None, alert, (("", unused),))
+        return AnswerRow(task.title, answer.flag, None, alert, note, (("no code is suggested", unused),))
+    given = state.case.reports[state.selection.report].labels.get(task.name) if state.case else None
     return AnswerRow(
         task.title,
         task.describe(answer.label),
         answer.probability,
         alert,
+        f"input says {given} {note}".strip()
+        if contradicts(task, answer, given) and not state.what_if
+        else note,
         tuple(_details(state, task, answer)),
     )
 

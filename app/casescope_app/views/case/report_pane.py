@@ -117,7 +117,7 @@ class ReportPane(QWidget):
             return ""
         if prediction.masked[chosen.report, chosen.source]:
             return f"The forward mask hides this report from the answers at report {chosen.report + 1}."
-        return prediction.warnings[chosen.source]
+        return prediction.text_warnings[chosen.source]
 
     def _show_words(self) -> None:
         state = self._state

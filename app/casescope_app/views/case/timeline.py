@@ -59,7 +59,7 @@ class Timeline(RowList):
 
     def show_state(self, state: CaseState) -> None:
         reports = state.case.reports if state.case else ()
-        warnings = state.prediction.warnings if state.prediction else ("",) * len(reports)
+        warnings = state.prediction.text_warnings if state.prediction else ("",) * len(reports)
         chips = [
             Chip(index, report, warnings[index], index == state.selection.source)
             for index, report in enumerate(reports)

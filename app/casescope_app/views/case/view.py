@@ -41,10 +41,12 @@ class CaseView(QWidget):
         self.report_pane = ReportPane(state)
         self.answers_title = plain.ElidedHeading()
         self.answers = AnswerList()
+        self.second_opinion = Banner(closable=False)
         self.why_pane = WhyPane(state)
         self.sign_off = SignOffBar()
 
-        right = panel(column(self.answers_title, self.answers, (self.why_pane, 1)))
+        answers = self.answers_title, self.answers, self.answers.details, self.second_opinion
+        right = panel(column(*answers, (self.why_pane, 1)))
         panes = splitter("case", Qt.Orientation.Horizontal, (self.report_pane, 1), (right, 1))
         header = row((self.timeline, 1), paste, self.what_if_button)
         fill(self, column(header, self.what_if_bar, (panes, 1), self.what_if_banner, self.sign_off))
@@ -75,6 +77,7 @@ class CaseView(QWidget):
         self.report_pane.show_state()
         self.answers_title.setText(self._title())
         self.answers.show_state(state, self._corrections)
+        self._show_second_opinion()
         self.why_pane.show_state()
         # The banner takes the place of the sign-off bar: what is on screen is not what would be signed off.
         self.sign_off.setVisible(state.what_if is None)
@@ -98,8 +101,20 @@ class CaseView(QWidget):
         return f"{'What if: ' if self._state.what_if else ''}{case.id} {seen}"
 
     def _choose_task(self, index: int) -> None:
-        if self._state.info:
-            self._state.choose_task(self._state.info.tasks[index].name)
+        self._state.choose_task(self.answers.tasks[index].name)
+
+    def _show_second_opinion(self) -> None:
+        text = " ".join(map(str, self._state.second_opinions))
+        self.second_opinion.show_message(text, "warning", ("Show the words", self._go_to_opinion))
+
+    def _go_to_opinion(self) -> None:
+        """The selected task's, or else the first."""
+        state = self._state
+        opinion = min(state.second_opinions, key=lambda each: each.task != state.selection.task)
+        state.choose_task(opinion.task)
+        state.choose_source(opinion.report)
+        self.report_pane.text.reveal(opinion.start, opinion.end)
+        self._show_second_opinion()
 
     def _toggle_what_if(self, is_on: bool) -> None:
         self.what_if_bar.setVisible(is_on)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QPushButton, QWidget
 
 from casescope.errors import InputError
-from casescope.review.choices import Choices
+from casescope.oncology.choices import Choices
 from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import fill, row
 

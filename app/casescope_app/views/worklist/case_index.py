@@ -7,11 +7,11 @@ import numpy as np
 
 from casescope.arrays import Bools, Floats, Ints
 from casescope.cases import Case
-from casescope.model_info import ModelInfo
-from casescope.results import ABSTAINED, NOT_APPLICABLE, Answer, CaseSummary
+from casescope.model_info import REPORTABLE_TASK, ModelInfo
+from casescope.oncology.spelling import contradicts
+from casescope.results import ABSTAINED, NOT_APPLICABLE, NOT_REPORTABLE, Answer, CaseSummary
 from casescope.review.decisions import CaseStatus, State
 from casescope.review.review import Review
-from casescope.review.spelling import contradicts
 from casescope_app.views.worklist.query import Column, Query, Scope, Trait
 from casescope_app.views.worklist.text_search import TextSearch
 
@@ -167,7 +167,7 @@ def _ranks(keys: list[str]) -> Ints:
 
 def _confidence(answer: Answer | None) -> float:
     """A withheld answer is the least sure of all, but a task that does not apply needs nobody's look."""
-    if answer is None or answer.flag == NOT_APPLICABLE:
+    if answer is None or answer.flag in (NOT_APPLICABLE, NOT_REPORTABLE):
         return np.nan
     return 0.0 if answer.flag else answer.probability
 
@@ -192,6 +192,9 @@ def _traits(
         bool(status.doubts),
         bool(status.decision.comment),
         summary is not None and ABSTAINED in [answer.flag for answer in summary.answers.values()],
+        status.values.get(REPORTABLE_TASK) == "yes",
+        status.values.get(REPORTABLE_TASK) == "no",
+        summary is not None and summary.has_second_opinion,
         summary is not None and any(map(summary.changed_by_context, summary.answers)),
         summary is not None and bool(tasks_differing_from_label(case, summary, model)),
         bool(status.failed_checks),

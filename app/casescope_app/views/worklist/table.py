@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 
 from casescope.arrays import Ints
 from casescope.model_info import task_title
-from casescope.results import NOT_APPLICABLE, Answer
+from casescope.results import NOT_APPLICABLE, NOT_REPORTABLE, Answer
 from casescope.review.decisions import State
 from casescope.review.review import Review
 from casescope_app.views.worklist.case_index import tasks_differing_from_label
@@ -99,13 +99,14 @@ class CaseTableModel(QAbstractTableModel):
         if column == Column.STATE:
             if status.state != State.UNREVIEWED:
                 return status.state.value
-            return "⚠ check" if status.failed_checks else ""
+            summary = review.summaries.get(case_index)
+            return "⚠ check" if status.failed_checks or (summary and summary.has_second_opinion) else ""
         label = status.values.get(self._task, "")
         if answer is None:
             return label or "…"
         if label != ("" if answer.flag else answer.label):
             return f"{label or '–'} *"
-        return label or ("n/a" if answer.flag == NOT_APPLICABLE else "–")
+        return label or {NOT_APPLICABLE: "n/a", NOT_REPORTABLE: "not rep."}.get(answer.flag, "–")
 
     def _description(self, review: Review, case_index: int) -> str:
         case, status = review.cases[case_index], review.status(case_index)
@@ -122,6 +123,7 @@ class CaseTableModel(QAbstractTableModel):
                 ("Differs from its label", tasks_differing_from_label(case, summary, review.model)),
             ):
                 lines += [f"{what}: {', '.join(tasks)}"] if tasks else []
+            lines += [summary.warning] if summary.warning else []
         return "\n".join(
             filter(None, [*lines, *status.doubts, *status.failed_checks, status.decision.comment])
         )

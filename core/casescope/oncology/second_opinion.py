@@ -1,0 +1,138 @@
+"""A check that needs no model: does the text name another code than the one that the model gave?"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+
+from casescope.cases import Report
+from casescope.model_info import HISTOLOGY_TASK, SUBSITE_TASK
+from casescope.oncology.codes import CodeBook, topography
+from casescope.oncology.terms import HistologyNames, Mention, SubsiteNames, default_names
+from casescope.results import Answer, SecondOpinion
+from casescope.text.clinical import marked_tokens, token_spans
+from casescope.text.scopes import names_tumour
+
+_HISTOLOGY = re.compile(r"[89][0-9]{3}")
+# A general name does not contradict the more specific codes that it covers.
+_COVERED = {
+    **dict.fromkeys(("8000", "8001", "8002", "8003", "8004", "8005"), "8000-9993"),
+    "8010": "8011-8790 8941 8980-8983 9070 9390",
+    "8020": "8021-8035",
+    "8041": "8042-8045",
+    "8046": "8012-8035 8050-8576",
+    "8050": "8052 8130 8260 8340-8344 8350 8441-8461 8503-8509",
+    "8070": "8051-8086 8560",
+    "8090": "8091-8098",
+    "8120": "8121-8131",
+    "8140": "8141-8576",
+    "8170": "8171-8180",
+    "8240": "8150-8158 8241-8249",
+    "8246": "8013 8041-8045 8240-8249",
+    "8260": "8340-8344 8441-8461",
+    "8312": "8260 8310-8319",
+    "8380": "8381-8383",
+    "8440": "8441-8482",
+    "8441": "8460-8461",
+    "8480": "8253 8470-8482",
+    "8500": "8501-8514 8521-8523 8541-8543",
+    "8520": "8519 8522-8524",
+    "8580": "8581-8586",
+    "8720": "8721-8790",
+    "8800": "8801-9342 9364 9540-9581",
+    "8850": "8851-8858",
+    "8900": "8901-8921",
+    "8980": "8950-8951",
+    "9050": "9051-9053",
+    "9180": "9181-9195",
+    "9220": "9221-9243",
+    "9380": "9381-9460",
+    "9391": "9392-9396",
+    "9400": "9381-9385 9401-9445",
+    "9440": "9441-9445",
+    "9450": "9451",
+    "9470": "9471-9477",
+    "9530": "9531-9539",
+    "9590": "9591-9738 9811-9837",
+    "9591": "9596-9597 9671-9738 9823",
+    "9650": "9651-9667",
+    "9690": "9691-9698",
+    "9800": "9733 9742 9801-9964",
+    "9801": "9805-9930",
+    "9861": "9840 9865-9931",
+    "9989": "9980-9993",
+}
+
+
+class SecondReader:
+    """Reads a case by the names of the default model's codes, and by those of the loaded lists."""
+
+    def __init__(self, codes: CodeBook | None = None) -> None:
+        def names(task: str) -> list[tuple[str, str]]:
+            return [*default_names()[task].items(), *(codes.terms.get(task, ()) if codes else ())]
+
+        self._histologies = HistologyNames(names(HISTOLOGY_TASK))
+        self._subsites = SubsiteNames(names(SUBSITE_TASK))
+
+    def opinions(
+        self, reports: Sequence[Report], answers: Sequence[Mapping[str, Answer]]
+    ) -> tuple[tuple[SecondOpinion, ...], ...]:
+        """For each report, on the answers there. The latest report so far that names a cancer decides."""
+        if not any(task in answers[0] for task in (HISTOLOGY_TASK, SUBSITE_TASK)):
+            return ((),) * len(reports)
+        found, source, has_cancer = [], 0, False
+        mentions: list[Mention] = []
+        for index, (report, given) in enumerate(zip(reports, answers, strict=True)):
+            tokens = marked_tokens(report.text)
+            named = list(self._histologies.mentions(tokens))
+            # An adenoma beside a cancer is no reason for doubt, even if no list has that cancer's wording.
+            is_cancer = any(map(names_tumour, tokens))
+            if is_cancer or (named and not has_cancer):
+                source, mentions, has_cancer = index, named, is_cancer
+            differing = self._differing(reports[source], mentions, has_cancer, given)
+            found.append(
+                tuple(_opinion(task, mention, source, reports[source]) for task, mention in differing)
+            )
+        return tuple(found)
+
+    def _differing(
+        self, report: Report, mentions: list[Mention], has_cancer: bool, given: Mapping[str, Answer]
+    ) -> Iterator[tuple[str, Mention]]:
+        answer = given.get(HISTOLOGY_TASK)
+        if answer and (code := _HISTOLOGY.match(answer.label)):
+            rivals = [
+                each
+                for each in mentions
+                if (each.is_cancer or not (has_cancer or answer.flag)) and not _covers(each.codes, code[0])
+            ]
+            if rivals and not any(code[0] in each.codes for each in mentions):
+                yield (
+                    HISTOLOGY_TASK,
+                    max(rivals, key=lambda each: sum(each.codes == other.codes for other in rivals)),
+                )
+        answer = given.get(SUBSITE_TASK)
+        # A specimen line lists every part that was removed, so it can only add to an unspecified subsite.
+        if answer and not answer.flag and (subsite := topography(answer.label) or "").endswith(".9"):
+            places = list(self._subsites.mentions(marked_tokens(report.text), subsite[:3]))
+            if len({each.codes for each in places}) == 1:
+                yield SUBSITE_TASK, places[0]
+
+
+@cache
+def default_reader() -> SecondReader:
+    return SecondReader()
+
+
+def _covers(general: frozenset[str], code: str) -> bool:
+    ranges = (each.split("-") for named in general for each in _COVERED.get(named, "").split())
+    return any(ends[0] <= code <= ends[-1] for ends in ranges)
+
+
+def _opinion(task: str, mention: Mention, index: int, report: Report) -> SecondOpinion:
+    spans, code = token_spans(report.text), min(mention.codes)
+    # The warning quotes only a name's words, in a plain form: it is exported, and a report's text is not.
+    if task == SUBSITE_TASK:
+        name = default_names()[task].get(code, "another subsite").removesuffix(", NOS")
+    else:
+        name = report.text[spans[mention.first, 0] : spans[mention.last, 1]]
+    start, end = int(spans[mention.first, 0]), int(spans[mention.last, 1])
+    return SecondOpinion(task, code, " ".join(name.lower().split()), index, start, end)

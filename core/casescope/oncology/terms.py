@@ -1,0 +1,126 @@
+"""Finding the names of ICD-O codes in a report, where they are neither negated nor history."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from itertools import compress, count
+from typing import NamedTuple
+
+from safetensors import safe_open
+
+from casescope.text.clinical import plain_tokens
+from casescope.text.scopes import HISTORY, NEGATED, PUNCTUATION, TUMOUR_SITE, names_tumour
+from casescope_resources import DEFAULT_MODEL
+
+_SAME_WORD = {"infiltrating": "invasive", "duct": "ductal", "gastric": "stomach"}
+_ASIDE = re.compile(r"\s*(\([^)]*\)(?![(;\w])|\[[^]]*\]|,? NOS\b)")
+_FOLLOWS_THE_HEAD = re.compile(r"(with|without|of|in|grade) ")
+_NIPPLE = "C50.0"  # Nearly every mastectomy names it.
+_SOUNDS_MALIGNANT = ("oncocytoma", "histiocytoma")
+_FILLERS = frozenset(["of", "the", "and", "portion", *PUNCTUATION])
+
+
+class Mention(NamedTuple):
+    codes: frozenset[str]
+    """Several, if they share the name."""
+    first: int
+    last: int
+    """Positions among the report's tokens."""
+    is_cancer: bool = True
+
+
+@dataclass
+class _Node:
+    following: dict[str, "_Node"] = field(default_factory=dict)
+    codes: frozenset[str] = frozenset()
+
+
+class HistologyNames:
+    """Finds the longest name at each place, in ICD-O's inverted word order or the usual one."""
+
+    def __init__(self, names: Iterable[tuple[str, str]]) -> None:
+        self._root = _Node()
+        for code, name in names:
+            for wording in _wordings(name):
+                node = self._root
+                for word in (_affirmed(each) for each in plain_tokens(wording) if each not in PUNCTUATION):
+                    node = node.following.setdefault(word, _Node())
+                node.codes |= {code}
+
+    def mentions(self, tokens: list[str]) -> Iterator[Mention]:
+        words, free_from = list(map(_affirmed, tokens)), 0
+        for first in compress(count(), map(self._root.following.__contains__, words)):
+            if first >= free_from and (found := self._longest(words, first)):
+                free_from = found.last + 1
+                is_in_situ = words[free_from : free_from + 2] == ["in", "situ"] or words[found.last] == "situ"
+                is_cancer = not (is_in_situ or words[found.last] in _SOUNDS_MALIGNANT) and any(
+                    map(names_tumour, words[first:free_from])
+                )
+                yield found._replace(is_cancer=is_cancer)
+
+    def _longest(self, words: list[str], first: int) -> Mention | None:
+        node, found = self._root, None
+        for at in range(first, len(words)):
+            if words[at] == ",":
+                continue
+            if words[at] not in node.following:
+                break
+            node = node.following[words[at]]
+            found = Mention(node.codes, first, at) if node.codes else found
+        return found
+
+
+class SubsiteNames:
+    """Finds a name's words, in any order, on the line of the specimen that holds the tumour."""
+
+    def __init__(self, names: Iterable[tuple[str, str]]) -> None:
+        self._by_site: dict[str, list[tuple[str, frozenset[str]]]] = {}
+        for code, name in names:
+            words = frozenset(map(_affirmed, plain_tokens(_ASIDE.sub("", name)))) - _FILLERS
+            if words and not code.endswith(".9") and code != _NIPPLE:
+                self._by_site.setdefault(code[:3], []).append((code, words))
+
+    def mentions(self, tokens: list[str], site: str) -> Iterator[Mention]:
+        names = self._by_site.get(site, ())
+        lines: list[dict[str, int]] = []
+        previous = -len(tokens)
+        for at in compress(count(), map(_is_on_specimen_line, tokens)) if names else ():
+            if at - previous > 2:
+                lines.append({})
+            lines[-1].setdefault(_affirmed(tokens[at]), at)
+            previous = at
+        for line in lines:
+            for code, words in names:
+                if words <= line.keys():
+                    places = [line[word] for word in words]
+                    yield Mention(frozenset([code]), min(places), max(places))
+
+
+@cache
+def default_names() -> dict[str, dict[str, str]]:
+    """By task and label, as the default model has them. Only its file's header is read."""
+    with safe_open(DEFAULT_MODEL, framework="numpy") as file:  # type: ignore[no-untyped-call,unused-ignore]
+        tasks = json.loads(file.metadata()["casescope"])["tasks"]
+    return {task["name"]: task["label_names"] for task in tasks}
+
+
+def _wordings(name: str) -> Iterator[str]:
+    for alternative in _ASIDE.sub("", name).split(" or "):
+        head, *rest = alternative.split(", ")
+        yield alternative
+        before = [re.sub(r" (type|variant)$", "", part) for part in rest if not _FOLLOWS_THE_HEAD.match(part)]
+        yield " ".join([*reversed(before), head, *filter(_FOLLOWS_THE_HEAD.match, rest)])
+
+
+@lru_cache(maxsize=2**16)
+def _affirmed(token: str) -> str:
+    """Empty for a word that is negated or history."""
+    word = "" if token.startswith((NEGATED, HISTORY)) else token.removeprefix(TUMOUR_SITE)
+    return _SAME_WORD.get(word, word)
+
+
+@lru_cache(maxsize=2**16)
+def _is_on_specimen_line(token: str) -> bool:
+    return token.startswith(TUMOUR_SITE)
