@@ -1,4 +1,4 @@
-"""Every alignment on the default model's frozen encoder, beside no context and a plain mean."""
+"""Every alignment on the first default model's frozen encoder, beside no context and a plain mean."""
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -16,7 +16,7 @@ from casescope.training.dataset import MISSING, Example, make_examples
 from casescope.training.loop import CASE_LAYER, Loop
 from casescope.training.network import Network
 from casescope.training.settings import TrainingSettings
-from casescope_resources import DEFAULT_MODEL
+from casescope_resources import FIRST_DEFAULT_MODEL
 
 SETTINGS = TrainingSettings(epochs=3, batch_cases=64, learning_rate=1e-3)
 
@@ -60,7 +60,7 @@ def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
-    model, cases = open_model(DEFAULT_MODEL), tcga(args.data, "cases")
+    model, cases = open_model(FIRST_DEFAULT_MODEL), tcga(args.data, "cases")
     encoder, classes = model.text_encoder(), [len(task.labels) for task in model.tasks]
     training, validation, test = (
         make_examples([case for case in cases if case.split == split], model.tasks, encoder.tokenizer)

@@ -3,6 +3,9 @@
 import argparse
 import os
 import platform
+import subprocess
+import sys
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -32,3 +35,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|", flush=True)
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def peak_of_command(*arguments: str | Path) -> tuple[float, float]:
+    """The seconds that a `casescope` command takes, and its megabytes at the peak. On Linux."""
+    # The kernel's count for a child starts from its parent's peak; the child's own VmHWM does not.
+    program = """import pathlib, sys
+from casescope_app.cli import main
+status = main(sys.argv[1:])
+print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+sys.exit(status)"""
+    started = time.perf_counter()
+    output = subprocess.check_output([sys.executable, "-c", program, *map(str, arguments)], text=True)
+    return time.perf_counter() - started, int(output.split()[-1]) / 1000

@@ -6,10 +6,10 @@ from pathlib import Path
 from benchmarks.common import parser_with_data, print_table
 from casescope import Case, Predictor, Report
 from casescope.checkpoints.load import open_model
-from casescope.inference.device import choose_device
-from casescope.inference.engine import Engine
 from casescope.oncology.codes import CodeBook
 from casescope.results import Prediction
+from casescope.scoring.device import choose_device
+from casescope.scoring.engine import Engine
 from casescope_resources import DEFAULT_MODEL
 from scripts.default_model.coding import STAGING_TASKS, Labels
 from scripts.default_model.development import development_sets

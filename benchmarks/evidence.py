@@ -19,10 +19,10 @@ from casescope.checkpoints.load import open_model
 from casescope.explain.evidence import log_odds, word_attention, word_evidence
 from casescope.explain.question import Question
 from casescope.explain.removal import probabilities_without, top_words
-from casescope.inference.device import choose_device
-from casescope.inference.engine import Engine
-from casescope.inference.packing import pad
 from casescope.nets.cnn import Cnn
+from casescope.scoring.device import choose_device
+from casescope.scoring.engine import Engine
+from casescope.scoring.packing import pad
 from casescope_resources import DEFAULT_MODEL
 
 SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)

@@ -21,12 +21,12 @@ from benchmarks.common import machine, parser_with_data, print_table, tcga
 from casescope import load_model, read_cohort
 from casescope.arrays import Floats, Ints
 from casescope.checkpoints.model_file import write_model
-from casescope.inference.device import choose_device, guarded
 from casescope.model import Model, TextEncoder
 from casescope.model_info import Task
 from casescope.nets.case_context import CaseLevelContext
 from casescope.nets.cnn import Cnn, CnnSettings
 from casescope.nets.hisan import Hisan, HisanSettings
+from casescope.scoring.device import choose_device, guarded
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary
 from casescope.text.words import StandInSplitter

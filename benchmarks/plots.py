@@ -1,14 +1,18 @@
 """How long the plots take to refill and paint, on seeded synthetic data: `python -m benchmarks.plots`."""
 
 import re
+import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtWidgets import QApplication, QWidget
 
-from casescope.model_info import ModelInfo, Task
-from casescope.results import Answer, CaseSummary, Prediction
+from benchmarks.made_up import add_answers, new_workspace
+from casescope.results import Prediction
+from casescope.workspace.review import Review
 from casescope_app.views.attention import AttentionView
 from casescope_app.views.cohort import CohortView
 from casescope_app.widgets.shaded_text import ShadedText
@@ -75,22 +79,22 @@ def _text(name: str, separator: str) -> Iterator[Row]:
 
 
 def _cohort() -> Iterator[Row]:
-    random, codes = np.random.default_rng(0), tuple(str(8000 + number) for number in range(100))
-    truth, wrong = random.choice(codes, size=(2, COHORT)).tolist()
-    summaries = [
-        CaseSummary(
-            "", 2, {"histology": Answer(label if random.random() < sure else other, sure, "", other, sure)}
-        )
-        for label, other, sure in zip(truth, wrong, random.beta(4, 1, COHORT).tolist(), strict=True)
-    ]
-    labels = [{"histology": label} for label in truth]
-    info = ModelInfo("model", "", (Task("histology", codes),), "cnn", HEADS, True, "dot", hard=False)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(new_workspace(Path(folder, "cohort.casescope"), COHORT, 100)) as review,
+    ):
+        add_answers(review)
+        yield from _scoring(review)
+
+
+def _scoring(review: Review) -> Iterator[Row]:
     view = CohortView()
+    view.set_task("histology")
     _show(view)
     pauses = []
 
     def score(_: int) -> None:
-        view.set_data(info, summaries, labels, labels)
+        view.set_workspace(review)
         while view.is_busy():
             start = time.perf_counter()
             time.sleep(0.005)

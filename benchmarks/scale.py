@@ -1,18 +1,14 @@
 """`casescope predict` on 10,000 and 100,000 real reports of raw text: time and peak memory. On Linux."""
 
 import csv
-import os
-import sys
 import tempfile
-import time
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import parser_with_data, print_table, tcga
+from benchmarks.common import parser_with_data, peak_of_command, print_table, tcga
 
-PREDICT = "import sys; from casescope_app.cli import main; sys.exit(main(['predict', *sys.argv[1:]]))"
 # A shared machine's speed drifts, so the short runs stand on both sides of the long one.
 RUNS = (*[1, 10_000] * 3, 100_000, *[10_000, 1] * 3)
 
@@ -24,12 +20,7 @@ def measure(texts: list[str], count: int, folder: Path) -> tuple[float, float]:
         writer = csv.writer(stream)
         writer.writerow(["case_id", "text"])
         writer.writerows(enumerate(islice(cycle(texts), count)))
-    started = time.perf_counter()
-    command = [sys.executable, "-c", PREDICT, str(table), "-o", str(folder / "codes.csv")]
-    _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
-    if status:
-        raise SystemExit("predict failed")
-    return time.perf_counter() - started, usage.ru_maxrss / 1000
+    return peak_of_command("predict", table, "-o", folder / "codes.csv")
 
 
 def main() -> None:

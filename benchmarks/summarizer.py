@@ -20,7 +20,7 @@ from casescope.summaries.file import load_summarizer
 from casescope.summaries.settings import ENCODER_TITLES
 from casescope.summaries.summarizer import Summarizer
 from casescope.summaries.template import compose_summary
-from casescope_resources import DEFAULT_SUMMARIZER
+from casescope_resources import DEFAULT_SUMMARIZER, FIRST_DEFAULT_MODEL
 
 ORGANS = {"C50": "breast", "C34": "lung", "C64": "kidney", "C61": "prostate", "C73": "thyroid"}
 COLUMNS = ("", "Perplexity", "ROUGE-1", "ROUGE-2", "ROUGE-L", "BLEU", "Exact line", "Right organ")
@@ -42,10 +42,11 @@ class Comparison:
         return self._row(f"Baseline: the report's first {count} words", drafts)
 
     def template(self) -> list[str]:
-        answers = (prediction.answers[-1] for prediction in load_model().predict_all(self.cases))
+        predictor = load_model(FIRST_DEFAULT_MODEL)  # It codes as TCGA does, and so as the references do.
+        answers = (prediction.answers[-1] for prediction in predictor.predict_all(self.cases))
         codes = ({task: answer.label for task, answer in each.items() if not answer.flag} for each in answers)
         drafts = [compose_summary(labels, self.codes) for labels in codes]
-        return self._row("Baseline: the default model's codes, through the template", drafts)
+        return self._row("Baseline: the first default model's codes, through the template", drafts)
 
     def summarizer(self, summarizer: Summarizer) -> tuple[list[str], list[float]]:
         """The table's row, and the seconds that each draft took."""

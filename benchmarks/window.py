@@ -97,7 +97,7 @@ def long_cases(window: MainWindow) -> Iterator[list[str]]:
     session = window.session
     if session.review is None:
         return
-    reports = [report for case in session.review.cases[1000:] for report in case.reports]
+    reports = [report for index in range(1000, 1500) for report in session.review.cases[index].reports]
     words = " ".join(report.text for report in reports[:400]).split(" ")[:30_000]
     cases = {
         "A case of 500 reports": Case("many", tuple(reports[500:1000])),

@@ -1,33 +1,24 @@
-"""Times the worklist and the workspace on a large made-up cohort: `python -m benchmarks.worklist`."""
+"""Times a workspace and its worklist on a made-up cohort: `python -m benchmarks.worklist`. On Linux."""
 
 import argparse
-import gc
+import multiprocessing
 import os
+import resource
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from PySide6.QtWidgets import QApplication
 
-from casescope.cases import Case, Cohort, Report
-from casescope.model_info import ModelInfo, Task
-from casescope.results import Answer, CaseSummary
-from casescope.review.review import Review
+from benchmarks.common import peak_of_command
+from benchmarks.made_up import add_answers, new_workspace
+from casescope.workspace.review import Review
 from casescope_app.views.worklist import Worklist
 
-TASKS = (
-    Task("site", tuple(f"C{number}" for number in range(10, 60))),
-    Task("subsite", tuple(f"C{number}.9" for number in range(10, 60))),
-    Task("histology", tuple(str(number) for number in range(8000, 8100))),
-    Task("laterality", ("left", "right")),
-    Task("grade", ("G1", "G2", "G3")),
-)
-REPORT_CHARACTERS = 2_000
-VOCABULARY = "Invasive carcinoma margin lymph node negative tumor grade left right specimen cm of the"
 QUERIES: dict[str, dict[str, object]] = {
     "Sort by confidence": {"sort_by": "CONFIDENCE"},
     "Sort by id": {"sort_by": "ID", "descending": True},
@@ -35,29 +26,11 @@ QUERIES: dict[str, dict[str, object]] = {
     "Filter by state and confidence": {"state": "Fails a check", "confidence": "Below 70%"},
     "Search ids": {"search": "123", "scope": "Id"},
     "Search codes": {"search": "c50", "scope": "Code"},
-    "Search all text, the first time": {"search": "sarcoma"},
-    "Search all text again": {"search": "melanoma"},
+    "Search everything for a rare word": {"search": "word5000x"},
+    "Search everything for a word of one report in ten": {"search": "word50x"},
+    "Search everything for a word of most reports": {"search": "carcinoma"},
+    "Search everything for a phrase of common words": {"search": '"invasive carcinoma"'},
 }
-
-
-def made_up_review(count: int) -> Review:
-    rng = np.random.default_rng(0)
-    words = " ".join(rng.choice(VOCABULARY.split(), count + REPORT_CHARACTERS))
-    cases = tuple(
-        Case(f"case-{number}", (Report("1", words[number : number + REPORT_CHARACTERS]),))
-        for number in rng.permutation(count).tolist()
-    )
-    review = Review(Cohort("made up", cases))
-    review.set_model(ModelInfo("made up", "0" * 64, TASKS, "hisan", 8, True, "scaled-dot", False))
-    answers = {
-        task.name: list(map(Answer, rng.choice(task.labels, count).tolist(), rng.random(count).tolist()))
-        for task in TASKS
-    }
-    review.add_summaries(
-        CaseSummary(case.id, 1, {task: each[index] for task, each in answers.items()})
-        for index, case in enumerate(cases)
-    )
-    return review
 
 
 def milliseconds(action: Callable[[], object]) -> float:
@@ -66,43 +39,66 @@ def milliseconds(action: Callable[[], object]) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-def time_worklist(review: Review) -> None:
+def build(path: Path, count: int, characters: int) -> None:
+    start = time.perf_counter()
+    with closing(new_workspace(path, count, characters)) as review:
+        stored = time.perf_counter()
+        add_answers(review)
+    print(f"| Store the reports | {1000 * (stored - start):,.0f} | |")
+    print(f"| Store the answers | {1000 * (time.perf_counter() - stored):,.0f} | |", flush=True)
+
+
+def time_until_drawn(worklist: Worklist, name: str, action: Callable[[], object]) -> None:
+    start, stalls = time.perf_counter(), [milliseconds(action)]
+    while worklist.is_busy:
+        time.sleep(0.001)
+        stalls.append(milliseconds(QApplication.processEvents))
+    stalls.append(milliseconds(worklist.repaint))
+    print(f"| {name} | {1000 * (time.perf_counter() - start):,.0f} | {max(stalls):,.0f} |")
+
+
+def time_review(path: Path) -> None:
     worklist = Worklist()
     worklist.resize(310, 700)
     worklist.set_task("site")
     worklist.show()
-    actions = {"Index the cases, in the background": partial(worklist.set_review, review)}
-    actions |= {name: partial(worklist.restore, settings) for name, settings in QUERIES.items()}
-    for name, action in actions.items():
-        slices = [milliseconds(action)]
-        while worklist.is_busy:
-            slices.append(milliseconds(QApplication.processEvents))
-        slices.append(milliseconds(worklist.repaint))
-        print(f"| {name} | {sum(slices):,.0f} | {max(slices):,.0f} |")
-
-
-def time_workspace(review: Review, path: Path) -> None:
-    print(f"| Create the workspace | {milliseconds(partial(review.save_as, path)):,.0f} | |")
-    accepts = [milliseconds(partial(review.accept, index)) for index in range(min(50, len(review.cases)))]
-    print(f"| Accept a case and commit (median) | {statistics.median(accepts):,.1f} | |")
-    review.close()
-    print(f"| Reopen the workspace | {milliseconds(lambda: Review.open(path).close()):,.0f} | |")
+    start = time.perf_counter()
+    with closing(Review.open(path)) as review:
+        print(f"| Reopen the workspace | {1000 * (time.perf_counter() - start):,.0f} | |")
+        time_until_drawn(worklist, "List the cases", partial(worklist.set_review, review))
+        for name, settings in QUERIES.items():
+            time_until_drawn(worklist, name, partial(worklist.restore, settings))
+        undecided = sorted(set(review.indices()[:10_000].tolist()) - set(review.decisions))
+        accepts = [milliseconds(partial(review.accept, index)) for index in undecided[:50]]
+        print(f"| The first decision | {accepts[0]:,.1f} | |")
+        print(f"| Median and slowest of 50 | {statistics.median(accepts):,.1f} | {max(accepts):,.1f} |")
+        worklist.shutdown()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=100_000)
-    count = parser.parse_args().cases
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    application = QApplication([])
-    review = made_up_review(count)
-    gc.collect()  # Or the first row would pay for building the cohort.
-    print(f"| {count:,} cases of {REPORT_CHARACTERS:,} characters | Total, ms | Longest stall, ms |")
-    print("|---|---:|---:|")
-    time_worklist(review)
+    parser.add_argument("--cases", type=int, default=1_000_000)
+    parser.add_argument("--characters", type=int, default=600, help="of a report")
+    parser.add_argument("--workspace", type=Path, help="keep the workspace here, and use it if it exists")
+    args = parser.parse_args()
+    print(f"| {args.cases:,} reports of {args.characters:,} characters | Total, ms | Longest stall, ms |")
+    print("|---|---:|---:|", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        time_workspace(review, Path(folder, "benchmark.casescope"))
-    application.quit()
+        path = args.workspace or Path(folder, "benchmark.casescope")
+        if not path.exists():  # In another process, whose memory does not count.
+            builder = multiprocessing.Process(target=build, args=(path, args.cases, args.characters))
+            builder.start()
+            builder.join()
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+        application = QApplication([])
+        time_review(path)
+        application.quit()
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+        print(
+            f"\nThe file has {path.stat().st_size / 1e6:,.0f} MB. Reviewing took {peak:,.0f} MB at its peak."
+        )
+        seconds, peak = peak_of_command("export", path, "-o", Path(folder, "cases.csv"))
+        print(f"`export` took {seconds:.1f} s and {peak:,.0f} MB.")
 
 
 if __name__ == "__main__":

@@ -7,13 +7,13 @@ import torch
 
 from casescope.api import Predictor
 from casescope.cases import Case, Report
-from casescope.inference.device import choose_device
-from casescope.inference.engine import Engine
 from casescope.model import Model, TextEncoder
 from casescope.model_info import Task
 from casescope.nets.case_context import CaseLevelContext
 from casescope.nets.cnn import Cnn, CnnSettings
 from casescope.nets.hisan import Hisan, HisanSettings
+from casescope.scoring.device import choose_device
+from casescope.scoring.engine import Engine
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary
 from casescope.text.words import WordSplitter

@@ -3,18 +3,36 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from casescope_app.control.model_host import ModelSource
-from casescope_app.dialogs.pages import about_page
-from casescope_app.tabs import CASE, TITLES
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QMainWindow
+
+from casescope.checkpoints.source import ModelSource
+from casescope_app.appearance import Appearance
+from casescope_app.control.reviewing import Reviewing
+from casescope_app.control.session import Session
+from casescope_app.dialogs.pages import about_page, model_card_page, shortcuts_page
+from casescope_app.file_commands import FileCommands
+from casescope_app.tabs import CASE, TITLES, Tabs
+from casescope_app.views.worklist import Worklist
 from casescope_app.widgets import plain
 from casescope_resources import SAMPLE_CASES
 
-if TYPE_CHECKING:
-    from casescope_app.window import MainWindow
 
-Rule = Callable[["MainWindow"], object]
+@dataclass(frozen=True)
+class Parts:
+    """What the commands work on."""
+
+    window: QMainWindow
+    session: Session
+    reviewing: Reviewing
+    files: FileCommands
+    worklist: Worklist
+    tabs: Tabs
+    appearance: Appearance
+
+
+Rule = Callable[[Parts], object]
 
 
 @dataclass(frozen=True)
@@ -32,33 +50,59 @@ class Submenu:
     """Its actions depend on the moment, so it is filled each time that it opens."""
 
     title: str
-    actions: Callable[["MainWindow"], list[Action]]
+    actions: Callable[[Parts], list[Action]]
 
 
-def _has_case(w: "MainWindow") -> bool:
+def _has_case(w: Parts) -> bool:
     return w.session.state.case is not None
 
 
-def _shows_case(w: "MainWindow") -> bool:
+def _shows_case(w: Parts) -> bool:
     return _has_case(w) and w.tabs.currentIndex() == CASE
 
 
-def _can_decide(w: "MainWindow") -> bool:
+def _can_decide(w: Parts) -> bool:
     return _shows_case(w) and w.reviewing.can_decide and w.session.state.info is not None
 
 
-def _can_try(w: "MainWindow") -> bool:
+def _can_try(w: Parts) -> bool:
     return _shows_case(w) and w.session.state.is_live
 
 
-def _recent(w: "MainWindow") -> list[Action]:
+def _can_add(w: Parts) -> bool:
+    return w.session.review is not None and not w.session.review.read_only and not w.session.opener.request
+
+
+def _show_model_card(w: Parts) -> None:
+    if w.session.host.info:
+        model_card_page(w.session.host.info, w.window).open()
+
+
+def _show_shortcuts(w: Parts) -> None:
+    def keys(action: Action) -> str:
+        return "  or  ".join(
+            QKeySequence(key).toString(QKeySequence.SequenceFormat.NativeText) for key in action.keys
+        )
+
+    rows = {
+        title.replace("&", ""): [
+            (entry.title.replace("&", ""), keys(entry))
+            for entry in entries
+            if isinstance(entry, Action) and entry.keys
+        ]
+        for title, entries in MENUS.items()
+    }
+    shortcuts_page(rows, w.window).open()
+
+
+def _recent(w: Parts) -> list[Action]:
     def entry(path: Path) -> Action:
         return Action("recent", plain.caption(str(path)), lambda w: w.files.open_path(path))
 
     return [entry(path) for path in w.session.preferences.recent()]
 
 
-def _devices(w: "MainWindow") -> list[Action]:
+def _devices(w: Parts) -> list[Action]:
     def entry(name: str, title: str) -> Action:
         return Action(
             name,
@@ -98,6 +142,16 @@ MENUS: dict[str, list[Action | Submenu | None]] = {
         ),
         Submenu("Open &Recent", _recent),
         Action("samples", "Open Sa&mple Cases", lambda w: w.session.open_cases(SAMPLE_CASES)),
+        None,
+        Action("add", "&Add Reports…", lambda w: w.files.ask_to_add_reports(), ("Ctrl+Shift+A",), _can_add),
+        Action("add_folder", "Add Fo&lder of Reports…", lambda w: w.files.ask_to_add_folder(), (), _can_add),
+        Action(
+            "take_back",
+            "&Take Back the Latest Batch…",
+            lambda w: w.files.ask_to_take_back(),
+            (),
+            lambda w: _can_add(w) and w.worklist.filters.has_batches,
+        ),
         Action(
             "paste", "&Paste a Report…", lambda w: w.files.ask_for_pasted_report(), ("Ctrl+N",), _has_case
         ),
@@ -135,7 +189,7 @@ MENUS: dict[str, list[Action | Submenu | None]] = {
             _has_case,
         ),
         None,
-        Action("quit", "&Quit", lambda w: w.close(), ("Ctrl+Q",)),
+        Action("quit", "&Quit", lambda w: w.window.close(), ("Ctrl+Q",)),
     ],
     "&Model": [
         Action("open_model", "&Open Model…", lambda w: w.files.ask_for_model(), ("Ctrl+Shift+M",)),
@@ -143,7 +197,7 @@ MENUS: dict[str, list[Action | Submenu | None]] = {
         Action(
             "model_card",
             "Model &Card",
-            lambda w: w.show_model_card(),
+            _show_model_card,
             ("Ctrl+I",),
             lambda w: w.session.host.info,
         ),
@@ -304,7 +358,7 @@ MENUS: dict[str, list[Action | Submenu | None]] = {
         _theme("dark", "&Dark"),
     ],
     "&Help": [
-        Action("shortcuts", "&Keyboard Shortcuts", lambda w: w.menus.show_shortcuts(), ("F1",)),
-        Action("about", "&About CaseScope", lambda w: about_page(w).open()),
+        Action("shortcuts", "&Keyboard Shortcuts", _show_shortcuts, ("F1",)),
+        Action("about", "&About CaseScope", lambda w: about_page(w.window).open()),
     ],
 }

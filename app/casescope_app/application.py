@@ -11,8 +11,8 @@ from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from casescope.checkpoints.source import ModelSource
 from casescope.readers.options import ReadOptions
-from casescope_app.control.model_host import ModelSource
 from casescope_app.preferences import Preferences
 from casescope_app.window import MainWindow
 from casescope_resources import ICON
@@ -29,7 +29,9 @@ def run_window(
     application = QApplication.instance() or QApplication(["casescope"])
     window = create_window(Preferences())
     window.show()
-    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    # Closing the window deletes a cohort that was only looked at.
+    for ending in {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
+        signal.signal(ending, lambda *_: QTimer.singleShot(0, window.close))
     # Painted first: importing torch can hold the GIL for most of a second.
     application.processEvents()
     window.session.start(path, options, model, device)

@@ -11,15 +11,17 @@ from PySide6.QtWidgets import QWidget
 
 from casescope.cases import Case, Report
 from casescope.checkpoints.hints import FRESCO_SUFFIXES, NeedsHints
+from casescope.checkpoints.source import ModelSource
 from casescope.errors import InputError
-from casescope.explain.question import Question
+from casescope.exports.evidence import evidence_question
+from casescope.output import WORKSPACE_SUFFIX
 from casescope.progress import Progress
 from casescope.readers.imported import counted
 from casescope.readers.options import NeedsChoice, ReadOptions
 from casescope.results import WordEvidence
-from casescope.review.review import Review
-from casescope.review.workspace import SUFFIX
-from casescope_app.control.model_host import ModelSource
+from casescope.workspace.batches import remembered_options
+from casescope.workspace.review import Review
+from casescope.workspace.store import Batch
 from casescope_app.control.opener import OpenRequest
 from casescope_app.control.reviewing import Reviewing
 from casescope_app.control.session import Session
@@ -29,10 +31,10 @@ from casescope_app.dialogs.pages import list_page
 from casescope_app.dialogs.report_text import PasteDialog
 
 if TYPE_CHECKING:
-    from casescope.inference.engine import Engine
+    from casescope.scoring.engine import Engine
 
 _MODEL_SUFFIXES = (".safetensors", *FRESCO_SUFFIXES)
-_WITHOUT_PREVIEW = (SUFFIX, ".npy", ".npz")
+_WITHOUT_PREVIEW = (WORKSPACE_SUFFIX, ".npy", ".npz")
 _TABLES = ("Excel workbook (*.xlsx)", "CSV (*.csv)")
 
 
@@ -43,6 +45,7 @@ class FileCommands(QObject):
         super().__init__(window)
         self._session, self._reviewing, self._window = session, reviewing, window
         self._notices: list[str] = []
+        self._previewed: OpenRequest | None = None
         session.hints_needed.connect(self._ask_for_hints)
         session.import_choice_needed.connect(self._preview)
         session.import_details_wanted.connect(self.show_import_summary)
@@ -61,6 +64,51 @@ class FileCommands(QObject):
     def ask_for_report_folder(self) -> None:
         self._ask("Open a folder of reports, or a FrESCO data folder", self._open_reports).for_folder().open()
 
+    def ask_to_add_reports(self) -> None:
+        self._ask("Add reports to this workspace", self.add_reports).open()
+
+    def ask_to_add_folder(self) -> None:
+        self._ask("Add a folder of reports to this workspace", self.add_reports).for_folder().open()
+
+    def add_reports(self, path: Path) -> None:
+        """A table with an earlier batch's header is read as that was. Any other input is previewed."""
+        if review := self._session.review:
+            request = OpenRequest(path, ReadOptions(), into=review)
+            self._session.files.submit(
+                "recall",
+                lambda _: remembered_options(review, path, ReadOptions()),
+                partial(self._add_or_preview, request),
+            )
+
+    def ask_to_take_back(self) -> None:
+        if review := self._session.review:
+            batch = review.batches()[-1]
+            text = f"Remove the {counted(batch.reports, 'report')} of batch {batch.number}, {batch.name}?"
+            self._session.messages.clear()
+            self._session.messages.show(
+                text, "warning", ("Take it back", partial(self._take_back, review, batch))
+            )
+
+    def _take_back(self, review: Review, batch: Batch) -> None:
+        if review is self._session.review and review.batches()[-1].number == batch.number:
+            self._session.take_back_batch()
+
+    def _add_or_preview(self, request: OpenRequest, options: ReadOptions | None) -> None:
+        if options is None:
+            self._preview(request)
+        else:
+            self._read(request, options)
+
+    def _read(self, request: OpenRequest, options: ReadOptions) -> None:
+        if request.into is None:
+            self._session.open_cases(request.path, options)
+        elif request.into is self._session.review:
+            self._session.add_reports(request.path, options)
+        else:
+            self._session.messages.show(
+                "That workspace is no longer open, so nothing was added to it.", "warning"
+            )
+
     def ask_for_model(self) -> None:
         patterns = " ".join(f"*{suffix}" for suffix in _MODEL_SUFFIXES)
         self._ask("Open a model", self._open_model, f"Models ({patterns})", "All files (*)").open()
@@ -69,7 +117,9 @@ class FileCommands(QObject):
         self._ask("Choose the folder of SEER's lookup files", self._session.load_codes).for_folder().open()
 
     def ask_to_save(self) -> None:
-        self._ask("Save the workspace", self.save_as, f"Workspace (*{SUFFIX})").for_saving("review").open()
+        self._ask("Save the workspace", self.save_as, f"Workspace (*{WORKSPACE_SUFFIX})").for_saving(
+            "review"
+        ).open()
 
     def ask_to_export_cases(self) -> None:
         kinds = (*_TABLES, "NAACCR XML of the signed-off cases (*.xml)")
@@ -85,7 +135,9 @@ class FileCommands(QObject):
 
     def ask_for_pasted_report(self) -> None:
         case = self._session.state.stored_case
-        PasteDialog(self._window, case.id if case else None, partial(self._keep_report, case)).open()
+        PasteDialog(
+            self._window, case.id if case else None, partial(self._keep_report, self._session.review, case)
+        ).open()
 
     def show_import_summary(self) -> None:
         from casescope_app.dialogs.import_preview import ImportSummary
@@ -94,56 +146,90 @@ class FileCommands(QObject):
             ImportSummary(self._session.imported, self._window).open()
 
     def save_as(self, path: Path) -> None:
-        self._write(
-            path if path.suffix.lower() == SUFFIX else path.with_name(path.name + SUFFIX), Review.save_as
-        )
-        self._session.remember_workspace()
-        self.saved.emit()
+        if review := self._session.review:
+            target = (
+                path
+                if path.suffix.lower() == WORKSPACE_SUFFIX
+                else path.with_name(path.name + WORKSPACE_SUFFIX)
+            )
+            self._session.run.cancel()
+            self._write(target, partial(review.save_as, target), self._on_saved)
 
     def export_cases(self, path: Path) -> None:
         from casescope.exports import export_cases
 
-        self._write(path, export_cases)
+        if review := self._session.review:
+            self._write(path, lambda _: export_cases(review, path))
 
     def export_history(self, path: Path) -> None:
         from casescope.exports import export_history
 
-        self._write(path, export_history)
+        if review := self._session.review:
+            self._write(path, lambda _: export_history(review, path))
 
     def export_pdf(self, path: Path) -> None:
         """With the evidence for the case's stored answer, whatever what-if or class is on screen."""
         session, state = self._session, self._session.state
-        if session.review is None or session.case_index is None:
+        review, index, case = session.review, session.case_index, state.stored_case
+        if review is None or index is None or case is None:
             return
-        write = partial(self._write_pdf, session.review, session.case_index, path)
-        if not (state.is_live and state.has_words):
+        write = partial(self._write_pdf, review, index, path)
+        question = evidence_question(review, index, state.selection.task) if state.is_live else None
+        if question is None:
             write(None)
             return
-        case, question = session.review.cases[session.case_index], Question(state.selection.task)
 
         def find(engine: "Engine", progress: Progress) -> WordEvidence:
             from casescope.explain.evidence import word_evidence
 
             return word_evidence(engine, case, question, progress=progress)
 
-        session.host.submit("pdf", find, write, session.messages.show_error)
+        session.host.submit(session.host.worker.new_channel("pdf"), find, write, session.messages.show_error)
 
     def _write_pdf(self, review: Review, index: int, path: Path, evidence: WordEvidence | None) -> None:
-        from casescope.exports.pdf import write_case_pdf
+        def write(_: Progress) -> list[str]:
+            from casescope.exports.pdf import write_case_pdf
 
-        self._write(path, lambda _, target: write_case_pdf(review, index, target, evidence))
+            return write_case_pdf(review, index, path, evidence)
 
-    def _write(self, path: Path, write: Callable[[Review, Path], list[str] | None]) -> None:
-        messages, review = self._session.messages, self._session.review
+        self._write(path, write)
+
+    def _write(
+        self,
+        path: Path,
+        write: Callable[[Progress], list[str] | None],
+        then: Callable[[], None] | None = None,
+    ) -> None:
+        """In the background, after any earlier one. `then` is called whether it succeeds or not."""
+        files, messages = self._session.files, self._session.messages
         messages.clear()
-        with messages.showing_refusals():
-            if review is not None:
-                self._notices = write(review, path) or []
-                if self._notices:
-                    text = f"Wrote {path}, with {counted(len(self._notices), 'note')}. {self._notices[0]}"
-                    messages.show(text, "warning", ("All notes…", self._show_notices))
-                else:
-                    messages.show(f"Wrote {path}.")
+        messages.show(f"Writing {path}…")
+        files.submit(
+            files.new_channel("write"),
+            write,
+            partial(self._on_written, path, then),
+            partial(self._on_not_written, then),
+        )
+
+    def _on_written(self, path: Path, then: Callable[[], None] | None, notices: list[str] | None) -> None:
+        self._notices = notices or []
+        if notices:
+            text = f"Wrote {path}, with {counted(len(notices), 'note')}. {notices[0]}"
+            self._session.messages.show(text, "warning", ("All notes…", self._show_notices))
+        else:
+            self._session.messages.show(f"Wrote {path}.")
+        if then:
+            then()
+
+    def _on_not_written(self, then: Callable[[], None] | None, error: Exception) -> None:
+        self._session.messages.show_error(error)
+        if then:
+            then()
+
+    def _on_saved(self) -> None:
+        self._session.remember_workspace()
+        self._session.resume_run()
+        self.saved.emit()
 
     def _show_notices(self) -> None:
         list_page("Notes on the export", self._notices, self._window).open()
@@ -166,7 +252,10 @@ class FileCommands(QObject):
         from casescope_app.dialogs.import_preview import ImportPreview
 
         dialog = ImportPreview(request.path, request.options or ReadOptions(), self._window)
-        dialog.setProperty("path", str(request.path))
+        if request.into:
+            dialog.setWindowTitle(f"Add {request.path.name}")
+            dialog.open_button.setText("Add")
+        self._previewed = request
         dialog.accepted.connect(self._open_previewed)
         dialog.open()
         if question is not None:
@@ -175,18 +264,21 @@ class FileCommands(QObject):
     def _open_previewed(self) -> None:
         from casescope_app.dialogs.import_preview import ImportPreview
 
-        if isinstance(dialog := self.sender(), ImportPreview):
-            self._session.open_cases(Path(dialog.property("path")), dialog.options())
+        request, self._previewed = self._previewed, None
+        if request and isinstance(dialog := self.sender(), ImportPreview):
+            self._read(request, dialog.options())
 
     def _ask_for_hints(self, source: ModelSource, question: NeedsHints) -> None:
         dialog = ModelHintsDialog(source, question, self._window)
         dialog.answered.connect(self._session.open_model)
         dialog.open()
 
-    def _keep_report(self, case: Case | None, report: Report, new_id: str | None) -> None:
+    def _keep_report(
+        self, review: Review | None, case: Case | None, report: Report, new_id: str | None
+    ) -> None:
         if new_id is not None:
             self._reviewing.start_case(report, new_id)
-        elif case is self._session.state.stored_case and self._session.case_index is not None:
-            self._reviewing.extend_case(report, self._session.case_index)
+        elif case and review is self._session.review:
+            self._reviewing.extend_case(report, case.id)
         else:  # Another cohort finished opening behind the dialog.
             raise InputError("That case is no longer open, so the report was not added to it.")

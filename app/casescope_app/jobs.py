@@ -90,6 +90,18 @@ class Worker(QObject):
     def is_busy(self, channel: str | None = None) -> bool:
         return bool(self._callbacks) if channel is None else channel in self._callbacks
 
+    def finish(self) -> None:
+        """Wait for the jobs that have been submitted, then `shutdown`."""
+        done = threading.Event()
+        self.submit("finish", lambda _: done.set(), lambda _: None)
+        if not self._stopping:
+            done.wait()
+        self.shutdown()
+
+    def new_channel(self, name: str) -> str:
+        """For a request that replaces no other."""
+        return f"{name} {self._last_number}"
+
     def shutdown(self) -> None:
         """Cancel everything and wait for the thread. Later requests are ignored."""
         for channel in list(self._callbacks):

@@ -1,27 +1,21 @@
 """The menu bar, built from the table of actions."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
-from casescope_app.actions import MENUS, Action, Submenu
-from casescope_app.dialogs.pages import shortcuts_page
-
-if TYPE_CHECKING:
-    from casescope_app.window import MainWindow
+from casescope_app.actions import MENUS, Action, Parts, Submenu
 
 
 class Menus(QObject):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window = window
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts.window)
+        self._parts = parts
         self._actions: dict[QAction, Action] = {}
         self._submenus: dict[QMenu, Submenu] = {}
         for title, entries in MENUS.items():
-            menu = QMenu(title, window)
-            window.menuBar().addMenu(menu)
+            menu = QMenu(title, parts.window)
+            parts.window.menuBar().addMenu(menu)
             menu.aboutToShow.connect(self.refresh)
             for entry in entries:
                 self._add(menu, entry)
@@ -32,24 +26,9 @@ class Menus(QObject):
 
     def refresh(self) -> None:
         for shown, action in self._actions.items():
-            shown.setEnabled(bool(action.enabled(self._window)))
+            shown.setEnabled(bool(action.enabled(self._parts)))
             if action.checked is not None:
-                shown.setChecked(bool(action.checked(self._window)))
-
-    def show_shortcuts(self) -> None:
-        native = QKeySequence.SequenceFormat.NativeText
-        rows = {
-            title.replace("&", ""): [
-                (
-                    entry.title.replace("&", ""),
-                    "  or  ".join(QKeySequence(key).toString(native) for key in entry.keys),
-                )
-                for entry in entries
-                if isinstance(entry, Action) and entry.keys
-            ]
-            for title, entries in MENUS.items()
-        }
-        shortcuts_page(rows, self._window).open()
+                shown.setChecked(bool(action.checked(self._parts)))
 
     def _add(self, menu: QMenu, entry: Action | Submenu | None) -> None:
         if entry is None:
@@ -73,11 +52,11 @@ class Menus(QObject):
             for shown in menu.actions():
                 self._actions.pop(shown, None)
             menu.clear()
-            for entry in self._submenus[menu].actions(self._window):
+            for entry in self._submenus[menu].actions(self._parts):
                 self._add(menu, entry)
             self.refresh()
 
     def _run(self) -> None:
         if isinstance(shown := self.sender(), QAction):
-            self._actions[shown].run(self._window)
+            self._actions[shown].run(self._parts)
             self.refresh()

@@ -1,13 +1,9 @@
 """What the window remembers between runs. It holds paths and sizes, never report text."""
 
-from datetime import datetime
-from itertools import count
 from pathlib import Path
 
 from platformdirs import user_config_path, user_data_path
 from PySide6.QtCore import QByteArray, QSettings
-
-from casescope.review.workspace import SUFFIX
 
 _MOST_RECENT = 8
 
@@ -15,7 +11,8 @@ _MOST_RECENT = 8
 class Preferences:
     def __init__(self, folder: Path | None = None) -> None:
         """`folder` replaces the user's own folders."""
-        self._data = folder or user_data_path("CaseScope", appauthor=False)
+        self.workspaces = (folder or user_data_path("CaseScope", appauthor=False)) / "workspaces"
+        """Where a review is kept until the user saves it somewhere else."""
         config = folder or user_config_path("CaseScope", appauthor=False)
         self._settings = QSettings(str(config / "settings.ini"), QSettings.Format.IniFormat)
 
@@ -44,9 +41,3 @@ class Preferences:
     def add_recent(self, path: Path) -> None:
         paths = list(dict.fromkeys([path.resolve(), *self.recent()]))
         self.set("recent", "\n".join(map(str, paths[:_MOST_RECENT])))
-
-    def new_workspace_path(self) -> Path:
-        """Where a review is kept until the user saves it somewhere else."""
-        stem = f"review-{datetime.now():%Y-%m-%d}"
-        paths = (self._data / "workspaces" / f"{stem}-{number}{SUFFIX}" for number in count(1))
-        return next(path for path in paths if not path.exists())

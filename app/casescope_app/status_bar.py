@@ -3,6 +3,8 @@
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QPushButton, QSizePolicy, QStatusBar
 
+from casescope.errors import WorkspaceError
+from casescope.workspace.listing import Trait
 from casescope_app.control.session import Session
 from casescope_app.widgets import plain
 
@@ -71,12 +73,16 @@ class StatusBar(QStatusBar):
             return f"Reading {request.path.name[:40]}", session.opener.share_done, "Cancel"
         if review is None:
             return "", 0, ""
-        done, total = len(review.summaries), len(review.cases)
+        try:
+            total = len(review.cases)
+            done = total - len(review.indices(Trait.WAITING))
+        except WorkspaceError:  # The banner says why.
+            return "Not being saved ", 1, ""
         if session.run.is_running:
             rate = session.run.cases_per_second
             pace = f", {rate:,.0f} a second, {_duration((total - done) / rate)} left" if rate else ""
             return f"Coded {done:,} of {total:,} cases{pace}", done / total, "Cancel"
-        if done < total and session.state.is_live:
+        if done < total and session.state.is_live and not review.read_only:
             return f"Coded {done:,} of {total:,} cases", done / total, "Resume"
         return (
             f"{total:,} case{'s' * (total != 1)}"

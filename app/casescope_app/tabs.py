@@ -1,12 +1,15 @@
 """The five tabs. All but the first are built when first needed, and only the visible one is kept current."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
+from casescope.workspace.cohort import head_statistics
+from casescope.workspace.store import Workspace
 from casescope_app.control.session import Session
+from casescope_app.jobs import Worker
 from casescope_app.views.case import CaseView
 from casescope_app.views.case.wording import report_names
 from casescope_app.views.worklist import Worklist
@@ -33,6 +36,8 @@ class Tabs(QTabWidget):
         self._built: set[int] = set()
         self._cohort_is_stale = {ATTENTION, COHORT}
         self._zoom = 0
+        self._worker = Worker(self)
+        self._counted: Workspace | None = None
         self.setAccessibleName("Views")
         for title in TITLES:
             self.addTab(QWidget(), title)
@@ -45,6 +50,7 @@ class Tabs(QTabWidget):
         for changed in (self.currentChanged, session.run.ended):
             changed.connect(self._show_cohort)
         session.cases_changed.connect(self._note_changes)
+        session.review_closing.connect(self._drop_cohort)
 
     @cached_property
     def attention(self) -> "AttentionView":
@@ -97,10 +103,11 @@ class Tabs(QTabWidget):
             self.setCurrentIndex(METRICS)
 
     def is_busy(self) -> bool:
-        return COHORT in self._built and self.cohort.is_busy()
+        return self._worker.is_busy() or (COHORT in self._built and self.cohort.is_busy())
 
     def shutdown(self) -> None:
         self._cohort_timer.stop()
+        self._worker.shutdown()
         if COHORT in self._built:
             self.cohort.shutdown()
         if METRICS in self._built:
@@ -140,21 +147,29 @@ class Tabs(QTabWidget):
         elif not self._cohort_timer.isActive():
             self._cohort_timer.start()
 
+    def _drop_cohort(self) -> None:
+        self._cohort_is_stale, self._counted = {ATTENTION, COHORT}, None
+        self._worker.cancel("heads")
+        if COHORT in self._built:
+            self.cohort.set_workspace(None)
+
     def _show_cohort(self) -> None:
         review, tab = self._session.review, self.currentIndex()
         if review is None or tab not in self._cohort_is_stale:
             return
-        self._cohort_is_stale.remove(tab)
-        summaries = list(map(review.summaries.get, range(len(review.cases))))
-        if tab == ATTENTION:
-            self.attention.set_summaries(summaries)
+        if tab == ATTENTION and self._worker.is_busy() and review is self._counted:
+            self._cohort_timer.start()
             return
-        reviewed: list[dict[str, str]] = [{}] * len(summaries)
-        for index in review.decisions:
-            reviewed[index] = review.truth(index)
-        labels, splits = [case.labels for case in review.cases], [case.split for case in review.cases]
-        self.cohort.set_data(review.model, summaries, labels, reviewed, splits)
-        self.cohort.set_task(self._session.state.chosen_task)
+        self._cohort_is_stale.remove(tab)
+        if tab == ATTENTION:
+            self._counted = review
+            show = self.attention.habits.show_means
+            self._worker.submit(
+                "heads", partial(head_statistics, review), show, self._session.messages.show_error
+            )
+        else:
+            self.cohort.set_workspace(review)
+            self.cohort.set_task(self._session.state.chosen_task)
 
     def _read_cell(self, query: int, key: int) -> None:
         self._session.state.choose_cell(query, key)

@@ -1,16 +1,17 @@
 """The main window: it lays the parts out, and connects them."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDialog, QMainWindow
 
+from casescope_app.actions import Parts
 from casescope_app.appearance import Appearance
 from casescope_app.control.messages import Messages
 from casescope_app.control.reviewing import Reviewing
 from casescope_app.control.session import Session
-from casescope_app.dialogs.pages import model_card_page
 from casescope_app.file_commands import FileCommands
 from casescope_app.menus import Menus
 from casescope_app.preferences import Preferences
@@ -27,15 +28,17 @@ _SAVE_PLACE_MS = 1000
 class MainWindow(QMainWindow):
     def __init__(self, preferences: Preferences) -> None:
         super().__init__()
-        self.appearance: Appearance = Appearance(preferences, self)
+        self.appearance = Appearance(preferences, self)
         self.banner = Banner()
-        self.session: Session = Session(preferences, Messages(self.banner), self)
-        self.reviewing: Reviewing = Reviewing(self.session)
-        self.files: FileCommands = FileCommands(self.session, self.reviewing, self)
-        self.worklist: Worklist = Worklist()
-        self.tabs: Tabs = Tabs(self.session, self.worklist)
+        self.session = Session(preferences, Messages(self.banner), self)
+        self.reviewing = Reviewing(self.session)
+        self.files = FileCommands(self.session, self.reviewing, self)
+        self.worklist = Worklist()
+        self.tabs = Tabs(self.session, self.worklist)
         self.status = StatusBar(self.session)
-        self.menus: Menus = Menus(self)
+        self.menus = Menus(
+            Parts(self, self.session, self.reviewing, self.files, self.worklist, self.tabs, self.appearance)
+        )
         self._place_timer = QTimer(self, singleShot=True, interval=_SAVE_PLACE_MS)
 
         panes = splitter("main", Qt.Orientation.Horizontal, (self.worklist, 10), (self.tabs, 31))
@@ -49,12 +52,12 @@ class MainWindow(QMainWindow):
 
     def is_busy(self) -> bool:
         """Some part still waits for a background job."""
-        workers = (self.session.host.worker, self.session.opener.worker)
-        return self.worklist.is_busy or any(part.is_busy() for part in (*workers, self.tabs))
-
-    def show_model_card(self) -> None:
-        if self.session.host.info:
-            model_card_page(self.session.host.info, self).open()
+        workers = (self.session.host.worker, self.session.files)
+        return (
+            self.worklist.is_busy
+            or self.reviewing.is_moving_on
+            or any(part.is_busy() for part in (*workers, self.tabs))
+        )
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -75,13 +78,17 @@ class MainWindow(QMainWindow):
             dialog.reject()
         self.appearance.save()
         self.hide()
-        self.session.shutdown()
+        self.worklist.shutdown()
         self.tabs.shutdown()
+        self.session.shutdown()
 
     def _connect_session(self) -> None:
         session = self.session
         session.review_opened.connect(self._show_review)
         session.review_closing.connect(self._save_place)
+        session.review_closing.connect(self.tabs.case.sign_off.keep_draft)
+        session.batches_changed.connect(self._show_batches)
+        session.opener.progressed.connect(self.menus.refresh)
         session.case_chosen.connect(self._show_case)
         session.cases_changed.connect(self._show_changes)
         session.state.changed.connect(self._show_selection)
@@ -101,12 +108,14 @@ class MainWindow(QMainWindow):
         self.tabs.currentChanged.connect(self.menus.refresh)
         self.tabs.view_built.connect(self.appearance.restore_splitters)
         self.worklist.case_chosen.connect(self.session.choose_case)
-        self.status.card_requested.connect(self.show_model_card)
+        self.worklist.failed.connect(self.session.messages.show_error)
+        self.tabs.case.answers.drawn.connect(self.reviewing.note_case_drawn)
+        self.status.card_requested.connect(self.menus.action("model_card").trigger)
         self.appearance.zoom_changed.connect(self.tabs.set_text_zoom)
 
     def _show_title(self) -> None:
         review = self.session.review
-        name = "" if review is None else review.path.name if review.path else review.cohort.name
+        name = "" if review is None else review.path.name if review.path else review.name
         name = "Fictional sample cases" if name == SAMPLE_CASES.name else name
         self.setWindowTitle(f"{name} – CaseScope" if name else "CaseScope")
 
@@ -117,6 +126,10 @@ class MainWindow(QMainWindow):
         if review is not None:
             self.worklist.restore(review.place.get("worklist", {}))
         self.worklist.setFocus()
+        self._show_title()
+
+    def _show_batches(self) -> None:
+        self.worklist.show_batches()
         self._show_title()
 
     def _show_case(self, index: int) -> None:
@@ -132,8 +145,12 @@ class MainWindow(QMainWindow):
     def _show_decision(self) -> None:
         review, index = self.session.review, self.session.case_index
         if review is not None and index is not None:
-            self.tabs.case.sign_off.show_case(review, index)
-            self.tabs.case.set_corrections(review.status(index).decision.corrections)
+            with (
+                self.session.messages.showing_refusals(),
+                suppress(KeyError),
+            ):  # Its batch is being taken back.
+                self.tabs.case.sign_off.show_case(review, index)
+                self.tabs.case.set_corrections(review.status(index).decision.corrections)
         self.menus.refresh()
 
     def _show_selection(self) -> None:

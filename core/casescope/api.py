@@ -11,11 +11,11 @@ from casescope.errors import InputError
 from casescope.explain.evidence import word_attention, word_evidence
 from casescope.explain.question import Question
 from casescope.explain.removal import removal_test
-from casescope.inference.device import choose_device
-from casescope.inference.engine import Engine
 from casescope.model_info import AttentionRules, ModelInfo
 from casescope.progress import Progress, no_progress
 from casescope.results import Prediction, RemovalTest, WordEvidence, WordScores
+from casescope.scoring.device import choose_device
+from casescope.scoring.engine import Engine
 from casescope_resources import DEFAULT_MODEL
 
 

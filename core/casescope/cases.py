@@ -20,6 +20,21 @@ class StoredTokens:
 
 
 @dataclass(frozen=True, slots=True)
+class Origin:
+    """What else the input said of a report. With it, a later batch's reports find their place."""
+
+    has_id: bool = False
+    """The input gave the report's id."""
+    number: str = ""
+    when: tuple[int, ...] = ()
+    """The report's number, and its year, month, day and second, as far as they ordered its case."""
+    other_when: tuple[int, ...] | None = None
+    """With day and month exchanged, while nothing has shown which comes first."""
+    cells: tuple[str, ...] = field(default=(), repr=False)
+    """Its row of a table, with the text's cells empty."""
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     """One document."""
 
@@ -36,6 +51,7 @@ class Report:
     tokens: StoredTokens | None = field(default=None, repr=False, compare=False)
     embedding: Floats | None = field(default=None, repr=False, compare=False)
     """[size], when the input holds report embeddings in place of text."""
+    origin: Origin = field(default=Origin(), repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if len(self.text) > MAX_REPORT_CHARACTERS:
@@ -56,6 +72,8 @@ class Case:
     patient: str = ""
     """The patient's own id, where `id` joins several columns."""
     tumour: str = ""
+    key: tuple[str, ...] | None = field(default=None, repr=False, compare=False)
+    """What identified the case in its input: empty if nothing did, and `id` is made up; None for `id`."""
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.reports) <= MAX_REPORTS_PER_CASE:

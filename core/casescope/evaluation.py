@@ -128,7 +128,11 @@ def evaluate(
             answers[case] = summary.answers[task.name]
             if label := known.get(task.name, "").strip():
                 written[case] = label
+    return evaluate_answers(task, answers, written)
 
+
+def evaluate_answers(task: Task, answers: Mapping[int, Answer], written: Mapping[int, str]) -> TaskEvaluation:
+    """`answers` and the labels as `written` are by case; every labelled case has an answer."""
     spelling = spellings(task, set(written.values()))
     labelled = [case for case, label in written.items() if spelling[label] is not None]
     scored = [case for case in labelled if answers[case].flag != ABSTAINED]

@@ -13,7 +13,38 @@ from casescope.errors import OutputError
 
 Cell = str | int | float | None
 
+WORKSPACE_SUFFIX, WORKSPACE_SIGNATURE = ".casescope", b"CScp"
+_SIGNATURE_AT = 68  # SQLite's application id.
+_RESULT_SUFFIXES = (".csv", ".jsonl", WORKSPACE_SUFFIX, ".safetensors")
 _FORMULA_START = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+
+
+def refuse_to_replace_a_workspace(path: Path) -> None:
+    if not (path.is_file() and path.stat().st_size):
+        return
+    # By name first: closing a file that this process has open as a workspace would drop its lock.
+    is_workspace = WORKSPACE_SUFFIX in (path.suffix.lower(), path.resolve().suffix.lower())
+    if not is_workspace:
+        with path.open("rb") as file:
+            is_workspace = (
+                file.read(_SIGNATURE_AT + len(WORKSPACE_SIGNATURE))[_SIGNATURE_AT:] == WORKSPACE_SIGNATURE
+            )
+    if is_workspace:
+        raise OutputError(f"{path} is a workspace, which no output replaces. Choose another name.")
+
+
+def refuse_to_overwrite(output: Path | None, *inputs: Path | None) -> None:
+    """Stop a slip of the keyboard from replacing the user's data with its results."""
+    if output is None:
+        return
+    target = output.resolve()
+    may_be_read = target.is_file() and (
+        target.suffix not in _RESULT_SUFFIXES or target.name.startswith("data_fold")
+    )
+    for path in (path.resolve() for path in inputs if path):
+        is_same = path == target or (path.exists() and target.exists() and path.samefile(target))
+        if is_same or (may_be_read and path in target.parents):
+            raise OutputError(f"{output} is also an input. Choose another name for the output.")
 
 
 @contextmanager
@@ -23,6 +54,7 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         if path.exists() and not path.is_file():
             raise OutputError(f"Cannot write {path}: it is not a regular file. Choose another name.")
+        refuse_to_replace_a_workspace(path)
         target = path.resolve()
         descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{path.stem}-", suffix=path.suffix)
         os.close(descriptor)

@@ -67,6 +67,14 @@ class CaseSummary:
         return self.report_count > 1 and not answer.flag and answer.alone_label not in (None, answer.label)
 
 
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """A case that the model cannot code."""
+
+    case_id: str
+    reason: str
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Classifier:
     """The case layer's last step for one task."""

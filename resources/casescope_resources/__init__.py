@@ -5,10 +5,8 @@ from pathlib import Path
 _FOLDER = Path(__file__).parent
 
 DEFAULT_MODEL = _FOLDER / "default-model.safetensors"
-EARLIER_MODELS = {
-    "65e902e98280dbcff7e199d41192ba465aa4e92f416f06c7460b4fe983a92652": _FOLDER
-    / "default-model-1.safetensors",
-}
+FIRST_DEFAULT_MODEL = _FOLDER / "default-model-1.safetensors"
+EARLIER_MODELS = {"65e902e98280dbcff7e199d41192ba465aa4e92f416f06c7460b4fe983a92652": FIRST_DEFAULT_MODEL}
 """Every earlier release's default model, by digest: that is all that a workspace knows of it."""
 DEFAULT_SUMMARIZER = _FOLDER / "default-summarizer.safetensors"
 SAMPLE_CASES = _FOLDER / "sample-cases.csv"

@@ -15,10 +15,12 @@ from typing import NoReturn
 
 from casescope import __version__
 from casescope.errors import CaseScopeError
+from casescope_app.cli.terminal import notice, outlive_stderr
 
 COMMANDS = {
     "open": "open the window (the default)",
     "predict": "write each report's predictions as CSV, or as a workspace",
+    "add": "add a batch of reports to a workspace, and code what changed",
     "explain": "write each case's attention, logits and contributions as JSON Lines",
     "evaluate": "score the model against the input's labels",
     "export": "write a workspace's codes, history or one case's evidence",
@@ -40,6 +42,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
+    outlive_stderr()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     try:
@@ -50,18 +53,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         args.run(args)
         sys.stdout.flush()
     except CaseScopeError as error:
-        print(f"casescope: {error}", file=sys.stderr)
+        notice(f"casescope: {error}")
         return REFUSED
     except KeyboardInterrupt:
-        print("casescope: interrupted", file=sys.stderr)
+        notice("casescope: interrupted")
         return INTERRUPTED
     except BrokenPipeError:
         # The reader (`head`, say) has enough. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        print(
-            f"casescope: {error.filename or 'Cannot write the results'}: {error.strerror}.", file=sys.stderr
-        )
+        notice(f"casescope: {error.filename or 'Cannot write the results'}: {error.strerror}.")
         return REFUSED
     return 0
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from casescope.errors import InputError
+from casescope.output import refuse_to_overwrite
 from casescope_app.cli.models import add_hint_arguments, model_hints, read_model
-from casescope_app.cli.terminal import check_model_output, notice, refuse_to_overwrite
+from casescope_app.cli.terminal import check_model_output, notice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

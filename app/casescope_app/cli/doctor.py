@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from casescope.api import load_model
-    from casescope.inference.device import choose_device, cuda_devices
     from casescope.readers.read import read_cohort
+    from casescope.scoring.device import choose_device, cuda_devices
 
     print(f"CaseScope {__version__}, Python {platform.python_version()}, {platform.platform()}")
     for package in _PACKAGES:

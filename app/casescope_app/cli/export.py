@@ -4,18 +4,17 @@ import argparse
 from contextlib import closing
 from pathlib import Path
 
-from casescope.checkpoints.hints import ModelHints
-from casescope.errors import InputError, ModelError
+from casescope.errors import InputError
 from casescope.exports import export_cases, export_history
+from casescope.exports.evidence import evidence_question
 from casescope.exports.tables import case_rows, history_rows
-from casescope.model_info import SITE_TASK
 from casescope.oncology.codes import CodeBook
-from casescope.output import write_csv
-from casescope.results import WordEvidence
-from casescope.review.review import Review
-from casescope_app.cli.models import add_device_argument, add_hint_arguments, model_hints, read_model
-from casescope_app.cli.terminal import add_output_argument, notice, refuse_to_overwrite, results_stream
-from casescope_resources import EARLIER_MODELS
+from casescope.output import refuse_to_overwrite, write_csv
+from casescope.workspace.files import WorkspaceFile
+from casescope.workspace.store import Workspace
+from casescope_app.cli.models import add_device_argument, add_hint_arguments, protect_model_files
+from casescope_app.cli.terminal import add_output_argument, notice, results_stream
+from casescope_app.cli.workspaces import open_own_engine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,15 +37,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    refuse_to_overwrite(args.output, args.workspace, args.model)
-    with closing(Review.open(args.workspace, read_only=True)) as review:
+    refuse_to_overwrite(args.output, args.workspace)
+    protect_model_files(args, args.output)
+    with closing(WorkspaceFile.open(args.workspace, read_only=True)) as review:
         if args.codes is not None:
             review.codes = CodeBook.load(args.codes)
         for message in _export(review, args):
             notice(message)
 
 
-def _export(review: Review, args: argparse.Namespace) -> list[str]:
+def _export(review: Workspace, args: argparse.Namespace) -> list[str]:
     index = None if args.case is None else review.index_of(args.case)
     if args.output is not None and args.output.suffix.lower() == ".pdf" and not args.history:
         return _export_pdf(review, index, args)
@@ -59,35 +59,19 @@ def _export(review: Review, args: argparse.Namespace) -> list[str]:
     return export_history(review, args.output, index) if args.history else export_cases(review, args.output)
 
 
-def _export_pdf(review: Review, index: int | None, args: argparse.Namespace) -> list[str]:
+def _export_pdf(review: Workspace, index: int | None, args: argparse.Namespace) -> list[str]:
     from casescope.exports.pdf import write_case_pdf
 
+    first = next(iter(review.cases))
     if index is None and len(review.cases) > 1:
-        raise InputError(f"A PDF holds one case. Choose it with --case, such as --case {review.cases[0].id}.")
-    index = index or 0
-    if review.model is None or review.model.encoder is None:
-        unshaded = "No model has read this case's words, so none are shaded."
-        return [unshaded, *write_case_pdf(review, index, args.output, None)]
-    names = [task.name for task in review.model.tasks]
-    task = review.model.task(args.task or (SITE_TASK if SITE_TASK in names else names[0]))
-    return write_case_pdf(review, index, args.output, _evidence(review, index, task.name, args))
+        raise InputError(
+            f"A PDF holds one case. Choose it with --case, such as --case {review.cases[first].id}."
+        )
+    index = first if index is None else index
+    question, evidence = evidence_question(review, index, args.task), None
+    if question:
+        engine, _ = open_own_engine(review, args)
+        from casescope.explain.evidence import word_evidence
 
-
-def _evidence(review: Review, index: int, task: str, args: argparse.Namespace) -> WordEvidence:
-    remedy = f"Give the model that coded {args.workspace} with --model."
-    path = args.model or EARLIER_MODELS.get(review.model.digest if review.model else "", review.model_path)
-    if path is not None and not path.exists():
-        raise ModelError(f"There is no model at {path}. {remedy}")
-
-    # Only now: these import torch, which takes seconds.
-    from casescope.api import Predictor
-    from casescope.inference.device import choose_device
-    from casescope.inference.engine import Engine
-
-    hints = model_hints(args)
-    if args.model is None and hints == ModelHints():
-        hints = ModelHints(**review.place.get("hints", {}))
-    predictor = Predictor(Engine(read_model(path, hints), choose_device(args.device)))
-    if review.model is not None and predictor.info.digest != review.model.digest:
-        raise ModelError(f"{path or 'The default model'} is not the model that made these codes. {remedy}")
-    return predictor.word_evidence(review.cases[index], task)
+        evidence = word_evidence(engine, review.cases[index], question)
+    return write_case_pdf(review, index, args.output, evidence)

@@ -1,13 +1,14 @@
 """The INPUT argument and the flags that say how to read it, for every command that reads reports."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from casescope.output import replacing_text, write_csv
+from casescope.output import refuse_to_overwrite, replacing_text, write_csv
 from casescope.readers.options import ORDERS, NeedsChoice, ReadOptions
-from casescope_app.cli.terminal import notice, progress_bar, refuse_to_overwrite
+from casescope_app.cli.terminal import notice, progress_bar
 
 if TYPE_CHECKING:
     from casescope.cases import Cohort
@@ -91,22 +92,32 @@ def read_options(
 def read_cases(
     args: argparse.Namespace, labels: Sequence[str] = (), by_tumour: bool | None = None
 ) -> "Cohort":
+    """INPUT, all in memory."""
+    return read_reports(args, read_options(args, labels, by_tumour)).cohort
+
+
+def read_reports(args: argparse.Namespace, options: ReadOptions) -> "Import":
     """Read INPUT, with progress and a summary on stderr."""
     from casescope.readers.read import read_input
 
     refuse_to_overwrite(args.import_notes, args.input)
+    with naming_flags(), progress_bar("Reading", "%") as progress:
+        imported = read_input(args.input, options, progress)
+    _summarize(imported, args.import_notes)
+    return imported
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
     try:
-        with progress_bar("Reading", "%") as progress:
-            imported = read_input(args.input, read_options(args, labels, by_tumour), progress)
+        yield
     except NeedsChoice as choice:
         raise NeedsChoice(f"{choice} (See {_FLAGS[choice.option]}.)", choice.option) from None
-    _summarize(imported, args.import_notes)
-    return imported.cohort
 
 
 def _summarize(imported: "Import", notes_file: Path | None) -> None:
-    notice(f"{imported.cohort.name}: {imported.headline()}.")
-    for sentence in imported.cohort.notices:
+    notice(f"{imported.name}: {imported.headline()}.")
+    for sentence in imported.notices:
         notice(f"  {sentence}")
     for note in imported.rows[:_LISTED_ROWS]:
         notice(f"  {note.kind}: {note.place} {note.reason}")

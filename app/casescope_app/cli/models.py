@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING
 
 from casescope.cases import Cohort
 from casescope.checkpoints.hints import ModelHints, NeedsHints
+from casescope.checkpoints.source import ModelSource
 from casescope.errors import ModelError
 from casescope.model_info import STAND_IN_NOTICE
 from casescope.oncology.codes import CodeBook
-from casescope_app.cli.inputs import read_cases
-from casescope_app.cli.terminal import notice, refuse_to_overwrite
-from casescope_resources import DEFAULT_MODEL
+from casescope.output import refuse_to_overwrite
+from casescope_app.cli.inputs import read_options, read_reports
+from casescope_app.cli.terminal import notice
 
 if TYPE_CHECKING:
     from casescope.api import Predictor
     from casescope.model import Model
+    from casescope.readers.imported import Import
+    from casescope.scoring.engine import Engine
 
 _FLAG_OF_HINT = {
     "checkpoint": "--model FILE",
@@ -38,6 +41,12 @@ def comma_separated(text: str) -> tuple[str, ...]:
 def add_device_argument(parser: argparse.ArgumentParser, default: str | None = "auto") -> None:
     parser.add_argument(
         "--device", default=default, metavar="auto|cpu|cuda[:N]", help="default: CUDA if there is one"
+    )
+
+
+def add_codes_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--codes", type=Path, metavar="FOLDER", help="code lists, for checks and second opinions"
     )
 
 
@@ -101,13 +110,13 @@ def model_hints(args: argparse.Namespace) -> ModelHints:
     return ModelHints(**given)  # type: ignore[arg-type]
 
 
-def read_model(path: Path | None, hints: ModelHints, reports: Path | None = None) -> "Model":
+def read_model(path: Path, hints: ModelHints, reports: Path | None = None) -> "Model":
     """`reports`, the command's input, can stand in for a missing data folder or make an encoder needless."""
     from casescope.checkpoints.load import open_model
     from casescope.readers.fresco_folder import is_data_folder
 
     try:
-        model = open_model(path or DEFAULT_MODEL, hints)
+        model = open_model(path, hints)
     except NeedsHints as error:
         if error.needs == ("data",) and hints.data is None and reports and is_data_folder(reports):
             return read_model(path, replace(hints, data=reports))
@@ -126,23 +135,38 @@ def read_model(path: Path | None, hints: ModelHints, reports: Path | None = None
     return model
 
 
-def open_predictor(args: argparse.Namespace, default: Path | None = None) -> "Predictor":
-    from casescope.api import Predictor
-    from casescope.inference.device import choose_device
-    from casescope.inference.engine import Engine
+def open_engine(args: argparse.Namespace, source: ModelSource) -> "Engine":
+    from casescope.scoring.device import choose_device
+    from casescope.scoring.engine import Engine
 
     device = choose_device(args.device)
     codes = CodeBook.load(args.codes) if getattr(args, "codes", None) else None
-    return Predictor(Engine(read_model(args.model or default, model_hints(args), args.input), device, codes))
+    return Engine(read_model(source.file, source.hints, getattr(args, "input", None)), device, codes)
 
 
-def open_predictor_and_cases(
-    args: argparse.Namespace, default: Path | None = None
-) -> tuple["Predictor", Cohort]:
-    refuse_to_overwrite(args.output, args.input, args.model, args.import_notes)
-    predictor = open_predictor(args, default)
-    info = predictor.info
-    cohort = read_cases(args, tuple(task.name for task in info.tasks), info.by_tumour)
-    if info.stand_in_tokenizer and cohort.cases[0].reports[0].tokens is None:
+def protect_model_files(args: argparse.Namespace, output: Path | None) -> None:
+    hints = model_hints(args)
+    codes = getattr(args, "codes", None)
+    lists = codes.glob("*.csv") if codes and codes.is_dir() else ()
+    refuse_to_overwrite(output, args.model, hints.encoder, hints.data, hints.clc_args, *lists)
+
+
+def open_engine_and_input(
+    args: argparse.Namespace, source: ModelSource | None = None
+) -> tuple["Engine", "Import"]:
+    refuse_to_overwrite(args.output, args.input, args.import_notes)
+    for output in (args.output, args.import_notes):
+        protect_model_files(args, output)
+    engine = open_engine(args, source or ModelSource(args.model, model_hints(args)))
+    info = engine.info
+    imported = read_reports(args, read_options(args, [task.name for task in info.tasks], info.by_tumour))
+    if info.stand_in_tokenizer and next(iter(imported.cases)).reports[0].tokens is None:
         notice(STAND_IN_NOTICE)
-    return predictor, cohort
+    return engine, imported
+
+
+def open_predictor_and_cases(args: argparse.Namespace) -> tuple["Predictor", Cohort]:
+    from casescope.api import Predictor
+
+    engine, imported = open_engine_and_input(args)
+    return Predictor(engine), imported.cohort

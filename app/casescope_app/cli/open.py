@@ -2,6 +2,7 @@
 
 import argparse
 
+from casescope.checkpoints.source import ModelSource
 from casescope.errors import CaseScopeError, InputError
 from casescope_app.cli.inputs import add_input_arguments, read_options
 from casescope_app.cli.models import add_model_arguments, model_hints
@@ -24,7 +25,6 @@ def run(args: argparse.Namespace) -> None:
             "There is no display for the window. `casescope --help` lists what works without one."
         )
     from casescope_app.application import run_window
-    from casescope_app.control.model_host import ModelSource
 
     source = ModelSource(args.model, model_hints(args))
     run_window(args.input, read_options(args), None if source == ModelSource() else source, args.device)

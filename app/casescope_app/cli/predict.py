@@ -2,87 +2,126 @@
 
 import argparse
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from itertools import islice
-from pathlib import Path
+from contextlib import ExitStack, closing
+from itertools import chain
 from typing import TYPE_CHECKING
 
-from casescope.cases import Cohort
-from casescope.checkpoints.hints import hints_as_json
+from casescope.cases import Case
+from casescope.checkpoints.source import ModelSource
+from casescope.errors import InputError
 from casescope.model_info import Task
-from casescope.output import Cell, write_csv
-from casescope.results import Prediction
-from casescope.review.review import Review
-from casescope.review.workspace import SUFFIX
-from casescope_app.cli.inputs import add_input_arguments
-from casescope_app.cli.models import add_model_arguments, model_hints, open_predictor_and_cases
+from casescope.output import WORKSPACE_SUFFIX, Cell, write_csv
+from casescope.progress import Progress
+from casescope.readers.imported import Import
+from casescope.results import Prediction, Refusal
+from casescope.scoring.run import code_cases
+from casescope.workspace.files import WorkspaceFile
+from casescope_app.cli.inputs import add_input_arguments, read_options
+from casescope_app.cli.models import (
+    add_codes_argument,
+    add_model_arguments,
+    model_hints,
+    open_engine,
+    open_engine_and_input,
+)
 from casescope_app.cli.terminal import add_output_argument, notice, progress_bar, results_stream
-from casescope_resources import EARLIER_MODELS
+from casescope_app.cli.workspaces import code_waiting_cases
 
 if TYPE_CHECKING:
-    from casescope.api import Predictor
+    from casescope.scoring.engine import Engine
 
-_CASES_A_COMMIT = 200
+NOT_CODED = "not coded"
+_REFUSALS_LISTED = 10
+_Result = tuple[Case, Prediction | Refusal]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_argument(
-        parser, f"write CSV here, not to stdout; a name that ends in {SUFFIX} makes a workspace"
+        parser, f"write CSV here, not to stdout; a name that ends in {WORKSPACE_SUFFIX} makes a workspace"
     )
-    parser.add_argument(
-        "--codes", type=Path, metavar="FOLDER", help="code lists whose names also give second opinions"
-    )
+    add_codes_argument(parser)
     add_input_arguments(parser)
     add_model_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    is_workspace = args.output is not None and args.output.suffix.lower() == SUFFIX
-    predictor, cohort = open_predictor_and_cases(args, _earlier_default(args) if is_workspace else None)
-    if is_workspace:
-        _fill_workspace(predictor, cohort, args)
+    if args.output is not None and args.output.suffix.lower() == WORKSPACE_SUFFIX:
+        _fill_workspace(args)
         return
+    engine, imported = open_engine_and_input(args)
     with results_stream(args.output) as stream, progress_bar("Coding", "cases") as progress:
-        write_csv(stream, _rows(predictor.info.tasks, cohort, predictor.predict_all(cohort, progress)))
+        write_csv(stream, _rows(engine.info.tasks, _results(engine, imported, progress)))
 
 
-def _earlier_default(args: argparse.Namespace) -> Path | None:
-    """A workspace that an earlier release began keeps its model until its user chooses another."""
-    if args.model or not (args.output.is_file() and args.output.stat().st_size):
-        return None
-    with closing(Review.open(args.output, read_only=True)) as review:
-        earlier = EARLIER_MODELS.get(review.model.digest) if review.model else None
-    if earlier:
-        notice(f"{args.output} keeps the earlier default model. Open it to recode with the new one.")
-    return earlier
+def _results(engine: "Engine", imported: Import, progress: Progress) -> Iterator[_Result]:
+    """If the model refuses every case, that is an error, and nothing is yielded."""
+    done, refused = 0, 0
+    for step in _after_a_success(code_cases(engine, imported.cases)):
+        progress(done := done + len(step), imported.case_count)
+        for case, result in step:
+            if isinstance(result, Refusal) and (refused := refused + 1) <= _REFUSALS_LISTED:
+                notice(f"Could not code {case.id}: {result.reason}")
+            yield case, result
+    if refused:
+        notice(f"{refused:,} of {done:,} cases could not be coded. Their rows are flagged “{NOT_CODED}”.")
 
 
-def _rows(tasks: tuple[Task, ...], cohort: Cohort, predictions: Iterable[Prediction]) -> Iterator[list[Cell]]:
+def _after_a_success(steps: Iterator[list[_Result]]) -> Iterator[list[_Result]]:
+    held = []
+    for step in steps:
+        held.append(step)
+        if any(isinstance(result, Prediction) for _, result in step):
+            return chain(held, steps)
+    first = held[0][0][1]
+    assert isinstance(first, Refusal)
+    raise InputError(first.reason)
+
+
+def _rows(tasks: tuple[Task, ...], results: Iterable[_Result]) -> Iterator[list[Cell]]:
     header: list[Cell] = ["case_id", "report_id", "position"]
     header += [f"{task.name}{suffix}" for task in tasks for suffix in ("", "_probability")]
     header += [f"{task.name}{suffix}" for task in tasks for suffix in ("_name", "_flag")]
-    for number, (case, prediction) in enumerate(zip(cohort, predictions, strict=True)):
+    for number, (case, result) in enumerate(results):
         if number == 0:  # Only now, so that a refusal leaves nothing on stdout.
             yield [*header, "warning"]
-        warnings = prediction.warnings
-        for index, (report, answers) in enumerate(zip(case.reports, prediction.answers, strict=True)):
-            row: list[Cell] = [case.id, report.id, index + 1]
-            notes: list[Cell] = []
-            for task in tasks:
-                answer = answers[task.name]
-                row += [answer.label, round(answer.probability, 6)]
-                notes += [task.label_names.get(answer.label, ""), answer.flag]
-            yield [*row, *notes, warnings[index]]
+        for position, (report, cells) in enumerate(
+            zip(case.reports, _cells(tasks, case, result), strict=True), 1
+        ):
+            yield [case.id, report.id, position, *cells]
 
 
-def _fill_workspace(predictor: "Predictor", cohort: Cohort, args: argparse.Namespace) -> None:
-    """The same command goes on where an interrupted one stopped."""
-    with closing(Review.resume_or_create(args.output, cohort)) as review:
-        review.set_model(predictor.info, args.model)
-        review.set_place({**review.place, "hints": hints_as_json(model_hints(args))})
-        pending = review.pending()
-        with progress_bar("Coding", "cases") as progress:
-            summaries = (prediction.summary() for prediction in predictor.predict_all(pending, progress))
-            while batch := list(islice(summaries, _CASES_A_COMMIT)):
-                review.add_summaries(batch)
-    notice(f"Coded {len(pending):,} of {len(cohort):,} cases. Review them with `casescope {args.output}`.")
+def _cells(tasks: tuple[Task, ...], case: Case, result: Prediction | Refusal) -> Iterator[list[Cell]]:
+    if isinstance(result, Refusal):
+        cells: list[Cell] = [*[""] * 2 * len(tasks), *["", NOT_CODED] * len(tasks), result.reason]
+        yield from [cells] * len(case.reports)
+        return
+    for answers, warning in zip(result.answers, result.warnings, strict=True):
+        codes: list[Cell] = []
+        notes: list[Cell] = []
+        for task in tasks:
+            answer = answers[task.name]
+            codes += [answer.label, round(answer.probability, 6)]
+            notes += [task.label_names.get(answer.label, ""), answer.flag]
+        yield [*codes, *notes, warning]
+
+
+def _fill_workspace(args: argparse.Namespace) -> None:
+    """One that holds the same cases is resumed. Any other is replaced, unless it has a history."""
+    source, workspace = ModelSource(args.model, model_hints(args)), None
+    with ExitStack() as opened:
+        if args.output.is_file() and args.output.stat().st_size:
+            workspace = opened.enter_context(closing(WorkspaceFile.open(args.output)))
+        keeps_model = workspace is not None and not args.model and workspace.model_source.earlier_default
+        own = workspace.model_source if workspace and keeps_model else source
+        engine, imported = open_engine_and_input(args, own)
+        if workspace and workspace.holds(imported):
+            if keeps_model:
+                notice(f"{args.output} keeps the earlier default model. Open it to recode with the new one.")
+            code_waiting_cases(workspace, engine, own)
+            return
+    if keeps_model:
+        engine = open_engine(args, source)
+    with progress_bar("Storing", "cases") as progress:
+        workspace = WorkspaceFile.create(args.output, imported, args.input, read_options(args), progress)
+    with closing(workspace):
+        code_waiting_cases(workspace, engine, source)

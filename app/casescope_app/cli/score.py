@@ -14,14 +14,13 @@ from casescope.metrics.corpus import CorpusScores, read_corpus, score_corpus
 from casescope.metrics.pair import PairScores, TextTooLongError, compare
 from casescope.metrics.reporting import as_json, as_text, segment_rows
 from casescope.metrics.settings import CHOICES, DEFAULT_SETTINGS, USUAL_ORDERS, ScoreSettings
-from casescope.output import replacing_text, write_csv
+from casescope.output import refuse_to_overwrite, refuse_to_replace_a_workspace, replacing_text, write_csv
 from casescope.progress import Progress, no_progress
 from casescope.readers.decoding import read_text
 from casescope_app.cli.terminal import (
     add_output_argument,
     notice,
     progress_bar,
-    refuse_to_overwrite,
     results_stream,
 )
 
@@ -69,6 +68,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--intervals and --segments describe a corpus. Add --lines.")
     refuse_to_overwrite(args.output, args.candidate, *args.reference_files, args.segments)
     refuse_to_overwrite(args.segments, args.candidate, *args.reference_files)
+    if args.segments:
+        refuse_to_replace_a_workspace(args.segments)
     args.rouge_orders = tuple(sorted({*USUAL_ORDERS, *args.rouge_n}))
     settings = ScoreSettings(
         **{setting.name: getattr(args, setting.name) for setting in fields(ScoreSettings)}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from casescope.cases import Cohort
 from casescope.errors import InputError
-from casescope.output import Cell, write_csv
+from casescope.output import Cell, refuse_to_overwrite, write_csv
 from casescope.progress import Progress
 from casescope.summaries.settings import DEFAULT_BEAMS, MAX_BEAMS
 from casescope_app.cli.inputs import add_input_arguments, read_cases
@@ -17,7 +17,6 @@ from casescope_app.cli.terminal import (
     add_output_argument,
     notice,
     progress_bar,
-    refuse_to_overwrite,
     results_stream,
 )
 
@@ -50,7 +49,8 @@ def run(args: argparse.Namespace) -> None:
 
     if not 1 <= args.beams <= MAX_BEAMS:
         raise InputError(f"--beams must be from 1 to {MAX_BEAMS}.")
-    refuse_to_overwrite(args.output, args.input, args.model)
+    refuse_to_overwrite(args.output, args.input, args.model, args.import_notes)
+    refuse_to_overwrite(args.import_notes, args.model)
     summarizer = load_summarizer(args.model, args.device)
     cohort = read_cases(args)
     warnings: Counter[str] = Counter()

@@ -1,17 +1,18 @@
 """Results go to stdout or a file; notices and progress go to stderr."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from casescope.errors import OutputError
 from casescope.output import replacing_text
 from casescope.progress import Progress
 
-_RESULT_SUFFIXES = (".csv", ".jsonl", ".casescope", ".safetensors")
 _NOT_TEXT_SUFFIXES = (
     ".casescope",
     ".safetensors",
@@ -32,19 +33,6 @@ def add_output_argument(parser: argparse.ArgumentParser, help: str = "write here
 
 def _output_path(name: str) -> Path | None:
     return None if name == "-" else Path(name)
-
-
-def refuse_to_overwrite(output: Path | None, *inputs: Path | None) -> None:
-    """Stop a slip of the keyboard from replacing the user's data with its results."""
-    if output is None:
-        return
-    target = output.resolve()
-    may_be_read = target.is_file() and (
-        target.suffix not in _RESULT_SUFFIXES or target.name.startswith("data_fold")
-    )
-    for path in (path.resolve() for path in inputs if path):
-        if path == target or (may_be_read and path in target.parents):
-            raise OutputError(f"{output} is also an input. Choose another name for the output.")
 
 
 def check_model_output(output: Path) -> None:
@@ -68,6 +56,31 @@ def results_stream(output: Path | None) -> Iterator[TextIO]:
         )
     with replacing_text(output) as stream:
         yield stream
+
+
+class _Forgiving(io.RawIOBase):
+    def __init__(self, descriptor: int | None) -> None:
+        self._descriptor = descriptor
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return super().fileno() if self._descriptor is None else self._descriptor
+
+    def write(self, data: Any) -> int:
+        with suppress(OSError):
+            return os.write(self.fileno(), data)
+        return len(data)
+
+
+def outlive_stderr() -> None:
+    """Nobody may be reading the notices, or stderr may be closed. The work and its results go on."""
+    if sys.stderr is sys.__stderr__:
+        descriptor, encoding = (sys.stderr.fileno(), sys.stderr.encoding) if sys.stderr else (None, "utf-8")
+        if descriptor is None or not os.isatty(descriptor):
+            stream = io.BufferedWriter(_Forgiving(descriptor))
+            sys.stderr = io.TextIOWrapper(stream, encoding, "backslashreplace", line_buffering=True)
 
 
 def notice(message: str) -> None:

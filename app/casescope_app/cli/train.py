@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from casescope.errors import InputError
 from casescope.model_info import ALIGNMENTS
 from casescope.oncology.codes import CodeBook
+from casescope.output import refuse_to_overwrite
 from casescope.readers.decoding import read_text
 from casescope.training.settings import ENCODER_SETTINGS, TrainingSettings
 from casescope_app.cli import train_summarizer
 from casescope_app.cli.inputs import add_input_arguments, read_cases
 from casescope_app.cli.models import add_device_argument, comma_separated
-from casescope_app.cli.terminal import check_model_output, notice, progress_bar, refuse_to_overwrite
+from casescope_app.cli.terminal import check_model_output, notice, progress_bar
 
 if TYPE_CHECKING:
     from casescope.model import TrainedEncoder
@@ -149,7 +150,7 @@ def _frozen_encoder(args: argparse.Namespace, folder: Path) -> "TrainedEncoder |
 
 def _train_model(args: argparse.Namespace) -> None:
     from casescope.checkpoints.model_file import write_model
-    from casescope.inference.device import choose_device
+    from casescope.scoring.device import choose_device
     from casescope.training.train import Recipe, train
 
     given = {field.name: getattr(args, field.name) for field in fields(TrainingSettings)}

@@ -2,10 +2,10 @@
 
 import argparse
 
-from casescope.output import replacing
+from casescope.output import refuse_to_overwrite, replacing
 from casescope.summaries.settings import ENCODERS, SUMMARY_COLUMN, SummarizerSettings, SummaryTraining
 from casescope_app.cli.inputs import read_cases
-from casescope_app.cli.terminal import notice, progress_bar, refuse_to_overwrite
+from casescope_app.cli.terminal import notice, progress_bar
 
 # Each becomes the flag --summary-<name>, with the type and the default of the setting of that name.
 _SHAPE_FLAGS = {

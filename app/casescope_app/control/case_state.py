@@ -28,7 +28,7 @@ from casescope_app.control.model_host import ModelHost
 from casescope_app.control.selection import Selection, WhatIf
 
 if TYPE_CHECKING:
-    from casescope.inference.engine import Engine
+    from casescope.scoring.engine import Engine
 
 Shading = Literal["evidence", "words", "lines", "none"]
 _SHORT_CASE = 32
@@ -103,7 +103,7 @@ class CaseState(QObject):
     def open(self, case: Case | None, info: ModelInfo | None, summary: CaseSummary | None) -> None:
         """The same case under the same model, as on another device, keeps its selection and its what-if."""
         same_model = info is not None and self.info is not None and info.digest == self.info.digest
-        if not (same_model and case is self.stored_case):
+        if not (same_model and case == self.stored_case):
             last = len(case.reports) - 1 if case else 0
             tasks = [task.name for task in info.tasks] if info else []
             wanted = self.chosen_task
@@ -270,7 +270,7 @@ class CaseState(QObject):
 
 def _cores_for(case: Case) -> AbstractContextManager[None]:
     """A short case is computed while the window paints it. A long one outlasts the painting."""
-    from casescope.inference.device import leaving_a_core_free
+    from casescope.scoring.device import leaving_a_core_free
 
     return leaving_a_core_free() if len(case.reports) <= _SHORT_CASE else nullcontext()
 

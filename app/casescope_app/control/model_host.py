@@ -1,38 +1,23 @@
 """The one worker that owns the model. torch is imported on its thread, and tensors stay there."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from casescope.checkpoints.hints import ModelHints
+from casescope.checkpoints.source import ModelSource
 from casescope.model_info import ModelInfo
 from casescope.oncology.codes import CodeBook
 from casescope.progress import Progress
 from casescope_app.jobs import OnError, Worker
-from casescope_resources import DEFAULT_MODEL, EARLIER_MODELS
 
 if TYPE_CHECKING:
-    from casescope.inference.device import Device
-    from casescope.inference.engine import Engine
     from casescope.model import Model
+    from casescope.scoring.device import Device
+    from casescope.scoring.engine import Engine
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class ModelSource:
-    path: Path | None = None
-    """None for the default model."""
-    hints: ModelHints = field(default_factory=ModelHints)
-    earlier_default: str = ""
-    """The digest of the earlier release's default model that stands in for today's."""
-
-    @classmethod
-    def of_workspace(cls, model: ModelInfo, path: Path | None, hints: ModelHints) -> "ModelSource":
-        return cls(earlier_default=model.digest) if model.digest in EARLIER_MODELS else cls(path, hints)
 
 
 @dataclass(frozen=True)
@@ -144,11 +129,9 @@ class ModelHost(QObject):
 def _load(source: ModelSource, model: "Model | None", device: str) -> _Loaded:
     """On the worker's thread."""
     from casescope.checkpoints.load import open_model
-    from casescope.inference.device import choose_device, cuda_devices
-    from casescope.inference.engine import Engine
+    from casescope.scoring.device import choose_device, cuda_devices
+    from casescope.scoring.engine import Engine
 
     chosen = choose_device(device)
-    model = model or open_model(
-        source.path or EARLIER_MODELS.get(source.earlier_default, DEFAULT_MODEL), source.hints
-    )
+    model = model or open_model(source.file, source.hints)
     return _Loaded(source, model, Engine(model, chosen), cuda_devices())

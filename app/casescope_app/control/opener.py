@@ -1,21 +1,24 @@
 """Reading inputs and workspaces in the background. A failure leaves the open work as it was."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
 from casescope.progress import Progress
+from casescope.readers.imported import Import
 from casescope.readers.options import ReadOptions
-from casescope.review.review import Review
+from casescope.workspace.batches import Added, add_batch
+from casescope.workspace.files import new_scratch_path
+from casescope.workspace.review import Review
 from casescope_app.jobs import Worker
 
-if TYPE_CHECKING:
-    from casescope.readers.imported import Import
-
 _CHANNEL = "open"
+_STEPS = 1000
+# Of an import's time, for its progress bar. The rest goes on storing.
+_READING_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -24,42 +27,46 @@ class OpenRequest:
     options: ReadOptions | None
     """None for a workspace."""
     read_only: bool = False
+    into: Review | None = None
+    """The workspace to add the input to, in place of making a new one."""
 
 
 @dataclass(frozen=True)
 class Opened:
     request: OpenRequest
     review: Review
-    imported: "Import | None"
+    imported: Import | None
+    """Without its cases, which the workspace now has."""
+    added: Added | None = None
 
 
 class Opener(QObject):
     opened = Signal(object)
     failed = Signal(object, Exception)
     """With the `OpenRequest`."""
+    cancelled = Signal()
     progressed = Signal()
 
-    def __init__(self, new_workspace_path: Callable[[], Path], parent: QObject) -> None:
+    def __init__(self, worker: Worker, folder: Path, parent: QObject) -> None:
+        """New workspaces are made in `folder`."""
         super().__init__(parent)
-        self.worker = Worker(self)
         self.request: OpenRequest | None = None
         self.share_done = 0.0
-        self._new_workspace_path = new_workspace_path
+        self._worker, self._folder = worker, folder
 
     def open(self, request: OpenRequest) -> None:
         self.request, self.share_done = request, 0.0
-        new_path = self._new_workspace_path
-        self.worker.submit(
-            _CHANNEL,
-            lambda progress: _read(request, new_path, progress),
-            self._finish,
-            self._fail,
-            self._advance,
+        self._worker.submit(
+            _CHANNEL, partial(_read, request, self._folder), self._finish, self._fail, self._advance
         )
         self.progressed.emit()
 
     def cancel(self) -> None:
-        self.worker.cancel(_CHANNEL)
+        self._end()
+        self.cancelled.emit()
+
+    def _end(self) -> None:
+        self._worker.cancel(_CHANNEL)
         self.request = None
         self.progressed.emit()
 
@@ -68,20 +75,30 @@ class Opener(QObject):
         self.progressed.emit()
 
     def _finish(self, opened: Opened) -> None:
-        self.cancel()
+        self._end()
         self.opened.emit(opened)
 
     def _fail(self, error: Exception) -> None:
         request = self.request
-        self.cancel()
+        self._end()
         self.failed.emit(request, error)
 
 
-def _read(request: OpenRequest, new_workspace_path: Callable[[], Path], progress: Progress) -> Opened:
+def _read(request: OpenRequest, folder: Path, progress: Progress) -> Opened:
     """On the worker's thread."""
-    if request.options is None:
-        return Opened(request, Review.open(request.path, progress, read_only=request.read_only), None)
+    path, options = request.path, request.options
+    if options is None:
+        return Opened(request, Review.open(path, progress, read_only=request.read_only), None)
     from casescope.readers.read import read_input
 
-    imported = read_input(request.path, request.options, progress)
-    return Opened(request, Review(imported.cohort, new_workspace_path), imported)
+    def part(start: float, share: float) -> Callable[[int, int], None]:
+        return lambda done, total: progress(int(_STEPS * (start + share * done / max(1, total))), _STEPS)
+
+    imported = read_input(path, options, part(0, _READING_SHARE))
+    storing, account = part(_READING_SHARE, 1 - _READING_SHARE), replace(imported, cases=())
+    if request.into is not None:
+        return Opened(
+            request, request.into, account, add_batch(request.into, imported, path, options, storing)
+        )
+    review = Review.create(new_scratch_path(folder), imported, path, options, storing, scratch=True)
+    return Opened(request, review, account)

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from itertools import count
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from casescope.cases import Case, Report
 from casescope.errors import InputError
-from casescope.review.review import Review
+from casescope.workspace.reports import paste_report, remove_pasted_report
+from casescope.workspace.review import Review
 from casescope_app.control.session import Session
+
+_GLANCE_MS = 250
 
 
 class Reviewing(QObject):
@@ -23,6 +25,8 @@ class Reviewing(QObject):
         self._session = session
         self._objection: tuple[Case, tuple[str, ...]] | None = None
         self._reminder = ""
+        self._is_unseen = False
+        self._glance = QTimer(self, singleShot=True, interval=_GLANCE_MS)
 
     @property
     def can_decide(self) -> bool:
@@ -31,7 +35,7 @@ class Reviewing(QObject):
         return bool(session.review and not session.review.read_only and not session.state.what_if)
 
     def accept(self) -> None:
-        if self._needs_a_second_look():
+        if self.is_moving_on or self._needs_a_second_look():
             return
         is_accepted = False
         with self._deciding() as target:
@@ -39,7 +43,19 @@ class Reviewing(QObject):
                 target[0].accept(target[1])
                 is_accepted = True
         if is_accepted:
+            before = self._session.case_index
             self.accepted.emit()
+            self._is_unseen = self._session.case_index != before
+
+    @property
+    def is_moving_on(self) -> bool:
+        """A second press of Accept must not sign off the next case before the reviewer can have seen it."""
+        return self._is_unseen or self._glance.isActive()
+
+    def note_case_drawn(self) -> None:
+        if self._is_unseen:
+            self._is_unseen = False
+            self._glance.start()
 
     def _needs_a_second_look(self) -> bool:
         """Stops the first Accept where a quick key would sign off something that the user has not seen."""
@@ -73,10 +89,13 @@ class Reviewing(QObject):
             if target:
                 target[0].flag(target[1])
 
-    def comment(self, text: str) -> None:
-        with self._deciding() as target:
-            if target:
-                target[0].comment(target[1], text)
+    def comment(self, text: str, index: int) -> None:
+        """On that case, which need no longer be the open one."""
+        if review := self._session.review:
+            had_workspace = review.path is not None
+            with self._session.messages.showing_refusals():
+                review.comment(index, text)
+            self._announce(review, had_workspace, index)
 
     def undo(self) -> None:
         self._step(redo=False)
@@ -93,47 +112,48 @@ class Reviewing(QObject):
     def start_case(self, report: Report, case_id: str) -> None:
         """An empty id is made up. A refusal is raised, so that the caller can keep the text."""
         review = self._open_review()
-        taken = {case.id for case in review.cases}
-        if case_id in taken:
+        if review.find(case_id) is not None:
             raise InputError(f"There is a case {case_id} already. Open it, and add the report to it.")
-        case_id = case_id or _unused_id(taken, 1)
-        self._put(review, Case(case_id, (replace(report, id=f"{case_id}-1"),)))
+        unused = (name for number in count(1) if review.find(name := f"pasted-{number}") is None)
+        self.extend_case(report, case_id or next(unused))
 
-    def extend_case(self, report: Report, index: int) -> None:
+    def extend_case(self, report: Report, case_id: str) -> None:
         """A refusal is raised, as by `start_case`."""
         review = self._open_review()
-        case, position = _with_report(review.cases[index], report)
-        self._put(review, case)
-        self._session.state.choose_source(position)
+        had_workspace = review.path is not None
+        index, position = paste_report(review, case_id, report)
+        self._show_changed_case(review, had_workspace, index)
+        if len(review.cases[index].reports) > 1:
+            self._session.state.choose_source(position)
 
     def remove_report(self) -> None:
-        review, case, shown = (
-            self._session.review,
-            self._session.state.case,
-            self._session.state.selection.source,
+        session = self._session
+        review, index, case, shown = (
+            session.review,
+            session.case_index,
+            session.state.case,
+            session.state.selection.source,
         )
-        if review and case and self.can_remove_report:
-            with self._session.messages.showing_refusals():
-                self._put(review, replace(case, reports=case.reports[:shown] + case.reports[shown + 1 :]))
-                put_back = partial(self._put_back, review, review.index_of(case.id), case.reports[shown])
-                self._session.messages.show(
+        if review and index is not None and case and self.can_remove_report:
+            with session.messages.showing_refusals():
+                remove_pasted_report(review, index, shown)
+                self._show_changed_case(review, True, index)
+                put_back = partial(self._put_back, review, case.id, case.reports[shown])
+                session.messages.show(
                     f"Removed report {shown + 1} of {case.id}.", "info", ("Put it back", put_back)
                 )
 
-    def _put_back(self, review: Review, index: int, report: Report) -> None:
+    def _put_back(self, review: Review, case_id: str, report: Report) -> None:
         if review is self._session.review:
             with self._session.messages.showing_refusals():
-                self.extend_case(report, index)
+                self.extend_case(report, case_id)
 
     def _open_review(self) -> Review:
         if self._session.review is None:
             raise InputError("The cases are still being read. Try again in a moment.")
         return self._session.review
 
-    def _put(self, review: Review, case: Case) -> None:
-        had_workspace = review.path is not None
-        self._session.run.cancel()
-        index = review.put_case(case)
+    def _show_changed_case(self, review: Review, had_workspace: bool, index: int) -> None:
         self._announce(review, had_workspace, index)
         self._session.choose_case(index)
         self._session.resume_run()
@@ -164,18 +184,3 @@ class Reviewing(QObject):
                 "As copies it elsewhere."
             )
             self.workspace_changed.emit()
-
-
-def _unused_id(taken: set[str], first: int) -> str:
-    return next(name for number in count(first) if (name := f"pasted-{number}") not in taken)
-
-
-def _with_report(case: Case, report: Report) -> tuple[Case, int]:
-    """The longer case, and the report's position in it."""
-    if case.reports[0].embedding is not None:
-        raise InputError(f"Case {case.id} holds report embeddings, so text cannot be added to it.")
-    # A dated report takes its place in time: under the forward mask, the order changes the answers.
-    later = [i for i, each in enumerate(case.reports) if report.date and each.date > report.date]
-    place = min(later, default=len(case.reports))
-    report = replace(report, id=_unused_id({each.id for each in case.reports}, len(case.reports) + 1))
-    return replace(case, reports=(*case.reports[:place], report, *case.reports[place:])), place

@@ -3,30 +3,36 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from casescope.checkpoints.hints import ModelHints, NeedsHints, hints_as_json
-from casescope.errors import DeviceError, InputError
+from casescope.checkpoints.hints import NeedsHints
+from casescope.checkpoints.source import ModelSource
+from casescope.errors import DeviceError, WorkspaceError
 from casescope.model_info import STAND_IN_NOTICE, ModelInfo
 from casescope.oncology.codes import CodeBook
-from casescope.oncology.terms import default_names
+from casescope.output import WORKSPACE_SUFFIX
+from casescope.readers.imported import Import, counted
 from casescope.readers.options import NeedsChoice, ReadOptions
-from casescope.review.database import NotWritableError
-from casescope.review.review import Review
-from casescope.review.workspace import SUFFIX
 from casescope.summaries.settings import SUMMARY_COLUMN
+from casescope.workspace.batches import Added, take_back
+from casescope.workspace.failures import NotWritableError
+from casescope.workspace.files import discard_leftovers
+from casescope.workspace.review import Review
+from casescope.workspace.store import Batch
 from casescope_app.control.case_state import CaseState
 from casescope_app.control.cohort_run import CohortRun
 from casescope_app.control.messages import Messages
-from casescope_app.control.model_host import ModelHost, ModelSource
+from casescope_app.control.model_host import ModelHost
 from casescope_app.control.opener import Opened, Opener, OpenRequest
+from casescope_app.jobs import Worker
 from casescope_app.preferences import Preferences
 from casescope_resources import SAMPLE_CASES
 
-if TYPE_CHECKING:
-    from casescope.readers.imported import Import
+
+def _nothing(_: object) -> None:
+    pass
 
 
 class Session(QObject):
@@ -34,6 +40,7 @@ class Session(QObject):
     review_closing = Signal()
     cases_changed = Signal(object)
     """With the indices of the cases whose answers or decisions changed, or None for all."""
+    batches_changed = Signal()
     case_chosen = Signal(int)
     hints_needed = Signal(object, Exception)
     """With the `ModelSource` and the `NeedsHints`."""
@@ -45,7 +52,9 @@ class Session(QObject):
         super().__init__(parent)
         self.preferences, self.messages = preferences, messages
         self.host = ModelHost(self)
-        self.opener = Opener(preferences.new_workspace_path, self)
+        self.files = Worker(self)
+        """Opens, writes and closes files, in the order asked."""
+        self.opener = Opener(self.files, preferences.workspaces, self)
         self.run = CohortRun(self.host, self)
         self.state = CaseState(self.host, self)
         self.review: Review | None = None
@@ -60,6 +69,8 @@ class Session(QObject):
         self.host.load_failed.connect(self._on_model_failed)
         self.opener.opened.connect(self._on_opened)
         self.opener.failed.connect(self._on_open_failed)
+        self.opener.cancelled.connect(self._after_adding)
+        self.files.failed.connect(messages.show_error)
         self.run.advanced.connect(self.cases_changed)
         for failed in (self.run.failed, self.state.failed, self.host.worker.failed):
             failed.connect(self._on_model_error)
@@ -72,15 +83,19 @@ class Session(QObject):
         device: str | None = None,
     ) -> None:
         """Open `path`, else the last workspace, else the sample cases."""
+        folder = self.preferences.workspaces
+        self.files.submit("leftovers", lambda _: discard_leftovers(folder), _nothing)
         last = self.preferences.path("workspace")
         path = path or (last if last and last.exists() else SAMPLE_CASES)
-        request = OpenRequest(path, None if path.suffix.lower() == SUFFIX else options or ReadOptions())
+        request = OpenRequest(
+            path, None if path.suffix.lower() == WORKSPACE_SUFFIX else options or ReadOptions()
+        )
         self.host.device_request = device or "auto"
-        if folder := self.preferences.path("code_lists"):
-            self.load_codes(folder)
+        if code_lists := self.preferences.path("code_lists"):
+            self.load_codes(code_lists)
         if model is None:
             self._open(request)
-        else:  # The model says which columns are labels, and how cases are grouped.
+        else:  # The model says how cases are grouped.
             self._awaiting_model, self._model_was_chosen = request, True
             self.host.load(model)
 
@@ -89,10 +104,29 @@ class Session(QObject):
         self.messages.clear()
         self._awaiting_model = None
         self._model_was_chosen &= self.host.is_loading
-        if path.suffix.lower() != SUFFIX:
+        if path.suffix.lower() != WORKSPACE_SUFFIX:
             self._open(OpenRequest(path, options or ReadOptions()))
         elif not (self.review and self.review.path and self.review.path.resolve() == path.resolve()):
             self._open(OpenRequest(path, None))
+        elif self.review.database.is_lost:
+            self._close_review()
+            self.review_opened.emit()
+            self._open(OpenRequest(path, None))
+
+    def add_reports(self, path: Path, options: ReadOptions) -> None:
+        """As a batch of the open workspace."""
+        if self.review:
+            self.messages.clear()
+            self.run.cancel()
+            self._open(OpenRequest(path, options, into=self.review))
+
+    def take_back_batch(self) -> None:
+        if review := self.review:
+            self.messages.clear()
+            self.run.cancel()
+            self.files.submit(
+                "take back", partial(take_back, review), self._on_taken_back, self._on_not_taken_back
+            )
 
     def open_model(self, source: ModelSource) -> None:
         self.messages.clear()
@@ -115,14 +149,21 @@ class Session(QObject):
                     self.run.start(self.review, again=True)
 
     def choose_case(self, index: int) -> None:
-        if self.review:
-            self.case_index = index
-            self.state.open(self.review.cases[index], self.review.model, self.review.summaries.get(index))
-            self.case_chosen.emit(index)
+        """The first case stands in for one that is gone."""
+        if review := self.review:
+            with self.messages.showing_refusals():
+                if (case := review.cases.get(index)) is None:
+                    case = review.cases[index := next(iter(review.cases))]
+                summary = review.summaries.get(index)
+                self.case_index = index
+                self.state.open(case, review.model, summary)
+                self.case_chosen.emit(index)
 
     def resume_run(self) -> None:
-        if self.review and self.state.is_live:
-            self.run.start(self.review)
+        is_adding = self.opener.request is not None and self.opener.request.into is not None
+        if self.review and self.state.is_live and not is_adding:
+            with self.messages.showing_refusals():
+                self.run.start(self.review)
 
     def cancel_work(self) -> None:
         if self.opener.request:
@@ -131,11 +172,9 @@ class Session(QObject):
             self.run.cancel()
 
     def save_place(self, **place: Any) -> None:
-        if self.review and self.case_index is not None:
-            hints = {"hints": hints_as_json(self.host.source.hints)} if self.state.is_live else {}
-            chosen = {"case": self.review.cases[self.case_index].id, "task": self.state.chosen_task}
-            with self.messages.showing_refusals():
-                self.review.set_place({**self.review.place, **chosen, **hints, **place})
+        if (review := self.review) and self.state.stored_case:
+            place |= {"case": self.state.stored_case.id, "task": self.state.chosen_task}
+            self.files.submit(self.files.new_channel("place"), lambda _: review.set_place(place), _nothing)
 
     def remember_workspace(self) -> None:
         if self.review and self.review.path:
@@ -143,9 +182,10 @@ class Session(QObject):
             self.preferences.add_recent(self.review.path)
 
     def shutdown(self) -> None:
-        self._close_review()
-        self.opener.worker.shutdown()
+        self.opener.cancel()
         self.host.worker.shutdown()
+        self._close_review()
+        self.files.finish()
 
     def _open(self, request: OpenRequest) -> None:
         if request.options is not None:
@@ -153,37 +193,73 @@ class Session(QObject):
         self.opener.open(request)
 
     def _for_model(self, options: ReadOptions) -> ReadOptions:
-        """The model says which columns are labels, and how a FrESCO data folder is grouped."""
+        """The model says how a FrESCO data folder is grouped."""
         info = self.host.info
-        labels = (*([task.name for task in info.tasks] if info else default_names()), SUMMARY_COLUMN)
         by_tumour = info.by_tumour if info and options.by_tumour is None else options.by_tumour
-        return replace(options, labels=labels, by_tumour=by_tumour)
+        return replace(options, labels=(SUMMARY_COLUMN,), by_tumour=by_tumour)
 
     def _close_review(self) -> None:
         self.run.cancel()
-        if self.review:
+        if review := self.review:
             self.review_closing.emit()
-            self.review.close()
+            self.files.submit(self.files.new_channel("close"), lambda _: review.close(), _nothing)
         self.review = self.case_index = None
+        self.state.open(None, None, None)
+
+    def _on_added(self, opened: Opened, added: Added) -> None:
+        self.imported = imported = opened.imported
+        self._after_adding()
+        self.remember_workspace()
+        text = " ".join(
+            [f"{opened.request.path.name}: {added.headline()}.", *(imported.notices[:2] if imported else ())]
+        )
+        if opened.review.path:
+            text += f" It is saved in {opened.review.path}."
+        self.messages.show(
+            text,
+            "warning" if imported and imported.rows else "info",
+            ("Details…", self.import_details_wanted.emit),
+        )
+
+    def _on_taken_back(self, batch: Batch) -> None:
+        if self.review:
+            self.review.forget_steps()
+        self._after_adding()
+        self.messages.show(
+            f"Took back batch {batch.number}, {batch.name}: {counted(batch.reports, 'report')}."
+        )
+
+    def _on_not_taken_back(self, error: Exception) -> None:
+        self._after_adding()
+        self.messages.show_error(error)
+
+    def _after_adding(self) -> None:
+        """Once the file worker is done with it: a batch that failed or was cancelled is rolled back there."""
+        self.files.submit("settle", _nothing, self._show_batches)
+
+    def _show_batches(self, _: object) -> None:
+        if self.review:
+            self.batches_changed.emit()
+            self.choose_case(self.case_index or 0)
+            self.cases_changed.emit(None)
+            self.resume_run()
 
     def _on_opened(self, opened: Opened) -> None:
+        if opened.added:
+            self._on_added(opened, opened.added)
+            return
         self._close_review()
         review = self.review = opened.review
         review.codes, self.imported, self._opened = self.host.codes, opened.imported, opened.request
-        self.state.open(None, None, None)
         self.review_opened.emit()
         self._announce(opened)
         self.state.choose_task(str(review.place.get("task", self.state.chosen_task)))
-        try:
-            self.choose_case(review.index_of(review.place.get("case", "")))
-        except InputError:
-            self.choose_case(0)
+        self.choose_case(review.find(str(review.place.get("case", ""))) or 0)
 
         if self._model_was_chosen:
             self._apply_model()
         elif review.model and not self.state.is_live:
-            hints = ModelHints(**review.place.get("hints", {}))
-            self.host.load(ModelSource.of_workspace(review.model, review.model_path, hints))
+            self.host.load(review.model_source)
         elif self.host.source.earlier_default and not review.model:
             self.host.load(ModelSource())
         elif self.host.info:
@@ -201,15 +277,18 @@ class Session(QObject):
             )
         if opened.imported and opened.request.path != SAMPLE_CASES:
             self.preferences.add_recent(opened.request.path)
-            cohort = opened.imported.cohort
-            text = " ".join([f"{cohort.name}: {opened.imported.headline()}.", *cohort.notices[:2]])
+            text = " ".join(
+                [f"{opened.imported.name}: {opened.imported.headline()}.", *opened.imported.notices[:2]]
+            )
             details = ("Details…", self.import_details_wanted.emit)
             self.messages.show(text, "warning" if opened.imported.rows else "info", details)
 
     def _on_open_failed(self, request: OpenRequest, error: Exception) -> None:
+        if request.into:
+            self._after_adding()
         if isinstance(error, NeedsChoice):
             self.import_choice_needed.emit(request, error)
-        elif isinstance(error, NotWritableError) and not request.read_only:
+        elif isinstance(error, NotWritableError) and not request.read_only and request.options is None:
             self.messages.show_error(
                 error, ("Open read-only", partial(self._open, replace(request, read_only=True)))
             )
@@ -257,8 +336,11 @@ class Session(QObject):
             return
         self._model_was_chosen, earlier = False, review.model
         self.run.cancel()
-        with self.messages.showing_refusals():
-            review.set_model(info, self.host.source.path)
+        try:
+            review.set_model(info, self.host.source)
+        except WorkspaceError as error:
+            self.messages.show_error(error, ("Try again", self._recode))
+            return
         self.choose_case(self.case_index or 0)
         self.cases_changed.emit(None)
         self.resume_run()
@@ -284,7 +366,8 @@ class Session(QObject):
     def _regroup(self, info: ModelInfo) -> None:
         """A FrESCO data folder that was opened before its model may be grouped otherwise than in training."""
         request, review = self._opened, self.review
-        if not (request and request.options and review and review.cases[0].reports[0].tokens):
+        case = self.state.stored_case
+        if not (request and request.options and review and case and case.reports[0].tokens):
             return
         if info.by_tumour not in (None, request.options.by_tumour) and not self.opener.request:
             again = partial(self.open_cases, request.path, replace(request.options, by_tumour=info.by_tumour))

@@ -87,8 +87,8 @@ class ImportPreview(QDialog):
         self.headline.setText(f"{self._path.name} ({imported.layout.format}){start}: {imported.headline()}")
         self.form.show_layout(imported.layout, imported.order)
         self.form.setVisible(any(field.isVisibleTo(self.form) for field in self.form.fields.values()))
-        self.notices.setText(" ".join(imported.cohort.notices))
-        self.notices.setVisible(bool(imported.cohort.notices))
+        self.notices.setText(" ".join(imported.notices))
+        self.notices.setVisible(bool(imported.notices))
         self.table.show_rows(
             [
                 (
@@ -100,7 +100,7 @@ class ImportPreview(QDialog):
                     _excerpt(report.text)
                     or ("(an embedding)" if report.embedding is not None else "(empty)"),
                 )
-                for case in imported.cohort
+                for case in imported.cases
                 for position, report in enumerate(case.reports, 1)
             ]
         )
@@ -132,17 +132,17 @@ class ImportPreview(QDialog):
 class ImportSummary(QDialog):
     def __init__(self, imported: Import, parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self.setWindowTitle(f"Import of {imported.cohort.name}")
+        self.setWindowTitle(f"Import of {imported.name}")
         self.headline = plain.heading(imported.headline())
         self.headline.setWordWrap(True)
-        self.notices = plain.label("\n".join(imported.cohort.notices), wrap=True)
+        self.notices = plain.label("\n".join(imported.notices), wrap=True)
         self.table = _Rows("Rows that were skipped, empty, repeated or doubtful", ("Where", "Kind", "Reason"))
         self.table.show_rows([(note.place, note.kind, note.reason) for note in imported.rows])
         all_read = plain.label("Nothing was skipped, empty or repeated.", muted=True)
         buttons = QDialogButtonBox(_Button.Close)
         buttons.rejected.connect(self.reject)
         fill(self, column(self.headline, self.notices, (self.table, 1), all_read, buttons), 2 * MARGIN)
-        self.notices.setHidden(not imported.cohort.notices)
+        self.notices.setHidden(not imported.notices)
         self.table.setHidden(not imported.rows)
         all_read.setHidden(bool(imported.rows))
         self.resize(820, 440 if imported.rows else 0)

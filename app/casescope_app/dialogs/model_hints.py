@@ -9,7 +9,7 @@ from PySide6.QtGui import QIntValidator
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPushButton, QWidget
 
 from casescope.checkpoints.hints import NeedsHints
-from casescope_app.control.model_host import ModelSource
+from casescope.checkpoints.source import ModelSource
 from casescope_app.dialogs.base import Dialog, PathDialog
 from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import fill, row

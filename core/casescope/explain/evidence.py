@@ -12,13 +12,13 @@ from casescope.cases import Case, Report
 from casescope.errors import InputError, ModelError
 from casescope.explain.phrases import strongest_phrases
 from casescope.explain.question import Question
-from casescope.inference.device import guarded, to_device
-from casescope.inference.engine import Encoded, Engine
-from casescope.inference.packing import pad
 from casescope.model import TextEncoder
 from casescope.nets.hisan import Hisan
 from casescope.progress import Progress, no_progress
 from casescope.results import WordEvidence, WordScores
+from casescope.scoring.device import guarded, to_device
+from casescope.scoring.engine import Encoded, Engine
+from casescope.scoring.packing import pad
 
 _REPORTS_AROUND_A_FOCUS = 12
 # torch keeps a compiled convolution for each length that it meets, so memory grows unless lengths are few.

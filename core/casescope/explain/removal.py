@@ -10,10 +10,10 @@ from casescope.cases import Case
 from casescope.errors import InputError
 from casescope.explain.evidence import visible_reports, word_evidence
 from casescope.explain.question import Question
-from casescope.inference.device import guarded
-from casescope.inference.engine import Engine
 from casescope.progress import Progress, no_progress
 from casescope.results import RemovalTest
+from casescope.scoring.device import guarded
+from casescope.scoring.engine import Engine
 
 _RANDOM_DRAWS = 5
 

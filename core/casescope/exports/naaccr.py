@@ -3,17 +3,21 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.sax.saxutils import quoteattr
 
 from casescope.cases import Case
 from casescope.errors import OutputError
+from casescope.evaluation import count_cases
 from casescope.exports.tables import NOT_XML
 from casescope.model_info import REPORTABLE_TASK
 from casescope.oncology.codes import NAACCR_GRADES, NAACCR_SIDES, topography
-from casescope.output import replacing
-from casescope.review.review import Review
+from casescope.output import replacing_text
+from casescope.workspace.decisions import CaseHead
+from casescope.workspace.store import Workspace, pages
 
 _ROOT_ATTRIBUTES = {
     "xmlns": "http://naaccr.org/naaccrxml",
@@ -32,46 +36,71 @@ _ITEMS: dict[str, tuple[str, str, Mapping[str, str]]] = {
 _GRADE_REPLACED_IN = "2018"
 _IDS_NAMED = 5
 
-_Problems = dict[str, list[str]]
-"""What went unwritten, with the ids of the cases concerned."""
+
+@dataclass
+class _Concerned:
+    """The cases that share a problem."""
+
+    count: int = 0
+    first_ids: list[str] = field(default_factory=list)
+
+    def append(self, case_id: str) -> None:
+        self.count += 1
+        self.first_ids += [case_id] * (self.count <= _IDS_NAMED)
+
+    def __str__(self) -> str:
+        more = ", …" if self.count > _IDS_NAMED else ""
+        return f"{count_cases(self.count)} ({', '.join(self.first_ids)}{more})"
 
 
-def write_naaccr(review: Review, path: Path) -> list[str]:
-    problems: _Problems = defaultdict(list)
-    root = Element("NaaccrData", _ROOT_ATTRIBUTES, timeGenerated=datetime.now(UTC).isoformat("T", "seconds"))
-    numbers = _patient_numbers(review.cases)
-    patients: dict[str, Element] = {}
-    for index, case in enumerate(review.cases):
-        status = review.status(index)
-        if not status.state.is_signed_off:
-            problems[f"Left out as {status.state}"].append(case.id)
-            continue
-        if status.values.get(REPORTABLE_TASK) == "no":
-            problems["Left out as not reportable"].append(case.id)
-            continue
-        who = _patient_key(case)
-        if who not in patients:
-            patients[who] = SubElement(root, "Patient")
-            _add_item(patients[who], "patientIdNumber", numbers.get(who))
-        if who not in numbers:
+_Problems = dict[str, _Concerned]
+"""What went unwritten."""
+
+
+def write_naaccr(workspace: Workspace, path: Path) -> list[str]:
+    problems: _Problems = defaultdict(_Concerned)
+    cases_of: dict[str, list[int]] = {}
+    for row in workspace.all_rows():
+        if not row.status.state.is_signed_off:
+            problems[f"Left out as {row.status.state}"].append(row.head.id)
+        elif row.status.values.get(REPORTABLE_TASK) == "no":
+            problems["Left out as not reportable"].append(row.head.id)
+        else:
+            cases_of.setdefault(_patient_key(row.head), []).append(row.head.index)
+    if not cases_of:
+        raise OutputError(
+            f"Cannot write {path}: NAACCR XML holds signed-off, reportable cases, and there are none yet."
+        )
+    numbers = _patient_numbers(workspace, cases_of)
+    attributes = {**_ROOT_ATTRIBUTES, "timeGenerated": datetime.now(UTC).isoformat("T", "seconds")}
+    with replacing_text(path) as stream:
+        listed = " ".join(f"{name}={quoteattr(value)}" for name, value in attributes.items())
+        stream.write(f"<?xml version='1.0' encoding='UTF-8'?>\n<NaaccrData {listed}>")
+        for who, indices in cases_of.items():
+            patient = _patient(workspace, indices, numbers.get(who), problems)
+            indent(patient, level=1)
+            stream.write(f"\n  {tostring(patient, encoding='unicode')}")
+        stream.write("\n</NaaccrData>")
+    gravest_first = sorted(
+        problems, key=lambda problem: not problem.startswith(("No primarySite", "Signed off"))
+    )
+    return [f"{problem}: {problems[problem]}." for problem in gravest_first]
+
+
+def _patient(workspace: Workspace, indices: list[int], number: str | None, problems: _Problems) -> Element:
+    patient = Element("Patient")
+    _add_item(patient, "patientIdNumber", number)
+    for index in indices:
+        case, status = workspace.cases[index], workspace.status(index)
+        if number is None:
             problems[
                 "No patientIdNumber, which needs an id of up to 8 digits that no other patient has; "
                 "the case's id is in casescope:caseId"
             ].append(case.id)
         if status.failed_checks:
             problems["Signed off although a check fails"].append(case.id)
-        patients[who].append(_tumor(case, status.values, problems))
-    if not patients:
-        raise OutputError(
-            f"Cannot write {path}: NAACCR XML holds signed-off, reportable cases, and there are none yet."
-        )
-    indent(root)
-    with replacing(path) as temporary:
-        ElementTree(root).write(temporary, encoding="UTF-8", xml_declaration=True)
-    gravest_first = sorted(
-        problems, key=lambda problem: not problem.startswith(("No primarySite", "Signed off"))
-    )
-    return [f"{problem}: {_named(problems[problem])}." for problem in gravest_first]
+        patient.append(_tumor(case, status.values, problems))
+    return patient
 
 
 def _tumor(case: Case, labels: Mapping[str, str], problems: _Problems) -> Element:
@@ -126,7 +155,7 @@ def _padded(number: str, width: int) -> str | None:
     return number.zfill(width) if re.fullmatch(f"[0-9]{{1,{width}}}", number) else None
 
 
-def _patient_key(case: Case) -> str:
+def _patient_key(case: CaseHead) -> str:
     """The same for all of a patient's tumours.
 
     Registries reuse numbers, so where an id joins registry, patient and tumour, its first part counts too.
@@ -138,16 +167,11 @@ def _patient_key(case: Case) -> str:
     return f"{registry}\0{case.patient}"
 
 
-def _patient_numbers(cases: tuple[Case, ...]) -> dict[str, str]:
+def _patient_numbers(workspace: Workspace, cases_of: Mapping[str, list[int]]) -> dict[str, str]:
     """Each patient's number. Patients whose ids pad to the same one, as 12 and 012 do, get none."""
-    claims: dict[str, set[str]] = defaultdict(set)
-    for case in cases:
-        if number := _padded(case.patient or case.id, 8):
-            claims[number].add(_patient_key(case))
+    exported = workspace.heads(indices[0] for indices in cases_of.values())
+    claims = {number: set[str]() for case in exported if (number := _padded(case.patient or case.id, 8))}
+    for case in (head for page in pages(workspace.indices()) for head in workspace.heads(page)):
+        if (number := _padded(case.patient or case.id, 8)) in claims:
+            claims[number or ""].add(_patient_key(case))
     return {claimants.pop(): number for number, claimants in claims.items() if len(claimants) == 1}
-
-
-def _named(case_ids: list[str]) -> str:
-    count = "1 case" if len(case_ids) == 1 else f"{len(case_ids):,} cases"
-    more = ", …" if len(case_ids) > _IDS_NAMED else ""
-    return f"{count} ({', '.join(case_ids[:_IDS_NAMED])}{more})"

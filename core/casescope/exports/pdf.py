@@ -17,10 +17,11 @@ from casescope import __version__
 from casescope.arrays import Ints
 from casescope.cases import Report
 from casescope.exports.pdf_fonts import BASE_FONT, BOLD_FONT, Typesetter
+from casescope.exports.protection import protect_inputs
 from casescope.model_info import task_title
 from casescope.output import replacing
 from casescope.results import WordEvidence, WordScores
-from casescope.review.review import Review
+from casescope.workspace.store import Workspace
 
 _MARGIN = 18 * mm
 _WIDTH = A4[0] - 2 * _MARGIN
@@ -40,9 +41,10 @@ _LINE = re.compile(r"[^\r\n]{1,3000}(?![^\s])|[^\r\n]{1,3000}|(?<=\n)\r?\n")
 _PHRASES_LISTED = 6
 
 
-def write_case_pdf(review: Review, index: int, path: Path, evidence: WordEvidence | None) -> list[str]:
+def write_case_pdf(workspace: Workspace, index: int, path: Path, evidence: WordEvidence | None) -> list[str]:
     """With no `evidence`, the reports are printed unshaded. Returns notices for the user."""
-    pages = _CasePages(review, index, evidence)
+    protect_inputs(workspace, path)
+    pages = _CasePages(workspace, index, evidence)
     story = [*pages.summary(), *pages.evidence(), *pages.reports()]
     notices = pages.typesetter.notices()
     story[2:2] = [Paragraph(notice, _SMALL) for notice in notices]
@@ -60,21 +62,21 @@ def write_case_pdf(review: Review, index: int, path: Path, evidence: WordEvidenc
             creator=f"CaseScope {__version__}",
         )
         document.build(story, onFirstPage=pages.draw_footer, onLaterPages=pages.draw_footer)
-    return notices
+    return notices if evidence else ["No model has read this case's words, so none are shaded.", *notices]
 
 
 class _CasePages:
-    def __init__(self, review: Review, index: int, evidence: WordEvidence | None) -> None:
+    def __init__(self, workspace: Workspace, index: int, evidence: WordEvidence | None) -> None:
         self.typesetter = Typesetter()
-        self._review, self._evidence = review, evidence
-        self._case, self._status = review.cases[index], review.status(index)
-        self._summary = review.summaries.get(index)
+        self._workspace, self._evidence = workspace, evidence
+        self._case, self._status = workspace.cases[index], workspace.status(index)
+        self._summary = workspace.summaries.get(index)
 
     def summary(self) -> Iterator[Flowable]:
-        status, model = self._status, self._review.model
+        status, model = self._status, self._workspace.model
         yield self._text(f"Case {self._case.id}", _TITLE)
         source = f"Model: {model.name} ({model.digest[:12]})" if model else "No model has been run"
-        yield self._text(f"{self._review.cohort.name} · {source}", _SMALL)
+        yield self._text(f"{self._workspace.name} · {source}", _SMALL)
         yield Spacer(0, 8)
         signed = status.decision.sign_off
         by = f"signed off by {signed.reviewer} at {signed.time}" if signed else "not signed off"
@@ -160,7 +162,7 @@ class _CasePages:
             yield Paragraph("".join(runs), _BODY)
 
     def _named(self, task: str, label: str) -> str:
-        return f"{label} {self._review.label_name(task, label)}".strip()
+        return f"{label} {self._workspace.label_name(task, label)}".strip()
 
     def _text(self, text: str, style: ParagraphStyle = _BODY) -> Paragraph:
         return Paragraph(self.typesetter.markup(text), style)

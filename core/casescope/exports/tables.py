@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple, fields
 from pathlib import Path
+from tempfile import gettempdir
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from casescope.errors import OutputError
 from casescope.output import Cell, replacing, replacing_text, write_csv
-from casescope.review.decisions import Event
-from casescope.review.review import Review
+from casescope.workspace.decisions import Event
+from casescope.workspace.store import Workspace
 
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
@@ -17,36 +20,41 @@ _MAX_SHEET_ROWS = 1_048_576
 _MAX_CELL_CHARACTERS = 32_767
 
 
-def task_names(review: Review) -> list[str]:
+def task_names(workspace: Workspace) -> list[str]:
     """The model's tasks, then any others that were decided under an earlier model."""
-    current = [task.name for task in review.model.tasks] if review.model else []
-    decided = (task for decision in review.decisions.values() for task in decision.values)
+    current = [task.name for task in workspace.model.tasks] if workspace.model else []
+    decided = (task for decision in workspace.decisions.values() for task in decision.values)
     return list(dict.fromkeys([*current, *decided]))
 
 
-def case_rows(review: Review) -> Iterator[list[Cell]]:
+def case_rows(workspace: Workspace) -> Iterator[list[Cell]]:
     """A header, then a row for each case. A final value is one that a reviewer accepted or entered."""
-    tasks = task_names(review)
+    tasks = task_names(workspace)
     per_task = [f"{task}_{part}" for task in tasks for part in ("suggestion", "probability", "final", "name")]
     yield ["case_id", *per_task, "state", "signed_off_by", "signed_off_at", "comment", "notes"]
-    for index, case in enumerate(review.cases):
-        status, summary = review.status(index), review.summaries.get(index)
+    for case in workspace.all_rows():
+        status, summary = case.status, case.summary
         answers, final = summary.answers if summary else {}, status.decision.values
-        row: list[Cell] = [case.id]
+        row: list[Cell] = [case.head.id]
         for task in tasks:
             answer = answers.get(task)
             row += [answer.label, round(answer.probability, 6)] if answer and not answer.flag else ["", None]
-            row += [final.get(task, ""), review.label_name(task, status.values.get(task, ""))]
+            row += [final.get(task, ""), workspace.label_name(task, status.values.get(task, ""))]
         signed = status.decision.sign_off
         row += [status.state.value, *((signed.reviewer, signed.time) if signed else ("", ""))]
         withheld = [f"{task}: {answer.flag}." for task, answer in answers.items() if answer.flag]
-        notes = [*status.doubts, *status.failed_checks, *withheld, summary.warning if summary else ""]
+        notes = [
+            *status.doubts,
+            *status.failed_checks,
+            *withheld,
+            summary.warning if summary else status.refusal,
+        ]
         yield [*row, status.decision.comment, " ".join(filter(None, notes))]
 
 
-def history_rows(review: Review, case_index: int | None = None) -> Iterator[Sequence[Cell]]:
+def history_rows(workspace: Workspace, case_index: int | None = None) -> Iterator[Sequence[Cell]]:
     yield [each.name for each in fields(Event)]
-    yield from map(astuple, review.history(case_index))
+    yield from map(astuple, workspace.events(case_index))
 
 
 def write_table(path: Path, title: str, rows: Iterable[Sequence[Cell]]) -> list[str]:
@@ -79,6 +87,7 @@ def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[Cell]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
+    from openpyxl.writer.excel import ExcelWriter
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet(title)
@@ -93,7 +102,11 @@ def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[Cell]]) -> None:
         text.quotePrefix = True  # It stays text when someone edits the cell.
         return text
 
-    with replacing(path) as temporary:
+    with (
+        replacing(path) as temporary,
+        _disk_errors_of_lxml(),
+        ZipFile(temporary, "w", ZIP_DEFLATED) as archive,
+    ):
         try:
             for number, row in enumerate(rows, start=1):
                 if number == 1:
@@ -107,5 +120,17 @@ def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[Cell]]) -> None:
                     )
                 sheet.append([literal(cell) for cell in row])
         finally:
+            sheet.close()
             # Even after a failure: only saving makes openpyxl delete its own temporary file of rows.
-            book.save(temporary)
+            ExcelWriter(book, archive).save()
+
+
+@contextmanager
+def _disk_errors_of_lxml() -> Iterator[None]:
+    """openpyxl uses lxml if it is installed, and lxml reports a full disk as its own kind of error."""
+    try:
+        yield
+    except Exception as error:
+        if type(error).__name__ != "SerialisationError":
+            raise
+        raise OSError(f"the temporary folder {gettempdir()} may be full ({error})") from error

@@ -70,7 +70,7 @@ def _import(request: Request, padded: Floats, counts: Ints, ids: list[str]) -> I
         if not np.isfinite(real).all():
             raise InputError(f"In {request.name}, case {case_id} holds NaN or infinity. Compute it again.")
         reports = (Report(f"{case_id}-{n + 1}", "", row=row + n, embedding=real[n]) for n in range(count))
-        cases.append(Case(case_id, tuple(reports)))
+        cases.append(Case(case_id, tuple(reports), key=()))
         row += count
     cohort = Cohort(request.name, tuple(cases))
-    return Import(cohort, Layout("report embeddings"), "row", complete=len(cases) == len(ids))
+    return Import.of(cohort, Layout("report embeddings"), complete=len(cases) == len(ids))

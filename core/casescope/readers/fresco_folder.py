@@ -69,7 +69,7 @@ def read_data_folder(request: Request) -> Import:
     request.advance(1)
     layout = Layout(Layout.BARDI if data.is_bardi else "FrESCO data folder, CSV layout")
     complete = request.head is None or len(reports) < request.head
-    return Import(Cohort(request.name, cases, tuple(notices)), layout, "row", notes, complete)
+    return Import.of(Cohort(request.name, cases, tuple(notices)), layout, notes, complete)
 
 
 def _first_file(folder: Path, file_names: Sequence[str]) -> Path | None:
@@ -240,6 +240,6 @@ def _cases(request: Request, data: FolderData, reports: list[Report], notices: l
     if merged := sum(count for count in keys_of.values() if count > 1):
         notices.append(f"{merged:,} cases that FrESCO would merge, as their ids join alike, are kept apart.")
     return tuple(
-        Case(case_id, tuple(members), split, *key[1:])
+        Case(case_id, tuple(members), split, "".join(key[1:2]), "".join(key[2:]), None if key_columns else ())
         for case_id, ((key, split, _), members) in zip(ids, groups.items(), strict=True)
     )

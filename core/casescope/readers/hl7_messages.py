@@ -176,7 +176,7 @@ class MessageReader:
                 draft.case, where = patient.other, "under the patient's other id"
             elif patient.social_security:
                 draft.case = unnamed.setdefault(patient.social_security, (f"patient {len(unnamed) + 1}",))
-                where = "by social security number, under a made-up id"
+                draft.is_case_made_up, where = True, "by social security number, under a made-up id"
             else:
                 where = "as a case of its own"
             self._collector.note(draft.number, "doubtful", f"has no medical record number; kept {where}")

@@ -1,11 +1,13 @@
 """What reading an input gives: the cohort, and an account of how it was read."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar, Literal
 
-from casescope.cases import Cohort
+from casescope.cases import Case, Cohort
+from casescope.readers.request import without_cycle_collection
 
 NoteKind = Literal["skipped", "empty", "repeated", "doubtful"]
 
@@ -62,13 +64,34 @@ class RowNote:
 
 @dataclass(frozen=True)
 class Import:
-    cohort: Cohort
+    name: str
+    cases: Iterable[Case] = field(repr=False)
+    """They can be gone through any number of times, one at a time."""
+    case_count: int
+    report_count: int
     layout: Layout
     order: str
     """What ordered the reports of a case, such as "date (day first)"."""
+    notices: tuple[str, ...] = ()
     rows: tuple[RowNote, ...] = field(default=(), repr=False)
     complete: bool = True
     """False for a preview that stopped before the end of the input."""
+    day_first: bool | None = None
+    """None where it made no difference."""
+    is_day_first_guessed: bool = False
+
+    @classmethod
+    def of(
+        cls, cohort: Cohort, layout: Layout, rows: tuple[RowNote, ...] = (), complete: bool = True
+    ) -> "Import":
+        counts = len(cohort), cohort.report_count
+        return cls(cohort.name, cohort.cases, *counts, layout, "row", cohort.notices, rows, complete)
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        """All the cases in memory."""
+        with without_cycle_collection():
+            return Cohort(self.name, tuple(self.cases), self.notices)
 
     @property
     def columns(self) -> Columns:
@@ -76,7 +99,7 @@ class Import:
 
     def headline(self) -> str:
         """Such as "3 cases, 7 reports, ordered by date; 1 skipped"."""
-        cases, reports = len(self.cohort), self.cohort.report_count
+        cases, reports = self.case_count, self.report_count
         order = f", ordered by {self.order}" if reports > cases else ""
         kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(note.kind for note in self.rows).items())
         return f"{counted(cases, 'case')}, {counted(reports, 'report')}{order}{'; ' if kinds else ''}{kinds}"

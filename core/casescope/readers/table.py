@@ -174,6 +174,7 @@ class _RowReader:
             _value(row[self._patient]),
             _value(row[self._tumour]),
             self._labels(tuple(row[index] for index in self._label_cells)),
+            tuple("" if index in self._text else cell for index, cell in enumerate(row[:-1])),
         )
 
     def _read_labels(self, cells: tuple[str, ...]) -> Mapping[str, str]:

@@ -8,8 +8,8 @@ import torch
 
 from casescope.arrays import Floats, Ints
 from casescope.errors import InputError
-from casescope.inference.device import choose_device, guarded, to_device
 from casescope.nets.summarizer import Reading, SummarizerNet
+from casescope.scoring.device import choose_device, guarded, to_device
 from casescope.summaries.beam import Line, beam_search
 from casescope.summaries.results import ReadWords, ScoredLine, SummarizerCard, Summary
 from casescope.summaries.settings import BOUNDARY, DEFAULT_BEAMS, MAX_BEAMS, MAX_LINE_WORDS

@@ -14,9 +14,9 @@ from casescope.arrays import Ints
 from casescope.cases import Cohort
 from casescope.checkpoints.container import round_to_half
 from casescope.errors import InputError
-from casescope.inference.device import choose_device, guarded, to_device
 from casescope.nets.summarizer import SummarizerNet
 from casescope.progress import Progress, no_progress
+from casescope.scoring.device import choose_device, guarded, to_device
 from casescope.summaries.results import SummarizerCard
 from casescope.summaries.settings import BOUNDARY, SummarizerSettings, SummaryTraining
 from casescope.summaries.summarizer import SPLITTER, Summarizer, padded

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from casescope.arrays import Ints
-from casescope.inference.device import to_device
-from casescope.inference.packed import PackedEncoder
-from casescope.inference.packing import pad
 from casescope.nets.case_context import CaseLevelContext
 from casescope.nets.cnn import Cnn, CnnSettings
 from casescope.nets.hisan import Hisan, HisanSettings
+from casescope.scoring.device import to_device
+from casescope.scoring.packed import PackedEncoder
+from casescope.scoring.packing import pad
 from casescope.training.dataset import Example
 from casescope.training.settings import TrainingSettings
 from casescope.training.sharing import with_plain_embedding

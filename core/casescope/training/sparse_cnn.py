@@ -13,8 +13,9 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from casescope.arrays import Ints
-from casescope.inference.device import to_device
-from casescope.inference.packed_cnn import (
+from casescope.nets.cnn import Cnn
+from casescope.scoring.device import to_device
+from casescope.scoring.packed_cnn import (
     BLOCK,
     flat_kernel,
     join_with_gaps,
@@ -22,7 +23,6 @@ from casescope.inference.packed_cnn import (
     window_starts,
     word_rows,
 )
-from casescope.nets.cnn import Cnn
 
 
 def sparse_forward(cnn: Cnn, reports: Sequence[Ints]) -> Tensor:

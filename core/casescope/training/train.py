@@ -15,7 +15,6 @@ from casescope.cases import Case, Cohort
 from casescope.checkpoints.container import round_to_half
 from casescope.checkpoints.fresco.encoders import build_tokenizer
 from casescope.errors import InputError
-from casescope.inference.device import Device, guarded
 from casescope.model import Model, TextEncoder, TrainedEncoder
 from casescope.model_info import Task
 from casescope.nets.attention import xavier_linear
@@ -24,6 +23,7 @@ from casescope.nets.hisan import Hisan
 from casescope.oncology.codes import CodeBook
 from casescope.progress import Progress, no_progress
 from casescope.readers.fresco_folder import read_vocabulary
+from casescope.scoring.device import Device, guarded
 from casescope.text.clinical import ClinicalSplitter
 from casescope.text.familiarity import Familiarity
 from casescope.text.rare_words import GuessingVocabulary

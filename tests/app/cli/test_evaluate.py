@@ -48,7 +48,8 @@ def scripted_predictions(cases, progress):
 def table(tmp_path, monkeypatch):
     info = ModelInfo("scripted", "digest", TASKS, "cnn", 1, True, "dot", False)
     predictor = SimpleNamespace(info=info, predict_all=scripted_predictions)
-    monkeypatch.setattr("casescope_app.cli.models.open_predictor", lambda *_: predictor)
+    monkeypatch.setattr("casescope_app.cli.models.open_engine", lambda *_: predictor)
+    monkeypatch.setattr("casescope.api.Predictor", lambda engine: engine)
     (tmp_path / "cases.csv").write_text(TABLE)
     return tmp_path / "cases.csv"
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from pypdf import PdfReader
 
-from tests.core.review import samples
+from tests.core.workspace import samples
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def rows(text):
 
 
 def test_cases_go_to_stdout_with_names_from_the_code_lists(cli, review, data):
-    status, out, err = cli("export", review.path, "--codes", data / "review" / "codes")
+    status, out, err = cli("export", review.path, "--codes", data / "workspace" / "codes")
     first, second, *others = rows(out)
     assert (status, err, len(others), second["state"]) == (0, "", 10, "flagged")
     assert (first["subsite_final"], first["subsite_name"]) == ("C50.4", "Upper-outer quadrant of breast")

@@ -10,7 +10,7 @@ import torch
 
 import casescope
 from casescope.checkpoints.load import open_model
-from casescope.review.review import Review
+from casescope.workspace.review import Review
 from casescope_resources import DEFAULT_MODEL, SAMPLE_CASES
 
 

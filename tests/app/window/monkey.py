@@ -4,8 +4,8 @@ import random
 
 from PySide6.QtWidgets import QApplication, QDialog
 
+from casescope.checkpoints.source import ModelSource
 from casescope_app.actions import MENUS, Action
-from casescope_app.control.model_host import ModelSource
 from casescope_app.dialogs.report_text import PasteDialog
 
 ACTION_IDS = [
@@ -53,7 +53,7 @@ class Monkey:
         assert "unexpected" not in self.window.banner.text(), self.window.banner.text()
         if state.case is None:
             return
-        assert state.stored_case is self.window.session.review.cases[self.window.session.case_index]
+        assert state.stored_case == self.window.session.review.cases[self.window.session.case_index]
         if state.prediction:
             assert (state.prediction.case_id, len(state.prediction.answers)) == (
                 state.case.id,

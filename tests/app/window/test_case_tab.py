@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtTest import QTest
 
 from casescope import load_model
-from casescope_app.control.model_host import ModelSource
+from casescope.checkpoints.source import ModelSource
 from casescope_app.views.case.why_pane import BY_HEAD, CONTRIBUTION, OVER_TIME
 from tests.builders import case_of
 

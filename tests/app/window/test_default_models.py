@@ -5,7 +5,7 @@ import shutil
 import pypdf
 import pytest
 
-from casescope_app.control.model_host import ModelSource
+from casescope.checkpoints.source import ModelSource
 from casescope_resources import EARLIER_MODELS, SAMPLE_CASES
 
 [(FIRST_DIGEST, FIRST_MODEL)] = EARLIER_MODELS.items()
@@ -14,7 +14,7 @@ from casescope_resources import EARLIER_MODELS, SAMPLE_CASES
 @pytest.fixture
 def earlier(data, tmp_path):
     """Case "ductal" is signed off. The first model took case "benign", a fibroadenoma, for a cancer."""
-    return shutil.copy(data / "review/first-default-model.casescope", tmp_path / "old.casescope")
+    return shutil.copy(data / "workspace/first-default-model.casescope", tmp_path / "old.casescope")
 
 
 def choose_filter(app, name):
@@ -49,7 +49,7 @@ def test_an_earlier_workspace_keeps_its_model_until_the_user_recodes(launch, ear
     app = launch(earlier)
     review = app.session.review
     signed = review.decisions[0]
-    assert (app.state.info.digest, review.model_path, review.status(0).state) == (
+    assert (app.state.info.digest, review.model_source.path, review.status(0).state) == (
         FIRST_DIGEST,
         None,
         "accepted",
@@ -78,11 +78,11 @@ def test_an_earlier_workspace_still_writes_its_pdf(cli, earlier, tmp_path):
 
 def test_predict_resumes_an_earlier_workspace_with_its_own_model(cli, data, earlier):
     before = cli("export", earlier)[1]
-    status, _, notices = cli("predict", data / "review/first-default-model.csv", "-o", earlier)
+    status, _, notices = cli("predict", data / "workspace/first-default-model.csv", "-o", earlier)
     assert (status, cli("export", earlier)[1]) == (0, before)
     assert "keeps the earlier default model" in notices
 
 
 def test_predict_puts_the_second_opinion_in_its_warning(cli, data):
-    out = cli("predict", data / "review/first-default-model.csv", "--model", FIRST_MODEL)[1]
+    out = cli("predict", data / "workspace/first-default-model.csv", "--model", FIRST_MODEL)[1]
     assert out.splitlines()[2].endswith('The text says fibroadenoma, 9010."')

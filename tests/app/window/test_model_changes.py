@@ -3,7 +3,7 @@
 import shutil
 
 from casescope.checkpoints.model_file import write_model
-from casescope_app.control.model_host import ModelSource
+from casescope.checkpoints.source import ModelSource
 from tests.builders import random_model
 
 
@@ -42,7 +42,10 @@ def test_a_change_of_device_keeps_the_what_if(app):
 def test_a_case_that_the_model_refuses_does_not_stop_the_others(launch, tmp_path):
     write_model(random_model(alignment="location", positions=4), tmp_path / "m.safetensors")
     app = launch(model=ModelSource(tmp_path / "m.safetensors"))
-    assert [case.id for case in app.session.review.pending()] == ["SAMPLE-03"]
+    assert len(app.session.review.summaries) == 31
+    app.window.worklist.filters.state.setCurrentText("Could not be coded")
+    app.settle()
+    assert app.window.worklist.shown_cases() == [2]
     assert "1 of 32 cases could not be coded. SAMPLE-03" in app.message
 
 

@@ -6,8 +6,8 @@ import torch
 from PySide6.QtWidgets import QMenu
 
 from casescope import ModelHints
-from casescope.inference.packed_cnn import PackedCnn
-from casescope_app.control.model_host import ModelSource
+from casescope.checkpoints.source import ModelSource
+from casescope.scoring.packed_cnn import PackedCnn
 from casescope_app.dialogs.import_preview import ImportPreview, ImportSummary
 from tests.builders import labelled_table
 

@@ -3,6 +3,7 @@ import csv
 import pypdf
 
 from casescope_app.tabs import ATTENTION, CASE, METRICS
+from tests.core.workspace.samples import waiting
 
 
 def test_ten_cases_are_reviewed_by_keyboard_and_survive_a_restart(launch, tmp_path):
@@ -21,7 +22,7 @@ def test_ten_cases_are_reviewed_by_keyboard_and_survive_a_restart(launch, tmp_pa
 
     app = launch(settle=False)
     app.qtbot.waitUntil(lambda: app.state.case is not None)
-    assert not app.session.review.pending(), "the stored answers need no model"
+    assert not waiting(app.session.review), "the stored answers need no model"
     app.settle()
     assert (app.state.case.id, app.state.selection.task) == place
     app.press("Ctrl+Shift+E")
@@ -38,6 +39,29 @@ def test_only_the_answers_on_screen_are_signed_off(app):
     assert app.state.selection.report == 3
     app.press("A")
     assert app.session.review.status(0).state == "accepted"
+
+
+def test_a_double_press_signs_off_one_case(app):
+    for _ in range(2):
+        app.window.menus.action("accept").trigger()
+    app.settle()
+    assert (list(app.session.review.decisions), app.session.case_index) == ([0], 1)
+
+
+def test_a_comment_being_typed_stays_with_its_case(app):
+    app.press("M")
+    app.type("ask the lab")
+    app.click_row(app.window.worklist.table, 2)
+    assert {index: each.comment for index, each in app.session.review.decisions.items()} == {0: "ask the lab"}
+
+
+def test_a_second_pdf_waits_for_the_first(app, tmp_path):
+    app.window.files.export_pdf(tmp_path / "first.pdf")
+    app.window.worklist.select_next()
+    app.window.files.export_pdf(tmp_path / "second.pdf")
+    app.settle()
+    for name, case in (("first.pdf", "SAMPLE-01"), ("second.pdf", "SAMPLE-02")):
+        assert case in pypdf.PdfReader(tmp_path / name).pages[0].extract_text()
 
 
 def paste(app, text, extend=False, day=""):
@@ -114,9 +138,11 @@ def test_saving_and_the_other_exports(app, tmp_path):
     app.answer_file_dialog(tmp_path / "case.pdf")
     assert "SAMPLE-02" in pypdf.PdfReader(tmp_path / "case.pdf").pages[0].extract_text()
     app.window.files.export_cases(tmp_path / "cases.xml")
+    app.settle()
     app.click(app.window.banner.remedy_button)
     assert "Left out as unreviewed" in app.dialog().browser.toPlainText()
     app.window.files.export_cases(tmp_path / "missing/cases.csv")
+    app.settle()
     assert "Cannot write" in app.message
 
 

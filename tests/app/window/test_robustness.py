@@ -11,6 +11,14 @@ from casescope_app import qt_libraries
 from casescope_resources import SAMPLE_CASES
 from tests.app.window.monkey import Monkey
 
+ROOT = Path(__file__).parents[3]
+
+
+def environment(home):
+    folders = dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"], str(home))
+    paths = os.pathsep.join(str(ROOT / each) for each in ("core", "app", "resources"))
+    return os.environ | folders | {"PYTHONPATH": paths}
+
 
 def test_random_use_never_mixes_cases_and_closes_while_jobs_run(app, data, fresco):
     models = [None, fresco, data / "models/version-1-hisan.safetensors", fresco / "encoder.h5"]
@@ -62,12 +70,9 @@ def test_the_real_program_shows_its_window_before_torch_and_survives_an_exceptio
         Session.start = watch
         sys.exit(main(["--device", "cpu"]))
     """
-    folders = dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"], str(tmp_path))
-    root = Path(__file__).parents[3]
-    paths = os.pathsep.join(str(root / each) for each in ("core", "app", "resources"))
     result = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(script)],
-        env=os.environ | folders | {"PYTHONPATH": paths},
+        env=environment(tmp_path),
         capture_output=True,
         text=True,
         timeout=120,
@@ -78,6 +83,17 @@ def test_the_real_program_shows_its_window_before_torch_and_survives_an_exceptio
     assert "unexpected ValueError" in second
     assert second.endswith("SAMPLE-01")
     assert "patient's words" not in result.stdout + result.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows ends a process without asking it")
+def test_sigterm_leaves_no_text_of_a_cohort_that_was_only_looked_at(qtbot, tmp_path):
+    def files_with_text():
+        return [path for path in tmp_path.rglob("*.casescope") if b"carcinoma" in path.read_bytes()]
+
+    with subprocess.Popen([sys.executable, ROOT / "main.py"], env=environment(tmp_path)) as program:
+        qtbot.waitUntil(lambda: bool(files_with_text()), timeout=120_000)
+        program.terminate()
+    assert (program.returncode, list(tmp_path.rglob("*.casescope*"))) == (0, [])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux leaves Qt's libraries to the system")

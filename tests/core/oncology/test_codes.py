@@ -5,7 +5,7 @@ from casescope.model_info import Task
 from casescope.oncology.checks import failed_checks
 from casescope.oncology.choices import BLANK, Choices
 from casescope.oncology.codes import CodeBook, is_paired
-from tests.core.review.samples import MODEL
+from tests.core.workspace.samples import MODEL
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from casescope import Case, Cohort, Report, load_model, read_cohort
 from casescope.checkpoints.load import open_model
 from casescope.errors import InputError
-from casescope.inference.packing import pad
 from casescope.model_info import ALIGNMENTS, Task
+from casescope.scoring.packing import pad
 from casescope.training import resume
 from casescope.training.dataset import Example, class_weights, split_cases
 from casescope.training.finish import _temperature, out_of_scope

@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from casescope.arrays import Floats
-from casescope.results import CaseSummary, Prediction
+from casescope.results import Prediction
 from casescope_app.views.attention.habits import HabitsChart, head_name
 from casescope_app.widgets import plain
 from casescope_app.widgets.color_scale import ColorScale
@@ -97,9 +97,6 @@ class AttentionView(QWidget):
             self._head = head
             if not self._stale:
                 self._draw_enlarged()
-
-    def set_summaries(self, summaries: Sequence[CaseSummary | None]) -> None:
-        self.habits.set_summaries(summaries)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)

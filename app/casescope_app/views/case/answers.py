@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
 from casescope.explain.contributions import strongest_report
 from casescope.metrics.perplexity import distribution_perplexity
@@ -78,6 +78,8 @@ class AnswerRow:
 class AnswerList(RowList):
     """A line for each task. `details` says more of the selected one."""
 
+    drawn = Signal()
+
     def __init__(self) -> None:
         super().__init__("Each task's answer", lines=1)
         self.row_size.setHeight(self.row_size.height() - 1)
@@ -94,7 +96,12 @@ class AnswerList(RowList):
         self.set_rows(rows, current)
         self.details.setText("" if current is None else " · ".join(rows[current].in_brief()))
         self.details.setToolTip("" if current is None else tooltip(rows[current].describe()))
+        self.viewport().update()  # Also for a case with the very same answers: `drawn` is awaited.
         self.setMaximumHeight(self.sizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        self.drawn.emit()
 
     def sizeHint(self) -> QSize:
         rows = min(max(len(self.rows), 1), _MOST_ROWS_SHOWN)

@@ -1,6 +1,6 @@
 """Chooses the task and the truth, has them scored on a worker, and shows the result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
@@ -8,9 +8,10 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from casescope.errors import CaseScopeError
-from casescope.evaluation import TaskEvaluation, count_cases, evaluate
+from casescope.evaluation import TaskEvaluation, count_cases
 from casescope.model_info import ModelInfo
-from casescope.results import CaseSummary
+from casescope.workspace.cohort import CohortScores, score_cohort
+from casescope.workspace.store import Workspace
 from casescope_app.jobs import Worker
 from casescope_app.views.cohort.scores import ScoresPage
 from casescope_app.views.cohort.spread import SpreadPage
@@ -40,10 +41,7 @@ class CohortView(QWidget):
         self.evaluation: TaskEvaluation | None = None
         """What is on screen."""
         self._info: ModelInfo | None = None
-        self._summaries: Sequence[CaseSummary | None] = ()
-        self._labels: Sequence[Mapping[str, str]] = ()
-        self._reviewed: Sequence[Mapping[str, str]] = ()
-        self._splits: Sequence[str] = ()
+        self._workspace: Workspace | None = None
         self._task = ""
         self._stale = False
         self._worker = Worker(self)
@@ -74,31 +72,22 @@ class CohortView(QWidget):
         self.spread.cases_chosen.connect(self.cases_chosen)
         self._show_message(_WAITING)
 
-    def set_data(
-        self,
-        info: ModelInfo | None,
-        summaries: Sequence[CaseSummary | None],
-        labels: Sequence[Mapping[str, str]],
-        reviewed: Sequence[Mapping[str, str]],
-        splits: Sequence[str] = (),
-    ) -> None:
-        """The sequences follow the cohort's cases. Labels and reviewed values are read on another thread.
-
-        It is cheap to call often while a cohort runs: nothing is scored until the tab is seen.
-        """
-        is_update = info == self._info and len(summaries) == len(self._summaries)
+    def set_workspace(self, workspace: Workspace | None) -> None:
+        """It is cheap to call often while a cohort runs: nothing is scored until the tab is seen."""
+        info = workspace.model if workspace else None
+        is_update = info == self._info and workspace is self._workspace
         if info != self._info:
             self.task_box.clear()
             for task in info.tasks if info else ():
                 self.task_box.addItem(task.title, task.name)
             self.task_box.setCurrentIndex(max(0, self.task_box.findData(self._task)))
-        self._info, self._summaries, self._labels, self._reviewed = info, tuple(summaries), labels, reviewed
-        self._offer_splits(splits)
+        self._workspace, self._info = workspace, info
         if is_update:
             # Work under way is left to finish. Were it replaced each time, a large run would show nothing.
             self._stale = True
             self._score_if_stale()
         else:
+            self._offer_splits(())
             self._show_message(_WAITING)
             self._start_over()
 
@@ -118,17 +107,13 @@ class CohortView(QWidget):
         super().showEvent(event)
         self._score_if_stale()
 
-    def _offer_splits(self, splits: Sequence[str]) -> None:
-        self._splits, names = splits, sorted(set(splits) - {""})
-        options = [("All cases", None), *((f"Split: {name}", name) for name in names)]
+    def _offer_splits(self, splits: Collection[str]) -> None:
+        options = [("All cases", None), *((f"Split: {name}", name) for name in sorted(set(splits) - {""}))]
         self.split_box.offer(options, self.split_box.value())
-        self.split_box.setVisible(len(set(splits)) > 1)
+        self.split_box.setVisible(len(splits) > 1)
 
-    def _chosen_summaries(self) -> Sequence[CaseSummary | None]:
-        if (chosen := self.split_box.value()) is None:
-            return self._summaries
-        pairs = zip(self._summaries, self._splits, strict=True)
-        return [summary if split == chosen else None for summary, split in pairs]
+    def _split(self) -> str | None:
+        return chosen if isinstance(chosen := self.split_box.value(), str) else None
 
     def _choose_task(self) -> None:
         self.set_task(self.task_box.currentData())
@@ -144,22 +129,24 @@ class CohortView(QWidget):
             # Old figures must not be there to click on when the tab comes back.
             self._worker.cancel(_CHANNEL)
             self._show_message(_WAITING)
-        elif self._stale and self._info is not None and not self.is_busy():
+        elif self._stale and self._workspace and self._info and not self.is_busy():
             self._stale = False
-            task = self._info.task(self.task_box.currentData())
-            truth = self._reviewed if self.mode_box.currentIndex() == _REVIEWED else self._labels
+            chosen = (
+                self.task_box.currentData(),
+                self._split(),
+                self.mode_box.currentIndex() == _REVIEWED,
+            )
             self._worker.submit(
-                _CHANNEL,
-                partial(evaluate, task, self._chosen_summaries(), truth),
-                self._show,
-                self._show_error,
+                _CHANNEL, partial(score_cohort, self._workspace, *chosen), self._show, self._show_error
             )
 
-    def _show(self, evaluation: TaskEvaluation) -> None:
+    def _show(self, scores: CohortScores) -> None:
+        evaluation, splits = scores.evaluation, scores.splits
+        self._offer_splits(splits)
         mode, read = self.mode_box.currentIndex(), len(evaluation.spread.cases)
         status = [f"{count_cases(read)} read."]
-        split = self.split_box.value()
-        total = len(self._summaries) if split is None else self._splits.count(split)
+        split = self._split()
+        total = splits.total() if split is None else splits[split]
         if read < total:
             status = [f"{read:,} of {count_cases(total)} read so far."]
         notes = [] if mode == _SPREAD else list(evaluation.notes)
@@ -169,7 +156,7 @@ class CohortView(QWidget):
             self.scores.set_evaluation(evaluation, "Reviewed as" if mode == _REVIEWED else "Labelled")
             status.append(f"{len(evaluation.scored):,} scored.")
             notes += [_REVIEW_CAUTION] * (mode == _REVIEWED)
-            notes += [_TRAINING_CAUTION] * (split in (None, "train") and "train" in self._splits)
+            notes += [_TRAINING_CAUTION] * (split in (None, "train") and "train" in splits)
             self._show_page(self.scores, evaluation, status, notes)
         else:
             self.spread.set_evaluation(evaluation)

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QPushButton, QSizePolicy, QStackedWidget, QWidget
 from shiboken6 import isValid
 
 from casescope.model_info import task_title
-from casescope.review.decisions import CaseStatus, State
-from casescope.review.review import Review
+from casescope.workspace.decisions import CaseStatus, State
+from casescope.workspace.review import Review
 from casescope_app.views.sign_off.editors import CommentEditor, CorrectionEditor
 from casescope_app.views.sign_off.history_dialog import HistoryDialog, local_time
 from casescope_app.widgets import plain
@@ -31,7 +31,8 @@ class SignOffBar(QWidget):
     """Flag the case, or take its flag back."""
     correction_entered = Signal(str, str)
     """The task and a valid label; an empty label leaves the task blank."""
-    comment_entered = Signal(str)
+    comment_entered = Signal(str, int)
+    """With its case: a comment that is being typed is kept when another case is shown."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -59,7 +60,7 @@ class SignOffBar(QWidget):
         self.correction.problem_changed.connect(self._show_warnings)
         self.correction.cancelled.connect(self.cancel_editing)
         self.comment = CommentEditor()
-        self.comment.save_requested.connect(self._commit_comment)
+        self.comment.save_requested.connect(self.keep_draft)
         self.comment.cancelled.connect(self.cancel_editing)
 
         buttons = self.accept_button, self.correct_button, self.flag_button, self.comment_button
@@ -78,10 +79,10 @@ class SignOffBar(QWidget):
 
     def show_case(self, review: Review, case_index: int) -> None:
         """Call again whenever the case changes. An open editor closes only if this is another case."""
-        if self._shown != (review, case_index):
-            self.cancel_editing()
-        self._shown = review, case_index
-        status = review.status(case_index)
+        status, earlier = review.status(case_index), self._shown
+        if earlier != (review, case_index):
+            self._shown = review, case_index
+            self._leave(earlier[1] if earlier and earlier[0] is review else None)
         self.state_label.setText(f"{_MARKS[status.state]} {status.state.capitalize()}")
         self.state_label.setAccessibleName(f"State: {status.state}")
         details = " · ".join(_details(review, status))
@@ -97,9 +98,13 @@ class SignOffBar(QWidget):
         if self.history_dialog.isVisible():
             self.history_dialog.set_events(review.cases[case_index].id, review.history(case_index))
 
+    def keep_draft(self) -> None:
+        """Close the editors, and enter the comment that is being typed."""
+        self._leave(self._shown[1] if self._shown else None)
+
     def clear(self) -> None:
-        self.cancel_editing()
         self._shown = None
+        self.cancel_editing()
         self.state_label.clear()
         self.details_label.clear()
         self.warnings.clear()
@@ -153,9 +158,11 @@ class SignOffBar(QWidget):
         self.cancel_editing()
         self.correction_entered.emit(task, label)
 
-    def _commit_comment(self) -> None:
+    def _leave(self, case_index: int | None) -> None:
+        has_draft = self._pages.currentWidget() is self.comment
         self.cancel_editing()
-        self.comment_entered.emit(self.comment.field.text())
+        if has_draft and case_index is not None:
+            self.comment_entered.emit(self.comment.field.text(), case_index)
 
     def _show_warnings(self, problem: str = "") -> None:
         if problem:
@@ -184,7 +191,7 @@ def _details(review: Review, status: CaseStatus) -> list[str]:
     if decision.sign_off is not None:
         details.append(f"{decision.sign_off.reviewer}, {local_time(decision.sign_off.time)}")
     elif not status.is_coded:
-        details.append("Waiting for the model")
+        details.append(f"Could not be coded: {status.refusal}" if status.refusal else "Waiting for the model")
     elif status.state == State.EDITED:
         details.append("Accept to sign off")
     return details

@@ -6,7 +6,7 @@ from datetime import datetime
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTreeWidget, QTreeWidgetItem, QWidget
 
 from casescope.model_info import task_title
-from casescope.review.decisions import Event
+from casescope.workspace.decisions import Event
 from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import column, fill
 

@@ -1,14 +1,25 @@
 """The search box and the filters above the worklist."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
-from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from casescope_app.views.worklist.query import CONFIDENCE_RANGES, Query, Scope, Trait
+from casescope.workspace.listing import Trait
+from casescope.workspace.query import Query, Scope
+from casescope.workspace.store import Batch
 from casescope_app.widgets.layouts import column, fill, row
+
+_CONFIDENCE_RANGES = {
+    "Below 50%": (0.0, 0.5),
+    "Below 70%": (0.0, 0.7),
+    "Below 90%": (0.0, 0.9),
+    "Below 97%": (0.0, 0.97),
+    "97% or more": (0.97, float("inf")),
+}
 
 
 class Filters(QWidget):
@@ -21,24 +32,47 @@ class Filters(QWidget):
         super().__init__()
         self.search = QLineEdit(placeholderText="Search ids, codes and text", clearButtonEnabled=True)
         self.search.setAccessibleName("Search the cases")
-        self.search.setToolTip('A case must hold every word. Put a "phrase" in quotes.')
+        self.search.setToolTip(
+            'A case must hold every word, or a longer one that begins with it. Put a "phrase" in quotes.'
+        )
         self.search.textChanged.connect(self.typed)
         self.search.installEventFilter(self)
         self.scope = self._combo("Where to search", Scope)
         self.state = self._combo("Filter by state", ["Any state", *Trait])
         self.confidence = self._combo(
-            "Filter by the task's confidence", ["Any confidence", *CONFIDENCE_RANGES]
+            "Filter by the task's confidence", ["Any confidence", *_CONFIDENCE_RANGES]
         )
         self.state.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.state.view().setMinimumWidth(self.state.view().sizeHintForColumn(0) + 24)
-        fill(self, column(row((self.search, 1), self.scope), row((self.state, 1), self.confidence)), 0)
+        self.batch = self._combo("Filter by batch", ["All batches"])
+        self.batch.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        rows = row((self.search, 1), self.scope), row((self.state, 1), self.confidence)
+        fill(self, column(*rows, self.batch), 0)
+        self.batch.hide()
+
+    @property
+    def has_batches(self) -> bool:
+        return not self.batch.isHidden()
+
+    def offer_batches(self, batches: Sequence[Batch]) -> None:
+        """The latest first. Emits nothing."""
+        chosen = self.batch.currentData()
+        with QSignalBlocker(self.batch):
+            self.batch.clear()
+            self.batch.addItem("All batches")
+            for batch in reversed(batches):
+                day = f", {datetime.fromisoformat(batch.time).astimezone().date()}" if batch.time else ""
+                self.batch.addItem(f"Batch {batch.number}{day}: {batch.name}", batch.number)
+            self.batch.setCurrentIndex(max(0, self.batch.findData(chosen)))
+        self.batch.setVisible(len(batches) > 1)
 
     def query(self) -> Query:
         return Query(
             search=self.search.text(),
             scope=Scope(self.scope.currentText()),
             trait=Trait(self.state.currentText()) if self.state.currentIndex() else None,
-            confidence=CONFIDENCE_RANGES.get(self.confidence.currentText()),
+            confidence=_CONFIDENCE_RANGES.get(self.confidence.currentText()),
+            batch=self.batch.currentData(),
         )
 
     def settings(self) -> dict[str, Any]:
@@ -65,7 +99,7 @@ class Filters(QWidget):
         return False
 
     def _boxes(self) -> dict[str, QComboBox]:
-        return {"scope": self.scope, "state": self.state, "confidence": self.confidence}
+        return {"scope": self.scope, "state": self.state, "confidence": self.confidence, "batch": self.batch}
 
     def _combo(self, name: str, entries: Iterable[str]) -> QComboBox:
         box = QComboBox(maxVisibleItems=20)

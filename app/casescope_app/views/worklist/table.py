@@ -1,16 +1,20 @@
-"""The worklist's table. Its cells are read from the review as they are painted."""
+"""The worklist's table. Its cells are read from the workspace as they are painted."""
+
+from collections.abc import Collection
+from contextlib import suppress
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from casescope.arrays import Ints
+from casescope.errors import WorkspaceError
 from casescope.model_info import task_title
 from casescope.results import NOT_APPLICABLE, NOT_REPORTABLE, Answer
-from casescope.review.decisions import State
-from casescope.review.review import Review
-from casescope_app.views.worklist.case_index import tasks_differing_from_label
-from casescope_app.views.worklist.query import Column
+from casescope.workspace.decisions import State
+from casescope.workspace.listing import CaseRow
+from casescope.workspace.query import Column
+from casescope.workspace.store import Workspace
 from casescope_app.widgets import plain
 from casescope_app.widgets.plain import percent
 
@@ -18,6 +22,7 @@ AnyIndex = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 
 _ROOT = QModelIndex()
+_ROWS_AROUND = 48
 _NUMBERS = (Column.REPORTS, Column.CONFIDENCE)
 _WIDEST = {
     Column.REPORTS: "999",
@@ -30,20 +35,27 @@ _WIDEST = {
 class CaseTableModel(QAbstractTableModel):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._review: Review | None = None
+        self._review: Workspace | None = None
         self._task = ""
+        self._page: dict[int, CaseRow | None] = {}
         self.rows: Ints = np.arange(0)
         """The index of the case in each row."""
 
-    def show_rows(self, review: Review | None, rows: Ints) -> None:
+    def show_rows(self, review: Workspace | None, rows: Ints) -> None:
         self.beginResetModel()
-        self._review, self.rows = review, rows
+        self._review, self.rows, self._page = review, rows, {}
         self.endResetModel()
 
     def set_task(self, task: str) -> None:
         self._task = task
         self.headerDataChanged.emit(Qt.Orientation.Horizontal, Column.CODE, Column.CONFIDENCE)
         self.repaint_cells()
+
+    def forget(self, indices: Collection[int] | None) -> None:
+        """These cases have changed; None for all."""
+        if indices is None or not self._page.keys().isdisjoint(indices):
+            self._page = {}
+            self.repaint_cells()
 
     def repaint_cells(self) -> None:
         if len(self.rows):
@@ -75,55 +87,70 @@ class CaseTableModel(QAbstractTableModel):
     def data(self, index: AnyIndex, role: int = Role.DisplayRole) -> object:
         if self._review is None or not index.isValid():
             return None
-        if role == Role.DisplayRole:
-            return self._cell(self._review, int(self.rows[index.row()]), index.column())
-        if role == Role.ToolTipRole:
-            return plain.tooltip(self._description(self._review, int(self.rows[index.row()])))
+        if role in (Role.DisplayRole, Role.ToolTipRole) and (
+            row := self._case_row(self._review, index.row())
+        ):
+            is_cell = role == Role.DisplayRole
+            return (
+                self._cell(row, index.column())
+                if is_cell
+                else plain.tooltip(self._description(self._review, row))
+            )
         if role == Role.TextAlignmentRole and index.column() in _NUMBERS:
             return Qt.AlignmentFlag.AlignCenter
         return None
 
-    def _answer(self, review: Review, case_index: int) -> Answer | None:
-        summary = review.summaries.get(case_index)
-        return summary.answers.get(self._task) if summary else None
+    def _case_row(self, review: Workspace, position: int) -> CaseRow | None:
+        """Memory holds the rows around those on screen, until anything changes."""
+        index = int(self.rows[position])
+        if index not in self._page:
+            nearby = self.rows[max(0, position - _ROWS_AROUND) : position + _ROWS_AROUND].tolist()
+            self._page = dict.fromkeys(nearby)
+            with suppress(WorkspaceError):  # The list's own query reports it.
+                self._page |= {row.head.index: row for row in review.case_rows(nearby)}
+        return self._page[index]
 
-    def _cell(self, review: Review, case_index: int, column: int) -> str:
+    def _answer(self, row: CaseRow) -> Answer | None:
+        return row.summary.answers.get(self._task) if row.summary else None
+
+    def _cell(self, row: CaseRow, column: int) -> str:
+        answer, status = self._answer(row), row.status
         if column == Column.ID:
-            return review.cases[case_index].id
+            return row.head.id
         if column == Column.REPORTS:
-            return str(len(review.cases[case_index].reports))
-        answer = self._answer(review, case_index)
+            return str(row.head.report_count)
         if column == Column.CONFIDENCE:
             return "" if answer is None or answer.flag else percent(answer.probability)
-        status = review.status(case_index)
         if column == Column.STATE:
             if status.state != State.UNREVIEWED:
                 return status.state.value
-            summary = review.summaries.get(case_index)
-            return "⚠ check" if status.failed_checks or (summary and summary.has_second_opinion) else ""
+            needs_check = (
+                status.failed_checks or status.refusal or (row.summary and row.summary.has_second_opinion)
+            )
+            return "⚠ check" if needs_check else ""
         label = status.values.get(self._task, "")
         if answer is None:
-            return label or "…"
+            return label or ("–" if status.refusal else "…")
         if label != ("" if answer.flag else answer.label):
             return f"{label or '–'} *"
         return label or {NOT_APPLICABLE: "n/a", NOT_REPORTABLE: "not rep."}.get(answer.flag, "–")
 
-    def _description(self, review: Review, case_index: int) -> str:
-        case, status = review.cases[case_index], review.status(case_index)
-        lines = [f"{case.id}: {status.state}"]
-        if answer := self._answer(review, case_index):
+    def _description(self, review: Workspace, row: CaseRow) -> str:
+        status = row.status
+        lines = [f"{row.head.id}: {status.state}", status.refusal]
+        if answer := self._answer(row):
             name = review.label_name(self._task, answer.label)
             said = answer.flag or f"{answer.label} {name}".strip() + f", {percent(answer.probability)}"
             lines.append(f"{task_title(self._task)}, by the model: {said}")
             if (label := status.values.get(self._task, "")) != ("" if answer.flag else answer.label):
                 lines.append(f"* By the reviewer: {label or 'blank'} {review.label_name(self._task, label)}")
-        if summary := review.summaries.get(case_index):
+        if summary := row.summary:
             for what, tasks in (
                 ("Changed by context", list(filter(summary.changed_by_context, summary.answers))),
-                ("Differs from its label", tasks_differing_from_label(case, summary, review.model)),
+                ("Differs from its label", row.differing_from_label(review.model)),
             ):
                 lines += [f"{what}: {', '.join(tasks)}"] if tasks else []
-            lines += [summary.warning] if summary.warning else []
+            lines.append(summary.warning)
         return "\n".join(
             filter(None, [*lines, *status.doubts, *status.failed_checks, status.decision.comment])
         )

@@ -1,8 +1,8 @@
 """The worklist: finds the cases that need a person, and holds the place among them."""
 
-import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,17 @@ from PySide6.QtCore import QItemSelectionModel, Qt, QTimer, Signal
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from casescope.arrays import Ints
-from casescope.review.review import Review
-from casescope_app.views.worklist.case_index import CaseIndex
+from casescope.readers.imported import counted
+from casescope.workspace.query import Column, Found, Query, find_cases, first_to_review
+from casescope.workspace.store import Workspace
+from casescope_app.jobs import Worker
 from casescope_app.views.worklist.filters import Filters
-from casescope_app.views.worklist.query import Column, Query, Trait
 from casescope_app.views.worklist.table import CaseTable
 from casescope_app.widgets import plain
 from casescope_app.widgets.banner import Banner
 from casescope_app.widgets.layouts import column, fill, row
 
-_SLICE_SECONDS = 0.03
+_CHANNEL = "find"
 _TYPING_PAUSE_MS = 120
 # While answers stream in, the rows are put in order again at most this often.
 _REARRANGE_MS = 300
@@ -28,10 +29,12 @@ _REARRANGE_MS = 300
 class Worklist(QWidget):
     case_chosen = Signal(int)
     """The user chose this case, here or through `select_next` and `select_previous`."""
+    failed = Signal(Exception)
 
     def __init__(self) -> None:
         super().__init__()
-        self._index: CaseIndex | None = None
+        self._review: Workspace | None = None
+        self._worker = Worker(self)
         self._task = self._selected_task = ""
         self._only: Ints | None = None
         self._current: int | None = None
@@ -39,7 +42,7 @@ class Worklist(QWidget):
         self._wants_first_row = False
         self._is_selecting = False
         self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._work)
+        self._timer.timeout.connect(self._work_when_free)
 
         self.filters = Filters()
         self.filters.changed.connect(self._apply_query)
@@ -67,21 +70,28 @@ class Worklist(QWidget):
     @property
     def is_busy(self) -> bool:
         """The rows are still to be brought up to date."""
-        return self._timer.isActive()
+        return self._timer.isActive() or self._worker.is_busy()
 
     def shown_cases(self) -> list[int]:
         """The index of the case in each row."""
         return [int(index) for index in self.table.cases.rows]
 
-    def set_review(self, review: Review | None) -> None:
-        """Show every case in the input's order, with none selected."""
-        self._index = None if review is None else CaseIndex(review)
-        self._current = self._only = None
+    def set_review(self, review: Workspace | None) -> None:
+        """Show every case in the order of arrival, with none selected."""
+        self._review, self._current, self._only = review, None, None
         self.subset_banner.clear()
-        self.table.cases.show_rows(review, np.arange(len(review.cases) if review else 0))
+        self.table.cases.show_rows(review, review.indices() if review else np.arange(0))
         self.count_label.clear()
         self.progress_label.clear()
+        self.show_batches()
         self.restore({})
+
+    def show_batches(self) -> None:
+        self.filters.offer_batches(self._review.batches() if self._review else ())
+
+    def shutdown(self) -> None:
+        self._timer.stop()
+        self._worker.shutdown()
 
     def set_task(self, name: str) -> None:
         """A list sorted or filtered by one task stays on it: a look at another must not reorder the work."""
@@ -90,27 +100,20 @@ class Worklist(QWidget):
             self._show_task(name)
             self._work()
 
-    def refresh(self, indices: Iterable[int] | None = None) -> None:
+    def refresh(self, indices: Collection[int] | None = None) -> None:
         """These cases have changed; None for all, as after a change of model or code lists.
 
         Their cells change at once and the order a moment later. The selected case keeps its place on screen,
         and stays listed even if it no longer passes the filters.
         """
-        if self._index is None:
-            return
-        self.table.cases.repaint_cells()
-        if self._index.is_outdated:
-            self._index = CaseIndex(self._index.review)
-            self._work()
-        else:
-            self._index.mark_stale(indices)
-            if not self._timer.isActive():
-                self._timer.start(_REARRANGE_MS)
+        self.table.cases.forget(indices)
+        if self._review is not None and not self._timer.isActive():
+            self._timer.start(0 if indices is None else _REARRANGE_MS)
 
     def select(self, case_index: int) -> None:
         """Show which case is open, listing it even if the filters would hide it. Emits nothing."""
         self._current = case_index
-        if self.table.cases.row_of(case_index) is None:
+        if self.table.cases.row_of(case_index) is None or (self._is_new_query and not self._wants_first_row):
             self._is_new_query = False
             self._work()
         self._show_selection(scroll=True)
@@ -124,16 +127,13 @@ class Worklist(QWidget):
 
     def select_next_to_review(self) -> bool:
         """Choose the next listed case that is unreviewed or in doubt, going round. False if none is left."""
-        if self._index is None:
+        if self._review is None:
             return False
-        here = self.table.cases.row_of(self._current)
-        rows = self.table.cases.rows
-        for case_index in map(int, rows if here is None else np.roll(rows, -here)[1:]):
-            status = self._index.review.status(case_index)
-            if not status.state.is_signed_off and not status.decision.flagged:
-                self._choose(case_index)
-                return True
-        return False
+        here, rows = self.table.cases.row_of(self._current), self.table.cases.rows
+        following = first_to_review(self._review, rows if here is None else np.roll(rows, -here)[1:])
+        if following is not None:
+            self._choose(following)
+        return following is not None
 
     def show_only(self, indices: Iterable[int], caption: str) -> None:
         """List just these cases, under a caption with a way back, and choose the first."""
@@ -178,7 +178,7 @@ class Worklist(QWidget):
         self._apply_query()
 
     def _is_tied_to_task(self) -> bool:
-        query, model = self._query(), self._index.review.model if self._index else None
+        query, model = self._query(), self._review.model if self._review else None
         has_task = model is not None and any(task.name == self._task for task in model.tasks)
         return has_task and (
             query.sort_by in (Column.CODE, Column.CONFIDENCE) or query.confidence != Query().confidence
@@ -215,6 +215,7 @@ class Worklist(QWidget):
         self._work()
 
     def _apply_query_after_pause(self) -> None:
+        self._worker.cancel(_CHANNEL)
         self._is_new_query = True
         self._timer.start(_TYPING_PAUSE_MS)
 
@@ -227,38 +228,37 @@ class Worklist(QWidget):
         self._choose_first_row()
 
     def _work(self) -> None:
-        """Bring the rows up to date. On a large cohort, do so in slices between the window's events."""
+        """Ask for the rows anew."""
         self._timer.stop()
-        if self._index is None:
-            return
-        if self._index.is_outdated:
-            self._index = CaseIndex(self._index.review)
-        query, deadline = self._query(), time.monotonic() + _SLICE_SECONDS
-        while self._index.step(query):
-            if time.monotonic() > deadline:
-                if self._is_new_query:
-                    self.count_label.setText("Searching…" if query.terms else "Sorting…")
-                self._timer.start(0)
-                return
-        self._arrange(self._index, query)
+        self._worker.cancel(_CHANNEL)
+        if (review := self._review) is not None:
+            query = replace(self._query(), also=None if self._is_new_query else self._current)
+            self._worker.submit(
+                _CHANNEL,
+                lambda _: find_cases(review, query),
+                partial(self._arrange, review),
+                self.failed.emit,
+            )
 
-    def _arrange(self, index: CaseIndex, query: Query) -> None:
+    def _work_when_free(self) -> None:
+        """A slow query that each new answer replaced would never end."""
+        if self._worker.is_busy() and not self._is_new_query:
+            self._timer.start(_REARRANGE_MS)
+        else:
+            self._work()
+
+    def _arrange(self, review: Workspace, found: Found) -> None:
         is_new_query, wants_first_row = self._is_new_query, self._wants_first_row
         self._is_new_query = self._wants_first_row = False
-        model, keep = self.table.cases, index.matches(query)
-        matching, total, done = int(keep.sum()), len(index), int(index.having(Trait.SIGNED_OFF).sum())
-        cases = f"{total:,} case" if total == 1 else f"{total:,} cases"
-        self.count_label.setText(cases if matching == total else f"{matching:,} of {cases}")
-        self.progress_label.setText(f"{done:,} of {total:,} signed off")
-        if self._current is not None and not is_new_query:
-            keep[self._current] = True
-        rows = index.rows(query, keep)
-        if not np.array_equal(rows, model.rows):
-            self._replace_rows(index.review, rows, is_new_query=is_new_query)
-        if wants_first_row and len(rows):
-            self._choose(int(rows[0]))
+        cases = counted(found.total, "case")
+        self.count_label.setText(cases if found.matching == found.total else f"{found.matching:,} of {cases}")
+        self.progress_label.setText(f"{found.signed_off:,} of {found.total:,} signed off")
+        if not np.array_equal(found.rows, self.table.cases.rows):
+            self._replace_rows(review, found.rows, is_new_query=is_new_query)
+        if wants_first_row and len(found.rows):
+            self._choose(int(found.rows[0]))
 
-    def _replace_rows(self, review: Review, rows: Ints, *, is_new_query: bool) -> None:
+    def _replace_rows(self, review: Workspace, rows: Ints, *, is_new_query: bool) -> None:
         model, scroll_bar = self.table.cases, self.table.verticalScrollBar()
         top, old_row = scroll_bar.value(), model.row_of(self._current)
         model.show_rows(review, rows)

@@ -1,11 +1,17 @@
 import csv
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
+from casescope.cases import Cohort
 from casescope.results import Prediction
+from casescope.workspace.cohort import head_statistics
 from casescope_app.views.attention import AttentionView
+from tests.builders import case_of
+from tests.core.workspace import samples
 
 ON_ITSELF = np.eye(3)
 UNIFORM = np.tril(np.ones((3, 3))) / [[1], [2], [3]]
@@ -52,7 +58,7 @@ def test_it_opens_on_the_mean_beside_every_head(view, numbers):
 def test_a_head_is_chosen_by_panel_key_bar_or_list(qtbot, view, numbers):
     chosen = []
     view.head_chosen.connect(chosen.append)
-    view.set_summaries([prediction(ON_ITSELF, UNIFORM).summary()])
+    view.habits.show_means((prediction(ON_ITSELF, UNIFORM).summary().head_habits, 1))
     view.set_head(0)
     qtbot.mouseClick(
         view.grid.canvas.viewport(), Qt.LeftButton, pos=view.grid.panel_rect(2).center().toPoint()
@@ -95,18 +101,24 @@ def test_one_report_explains_itself_and_no_case_clears(view, numbers):
     assert view.grid.placeholder() == ""
 
 
-def test_habits_average_the_cases_of_several_reports(qtbot, view, numbers):
+def test_habits_average_the_cases_of_several_reports(view, numbers, tmp_path):
     usual, swapped = prediction(ON_ITSELF, UNIFORM).summary(), prediction(UNIFORM, UNIFORM).summary()
-    view.set_summaries([usual] * 4000 + [None, prediction([[1.0]], [[1.0]]).summary()] + [swapped] * 4000)
-    qtbot.waitUntil(lambda: "8,000 cases" in view.habits.title())
+    summaries = [usual] * 200 + [prediction([[1.0]], [[1.0]]).summary()] + [swapped] * 200
+    cases = [case_of(*"abc"[: each.report_count], case_id=str(at)) for at, each in enumerate(summaries)]
+    with closing(samples.new_review(tmp_path / "w.casescope", Cohort("c", tuple(cases)))) as review:
+        review.set_model(samples.MODEL)
+        assert head_statistics(review) == (None, 0)
+        review.add_summaries(replace(each, case_id=str(at)) for at, each in enumerate(summaries))
+        view.habits.show_means(head_statistics(review))
+    assert "400 cases" in view.habits.title()
     even = np.array([(1 + np.log2(3)) / 2, 5 / 12, 5 / 12, 5 / 12])
     assert numbers(view.habits) == pytest.approx(np.array([(even + np.array([0, 1, 0, 0])) / 2, even]))
-    view.set_summaries([None])
+    view.habits.show_means((None, 0))
     assert view.habits.is_empty()
 
 
 def test_every_plot_exports_with_its_key(view, tmp_path):
-    view.set_summaries([prediction(ON_ITSELF, UNIFORM).summary()])
+    view.habits.show_means((prediction(ON_ITSELF, UNIFORM).summary().head_habits, 1))
     for figure, key in ((view.heatmap, "masked"), (view.grid, "masked"), (view.habits, "Entropy, bits")):
         figure.export(tmp_path / "plot.svg")
         assert key in (tmp_path / "plot.svg").read_text()

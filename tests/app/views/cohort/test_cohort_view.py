@@ -1,11 +1,15 @@
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import Qt
 
+from casescope.cases import Case, Cohort, Report
 from casescope.model_info import ModelInfo, Task
 from casescope.results import ABSTAINED, Answer, CaseSummary
+from casescope.workspace.files import new_scratch_path
 from casescope_app.views.cohort import CohortView
+from tests.core.workspace import samples
 
 SITE = Task(
     "site", ("C50", "C34", "abs_site"), {"C50": "Breast", "C34": "Lung"}, abstains=True, threshold=0.75
@@ -25,7 +29,6 @@ SUMMARIES = [
     answer and CaseSummary("id", 2, {"site": answer, "grade": Answer("G1", 0.7)}) for _, answer in CASES
 ]
 LABELS = [{"site": label} for label, _ in CASES]
-NOTHING = [{}] * len(CASES)
 
 
 @pytest.fixture
@@ -34,11 +37,38 @@ def settle(qtbot):
 
 
 @pytest.fixture
-def view(qtbot, settle):
+def workspace(tmp_path):
+    with ExitStack() as opened:
+
+        def make(info=INFO, summaries=SUMMARIES, labels=LABELS, splits=None):
+            cases = [
+                Case(
+                    str(number),
+                    (Report("1", "", labels=each), Report("2", "")),
+                    splits[number] if splits else "",
+                )
+                for number, each in enumerate(labels)
+            ]
+            review = opened.enter_context(
+                closing(samples.new_review(new_scratch_path(tmp_path), Cohort("c", tuple(cases))))
+            )
+            review.set_model(info)
+            review.add_summaries(
+                replace(each, case_id=str(number), report_count=2)
+                for number, each in enumerate(summaries)
+                if each
+            )
+            return review
+
+        yield make
+
+
+@pytest.fixture
+def view(qtbot, settle, workspace):
     widget = CohortView()
     qtbot.addWidget(widget)
     widget.resize(1050, 640)
-    widget.set_data(INFO, SUMMARIES, LABELS, NOTHING)
+    widget.set_workspace(workspace())
     widget.show()
     settle(widget)
     yield widget
@@ -67,9 +97,9 @@ def test_it_shows_scores_and_says_what_was_left_out(view):
     assert "Abstained" in view.notes.text()
 
 
-def test_one_split_is_scored_alone_and_training_cases_are_pointed_out(view, settle):
+def test_one_split_is_scored_alone_and_training_cases_are_pointed_out(view, settle, workspace):
     assert not view.split_box.isVisible()
-    view.set_data(INFO, SUMMARIES, LABELS, NOTHING, ["train"] * 3 + ["test"] * 3 + ["val"])
+    view.set_workspace(workspace(splits=["train"] * 3 + ["test"] * 3 + ["val"]))
     settle(view)
     assert "marked for training" in view.notes.text()
     view.split_box.setCurrentText("Split: test")
@@ -110,9 +140,11 @@ def test_the_threshold_follows_target_number_model_and_drag(qtbot, view, click):
     assert panel.threshold_box.value() == 95
 
 
-def test_reviewed_values_replace_labels_and_updates_are_not_lost(view, settle):
+def test_reviewed_values_replace_labels_and_updates_are_not_lost(view, settle, workspace):
+    view.set_workspace(review := workspace())
     view.mode_box.setCurrentIndex(1)
-    view.set_data(INFO, SUMMARIES, LABELS, [{"site": "C34"}, *NOTHING[1:]])
+    review.correct(0, "site", "C34")
+    view.set_workspace(review)
     settle(view)
     assert view.evaluation.with_context.accuracy.value == 0
     assert "No threshold reaches 97%" in view.scores.coverage.outcome.text()
@@ -147,11 +179,11 @@ def test_bars_count_codes_and_confidence_and_lead_to_cases(qtbot, view, settle, 
     assert list(chosen.args[0]) == [3]
 
 
-def test_rare_codes_fold_together_until_all_are_asked_for(view, settle, click):
+def test_rare_codes_fold_together_until_all_are_asked_for(view, settle, click, workspace):
     codes = [f"C{number:02}" for number in range(30)]
     info = replace(INFO, tasks=(Task("site", tuple(codes)),), encoder=None)
     summaries = [CaseSummary(code, 1, {"site": Answer(code, 0.9)}) for code in codes]
-    view.set_data(info, summaries, [{"site": code} for code in codes], [{}] * 30)
+    view.set_workspace(workspace(info, summaries, [{"site": code} for code in codes]))
     settle(view)
     confusion = view.scores.confusion
     assert click(confusion, confusion.cell_rect(12, 12))[0] == list(range(12, 30))
@@ -160,20 +192,20 @@ def test_rare_codes_fold_together_until_all_are_asked_for(view, settle, click):
     assert not view.scores.fixed_button.isVisible()
 
 
-def test_old_figures_go_at_once_and_a_hidden_tab_scores_nothing(view, settle):
+def test_old_figures_go_at_once_and_a_hidden_tab_scores_nothing(view, settle, workspace):
     view.hide()
-    view.set_data(INFO, [None] * 7, LABELS, NOTHING)
+    view.set_workspace(workspace(summaries=[]))
     assert view.evaluation is None
     assert not view.is_busy()
     view.show()
     settle(view)
     assert view.message.isVisible()
-    view.set_data(None, [], [], [])
+    view.set_workspace(None)
     assert view.task_box.count() == 0
 
 
-def test_a_failure_shows_in_the_tab(view, settle):
+def test_a_failure_shows_in_the_tab(view, settle, workspace):
     broken = CaseSummary("id", 1, {"site": Answer("C50", float("nan"))})
-    view.set_data(INFO, [broken], LABELS[:1], NOTHING[:1])
+    view.set_workspace(workspace(summaries=[broken]))
     settle(view)
     assert "not a number" in view.message.text()

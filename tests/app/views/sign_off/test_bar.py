@@ -5,10 +5,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QApplication, QLineEdit
 
-from casescope.review.review import Review
+from casescope.workspace.review import Review
 from casescope_app.views.sign_off import SignOffBar
 from casescope_app.widgets.layouts import column, panel
-from tests.core.review import samples
+from tests.core.workspace import samples
 
 Key = Qt.Key
 
@@ -59,7 +59,7 @@ def test_it_shows_the_state_and_what_is_wrong(bar, review):
     assert bar.details_label.text() == "Histology → 8520 · “<b>look” · Accept to sign off"
     assert bar.warnings.text() == "Subsite C34.1 is outside site C50."
     review.accept(0)
-    review.put_case(samples.with_report(review.cases[0]))
+    samples.add_report(review, 0)
     bar.show_case(review, 0)
     assert bar.state_label.text() == "⚠ In doubt"
     assert bar.warnings.text().startswith("A report was added after sign-off.")
@@ -140,7 +140,7 @@ def test_a_comment_starts_from_the_last_one(qtbot, bar, review, press):
     bar.begin_comment()
     with qtbot.waitSignal(bar.comment_entered) as entered:
         press(" second", Key.Key_Enter)
-    assert entered.args == ["first second"]
+    assert entered.args == ["first second", 0]
 
 
 def test_typing_never_lands_on_another_case(bar, review, press):

@@ -4,12 +4,12 @@ from contextlib import closing
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from casescope.cases import Case, Report
-from casescope.review.review import Review
-from casescope_app.views.worklist import Worklist, case_index, text_search
+from casescope.cases import Report
+from casescope.workspace.query import Column
+from casescope.workspace.reports import paste_report
+from casescope_app.views.worklist import Worklist
 from casescope_app.views.worklist import worklist as worklist_module
-from casescope_app.views.worklist.query import Column
-from tests.core.review import samples
+from tests.core.workspace import samples
 
 BREAST, LUNG, COLON = [0, 3, 6, 9], [1, 4, 7, 10], [2, 5, 8, 11]
 LEAST_SURE_FIRST = sorted(range(12), key=samples.SITE_CONFIDENCE.__getitem__)
@@ -32,7 +32,8 @@ def worklist(qtbot, review, monkeypatch):
     widget.set_task("site")
     widget.set_review(review)
     qtbot.waitUntil(lambda: not widget.is_busy)
-    return widget
+    yield widget
+    widget.shutdown()
 
 
 @pytest.fixture
@@ -64,6 +65,7 @@ def click_header(qtbot, worklist, column):
 def test_cells(worklist, review):
     review.correct(1, "site", "C50")
     review.comment(1, "<b>odd")
+    worklist.refresh([1])
     assert cells(worklist, 1) == ["2", "2", "C50 *", "60%", "edited"]
     assert cells(worklist, 3) == ["4", "1", "C50", "45%", "⚠ check"]
     assert cells(worklist, 11)[Column.CONFIDENCE] == "99%"
@@ -89,6 +91,10 @@ def test_cells(worklist, review):
         ("Code", "lobular", []),
         ("Id", "1", [0, 9, 10, 11]),
         ("Text", "8500", []),
+        ("Text", "adeno", sorted(LUNG + COLON)),
+        ("Text", "NOT lung OR", []),
+        ("Text", 'lung* "right lung', LUNG),
+        ("All", "' ; -- %", []),
     ],
 )
 def test_search(qtbot, worklist, shown, scope, text, expected):
@@ -105,7 +111,7 @@ def test_filters_by_state(worklist, review, shown):
     review.correct(2, "histology", "8500")
     review.accept(2)
     review.accept(5)
-    review.put_case(samples.with_report(review.cases[5]))
+    samples.add_report(review, 5)
     review.flag(6)
     review.comment(8, "note")
     worklist.refresh()
@@ -220,13 +226,13 @@ def test_show_only_clears_the_filters_and_has_a_way_back(qtbot, worklist, shown,
     assert (len(shown()), worklist.current) == (12, 4)
 
 
-def test_the_selection_holds_still_while_answers_stream_in(worklist, shown, chosen):
-    review = Review(samples.cohort(300))
+def test_the_selection_holds_still_while_answers_stream_in(worklist, shown, chosen, tmp_path):
+    review = samples.new_review(tmp_path / "many.casescope", samples.cohort(300))
     worklist.set_review(review)
     review.set_model(samples.MODEL)
     worklist.refresh()
     assert cells(worklist, 0)[2:] == ["…", "", ""]
-    summaries = samples.summaries(review.cases)
+    summaries = samples.summaries(review.cases.values())
     worklist.refresh(review.add_summaries(summaries[:100]))
     worklist.restore({"sort_by": "CONFIDENCE"})
     shown()
@@ -242,19 +248,8 @@ def test_the_selection_holds_still_while_answers_stream_in(worklist, shown, chos
 def test_a_pasted_case_is_listed_and_searched(qtbot, worklist, review, shown):
     qtbot.keyClicks(worklist.filters.search, "sarcoma")
     assert shown() == []
-    worklist.refresh([review.put_case(Case("new", (Report("r", "Sarcoma"),)))])
+    worklist.refresh(paste_report(review, "new", Report("", "Sarcoma"))[:1])
     assert shown() == [12]
-
-
-def test_work_done_in_slices_gives_the_same_rows(worklist, review, shown, monkeypatch):
-    monkeypatch.setattr(worklist_module, "_SLICE_SECONDS", -1)
-    monkeypatch.setattr(case_index, "_CASES_PER_STEP", 1)
-    monkeypatch.setattr(text_search, "_CASES_PER_STEP", 5)
-    monkeypatch.setattr(text_search, "_KEPT_CHARACTERS", 100)
-    worklist.set_review(review)
-    worklist.restore({"search": "adeno colon", "sort_by": "CONFIDENCE"})
-    assert worklist.count_label.text() == "Searching…"
-    assert shown() == [5, 2, 8, 11]
 
 
 def test_settings_come_back_and_strange_ones_are_ignored(worklist, review, shown):

@@ -1,0 +1,51 @@
+"""What the commands that run a model on a workspace share."""
+
+import argparse
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from casescope.checkpoints.hints import ModelHints
+from casescope.checkpoints.source import ModelSource
+from casescope.errors import InputError, ModelError
+from casescope.scoring.run import code_workspace, describe_refusals
+from casescope.workspace.listing import Trait
+from casescope.workspace.store import Workspace
+from casescope_app.cli.models import model_hints, open_engine
+from casescope_app.cli.terminal import notice, progress_bar
+
+if TYPE_CHECKING:
+    from casescope.scoring.engine import Engine
+
+
+def open_own_engine(workspace: Workspace, args: argparse.Namespace) -> tuple["Engine", ModelSource]:
+    """The model that coded the workspace. `--model` only says where it has moved to."""
+    hints, source = model_hints(args), workspace.model_source
+    if args.model:
+        source = ModelSource(args.model, hints)
+    elif hints != ModelHints():
+        source = replace(source, hints=hints)
+    remedy = f"Give the model that coded {args.workspace} with --model."
+    if not source.file.exists():
+        raise ModelError(f"There is no model at {source.file}. {remedy}")
+    engine = open_engine(args, source)
+    if workspace.model is not None and engine.info.digest != workspace.model.digest:
+        raise ModelError(
+            f"{source.path or 'The default model'} is not the model that made these codes. {remedy}"
+        )
+    return engine, source
+
+
+def code_waiting_cases(workspace: Workspace, engine: "Engine", source: ModelSource) -> None:
+    """The same command goes on where an interrupted one stopped."""
+    workspace.codes = engine.codes
+    workspace.set_model(engine.info, source)
+    waiting, coded = len(workspace.indices(Trait.WAITING)), 0
+    with progress_bar("Coding", "cases") as progress:
+        for indices in code_workspace(engine, workspace):
+            progress(coded := coded + len(indices), waiting)
+    if refusals := describe_refusals(workspace):
+        if not workspace.summaries:
+            raise InputError(refusals)
+        notice(f"{refusals} The worklist's filter “{Trait.REFUSED}” lists them.")
+    path = workspace.database.path
+    notice(f"Coded {coded:,} of {len(workspace.cases):,} cases. Review them with `casescope {path}`.")

@@ -1,1 +1,0 @@
-"""Reviewing a cohort: code lists, checks, decisions, the workspace that keeps them, and exports."""

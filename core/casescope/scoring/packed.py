@@ -1,0 +1,63 @@
+"""The fast path of either encoder. It agrees with the plain forward pass to within rounding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from casescope.arrays import Ints
+from casescope.nets.cnn import Cnn
+from casescope.nets.hisan import Hisan
+from casescope.scoring.packed_cnn import PackedCnn
+from casescope.scoring.packed_hisan import PackedHisan
+from casescope.scoring.packing import mean_vectors
+
+_CPU_BATCH_WORDS = 50_000
+_GPU_BATCH_WORDS = 1_000_000
+# A generous figure for the working memory that a word needs, for each number in a report's embedding.
+_BYTES_PER_WORD_AND_FEATURE = 32
+
+
+class PackedEncoder:
+    """It remembers results of the encoder's first layer, so make a new one when the weights change."""
+
+    def __init__(self, net: Cnn | Hisan) -> None:
+        self._net = net
+        self._packed = PackedCnn(net) if isinstance(net, Cnn) else PackedHisan(net)
+        self.batch_words = _batch_words(net)
+
+    @torch.no_grad()
+    def __call__(self, reports: Sequence[Ints]) -> Tensor:
+        """Each report's word ids -> [report, size]."""
+        return self._encode([ids[: self._net.max_words] for ids in reports])
+
+    def _encode(self, reports: list[Ints]) -> Tensor:
+        if len(reports) == 1:
+            return self._encode_at_once(reports)
+        words = sum(map(len, reports))
+        if words <= 2 * self.batch_words and self._fits_table(reports, words):
+            try:
+                return self._encode_at_once(reports)
+            except torch.OutOfMemoryError:
+                self.batch_words = words // 4
+        half = len(reports) // 2
+        return torch.cat([self._encode(reports[:half]), self._encode(reports[half:])])
+
+    def _fits_table(self, reports: list[Ints], words: int) -> bool:
+        capacity = self._packed.table.capacity
+        return words < capacity or int(np.count_nonzero(np.bincount(np.concatenate(reports)))) < capacity
+
+    def _encode_at_once(self, reports: list[Ints]) -> Tensor:
+        pooled = self._packed.pool(reports)
+        if self._net.boe_dense is None:
+            return pooled
+        return self._net.join_bag(pooled, mean_vectors(self._net.embedding.weight, reports))
+
+
+def _batch_words(net: Cnn | Hisan) -> int:
+    device = net.embedding.weight.device
+    if device.type != "cuda":
+        return _CPU_BATCH_WORDS
+    free, _ = torch.cuda.mem_get_info(device)
+    return min(_GPU_BATCH_WORDS, free // 4 // (_BYTES_PER_WORD_AND_FEATURE * net.size))

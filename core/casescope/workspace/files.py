@@ -1,0 +1,179 @@
+"""A workspace's file: creating, opening, copying and discarding it."""
+
+import secrets
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import date
+from itertools import count, zip_longest
+from pathlib import Path
+from typing import Self
+
+from casescope.cases import Case
+from casescope.errors import WorkspaceError
+from casescope.output import WORKSPACE_SUFFIX
+from casescope.progress import Progress, no_progress
+from casescope.readers.imported import Import
+from casescope.readers.options import ReadOptions
+from casescope.workspace import schema
+from casescope.workspace.batches import add_batch
+from casescope.workspace.database import Database
+from casescope.workspace.decisions import fingerprint
+from casescope.workspace.migration import upgrade_version_1
+from casescope.workspace.store import Workspace, put_settings
+
+# A larger file's rows are checked as they are read, so that it opens at once.
+_CHECKED_ON_OPENING_BYTES = 20 * 10**6
+
+
+class WorkspaceFile(Workspace):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self._adopt(database)
+
+    @classmethod
+    def open(cls, path: Path, progress: Progress = no_progress, *, read_only: bool = False) -> Self:
+        """No model is needed. After a NotWritableError, `read_only` will still work, and changes nothing."""
+        with ExitStack() as on_failure:
+            database = on_failure.enter_context(closing(Database(path, read_only=read_only)))
+            if database.claim() == 1:
+                with database.changing_a_copy() if read_only else ExitStack():
+                    upgrade_version_1(database, progress)
+            elif path.stat().st_size < _CHECKED_ON_OPENING_BYTES:
+                database.check_whole()
+            workspace = cls(database)
+            on_failure.pop_all()
+        return workspace
+
+    @classmethod
+    def create(
+        cls,
+        path: Path,
+        imported: Import,
+        source: Path | None = None,
+        options: ReadOptions | None = None,
+        progress: Progress = no_progress,
+        *,
+        scratch: bool = False,
+        replace: bool = True,
+    ) -> Self:
+        """For its owner alone. A `scratch` one is deleted on closing, unless something was decided or added.
+
+        With `replace`, it takes the place of a workspace that has no history.
+        """
+        with _claimed(path, replace) as database, database.writing_at_length("created"):
+            with database.writing():
+                tables = (
+                    "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY sql LIKE 'CREATE TABLE%'"
+                )
+                for (table,) in database.execute(tables).fetchall():
+                    database.execute(f'DROP TABLE IF EXISTS "{table}"')
+                for statement in (*schema.SINCE_VERSION_1, *schema.SINCE_VERSION_2):
+                    database.execute(statement)
+                settings = {
+                    "name": imported.name,
+                    "place": {},
+                    "scratch": scratch,
+                    "identity": secrets.token_hex(8),
+                }
+                put_settings(database, **settings)
+            add_batch(Workspace(database), imported, source, options, progress)
+        return cls(database)
+
+    def holds(self, imported: Import) -> bool:
+        """Exactly these cases, with these labels."""
+        return all(_is_same(*pair) for pair in zip_longest(self.cases.values(), imported.cases))
+
+    def save_as(self, path: Path, progress: Progress = no_progress) -> None:
+        """Copy everything to `path` and go on there. This works even if the open file has been deleted."""
+        own = self.database.path
+        if own.exists() and path.exists() and path.samefile(own):
+            with self.database.writing():
+                self.put_settings(scratch=False)
+        else:
+            with _claimed(path, replace=True) as copy:
+                self.database.copy_to(copy, progress)
+                with copy.writing():
+                    put_settings(copy, scratch=False, place=self.place)
+            release, self.database = self._release, copy
+            release()
+            self._adopt(copy)
+        self.is_scratch = False
+
+    def close(self) -> None:
+        self._release()
+
+    def _adopt(self, database: Database) -> None:
+        database.remember_identity()
+        # Also when it is dropped or the program ends: a cohort that was only looked at must not stay on disk.
+        self._release = weakref.finalize(self, _release, database)
+
+
+def new_scratch_path(folder: Path) -> Path:
+    """An empty file that nobody else has taken, named by the day."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for number in count(1):
+            path = folder / f"review-{date.today()}-{number}{WORKSPACE_SUFFIX}"
+            with suppress(FileExistsError):
+                path.touch(mode=0o600, exist_ok=False)
+                break
+    except OSError as error:
+        raise WorkspaceError(
+            f"Cannot create {error.filename}: {error.strerror}. CaseScope keeps the open cases there."
+        ) from error
+    return path
+
+
+def discard_leftovers(folder: Path) -> None:
+    """Delete the scratch workspaces of a program that was killed. One that is in use is locked, and stays."""
+    for path in folder.glob(f"*{WORKSPACE_SUFFIX}"):
+        with suppress(WorkspaceError, OSError), closing(Database(path)) as database:
+            database.claim(may_be_empty=True)
+            _release(database)
+
+
+def _release(database: Database) -> None:
+    is_scratch = False
+    with suppress(WorkspaceError), database.reading():
+        is_empty = not database.value("SELECT count(*) FROM sqlite_master")
+        query = """SELECT value = 'true' AND NOT EXISTS (SELECT * FROM history)
+            FROM settings WHERE name = 'scratch'"""
+        is_scratch = (
+            not database.read_only and database.is_at_its_path() and (is_empty or database.value(query))
+        )
+    database.close()
+    if is_scratch:
+        with suppress(OSError):
+            database.path.unlink()
+
+
+@contextmanager
+def _claimed(path: Path, replace: bool) -> Iterator[Database]:
+    """The file at `path`, locked. It is made in place, so of two programs that create it only one gets it."""
+    try:
+        if not path.exists():
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise WorkspaceError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    with ExitStack() as on_failure:
+        database = on_failure.enter_context(closing(Database(path)))
+        # A file that cannot be read as a workspace is not replaced either: it may be a damaged one.
+        version = database.claim(may_be_empty=True)
+        if version and not replace:
+            raise WorkspaceError(f"Another program has just created {path}. Try again.")
+        on_failure.callback(_release, database)
+        with database.reading():
+            if version and database.value("SELECT EXISTS (SELECT * FROM history)"):
+                raise WorkspaceError(
+                    f"{path} holds a reviewer's work, which CaseScope never overwrites. Choose another "
+                    "name, or add reports to it with `casescope add`."
+                )
+        yield database
+        on_failure.pop_all()
+
+
+def _is_same(stored: Case | None, read: Case | None) -> bool:
+    if stored is None or read is None or (stored.id, fingerprint(stored)) != (read.id, fingerprint(read)):
+        return False
+    return all(stored.labels.get(task, label) == label for task, label in read.labels.items())

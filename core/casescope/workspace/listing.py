@@ -1,0 +1,197 @@
+"""What the worklist sorts and filters by, stored as blocks of numpy records.
+
+SQLite takes seconds to sort a million rows, and an index for each task would slow every write. A column of
+these blocks is read in milliseconds. They change in the same transaction as what they repeat.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casescope.arrays import Bools
+from casescope.model_info import REPORTABLE_TASK, ModelInfo
+from casescope.oncology.spelling import contradicts
+from casescope.results import ABSTAINED, NOT_APPLICABLE, NOT_REPORTABLE, Answer, CaseSummary
+from casescope.workspace.database import Database
+from casescope.workspace.decisions import CaseHead, CaseStatus, State
+
+Records = NDArray[Any]
+
+
+class Trait(StrEnum):
+    """Something that is true of a case, in any of its tasks. Files store the order: add new ones last."""
+
+    UNREVIEWED = "Unreviewed"
+    SIGNED_OFF = "Signed off"
+    CORRECTED = "Corrected"
+    FLAGGED = "Flagged"
+    IN_DOUBT = "In doubt"
+    COMMENTED = "Has a comment"
+    ABSTAINED = "Abstained"
+    REPORTABLE = "Reportable"
+    NOT_REPORTABLE = "Not reportable"
+    SECOND_OPINION = "Text names another code"
+    CHANGED_BY_CONTEXT = "Changed by context"
+    DIFFERS_FROM_LABEL = "Differs from its label"
+    FAILS_A_CHECK = "Fails a check"
+    REFUSED = "Could not be coded"
+    WAITING = "Not coded yet"
+
+
+@dataclass(frozen=True, slots=True)
+class CaseRow:
+    """All that is known of a case but its reports."""
+
+    head: CaseHead
+    summary: CaseSummary | None
+    status: CaseStatus
+    labels: Mapping[str, str]
+
+    def differing_from_label(self, model: ModelInfo | None) -> list[str]:
+        if model is None or self.summary is None:
+            return []
+        answers = self.summary.answers
+        return [
+            task.name
+            for task in model.tasks
+            if task.name in answers and contradicts(task, answers[task.name], self.labels.get(task.name))
+        ]
+
+
+_BLOCK = 1024
+_BITS = {trait: 1 << number for number, trait in enumerate(Trait)}
+_RANKS = {state: rank for rank, state in enumerate(State)}
+_ANY_MODEL, _NO_MODEL = "", "none"
+# What a block holds until a case is written to it.
+_NO_CASE = np.zeros((), dtype="<u2")
+_UNTOUCHED = np.array(
+    (_RANKS[State.UNREVIEWED], _BITS[Trait.UNREVIEWED] | _BITS[Trait.WAITING]),
+    dtype=[("state", "u1"), ("traits", "<u4")],
+)
+_UNANSWERED = np.array(
+    (0, 0, np.nan), dtype=[("standing", "<u4"), ("suggested", "<u4"), ("confidence", "<f4")]
+)
+
+
+class Listing:
+    """Use it inside one of the database's blocks. Its arrays are by case index, and equally long."""
+
+    def __init__(self, database: Database, model: ModelInfo | None) -> None:
+        self._database, self._model = database, model
+        self._digest = model.digest if model else _NO_MODEL
+        self.tasks = [task.name for task in model.tasks] if model else []
+
+    def report_counts(self) -> Records:
+        """0 where there is no case."""
+        return self._read(_ANY_MODEL, 0, _NO_CASE)
+
+    def state_ranks(self) -> Records:
+        return self._read(self._digest, 0, _UNTOUCHED)["state"]
+
+    def having(self, *traits: Trait) -> Bools:
+        """Any of these."""
+        bits = self._read(self._digest, 0, _UNTOUCHED)["traits"] & sum(map(_BITS.__getitem__, traits))
+        found: Bools = (bits != 0) & (self.report_counts() > 0)
+        return found
+
+    def answers(self, task: str) -> Records:
+        """`standing` and `suggested`, as numbers in `codes`, and `confidence`."""
+        return self._read(self._digest, 1 + self.tasks.index(task) if task in self.tasks else -1, _UNANSWERED)
+
+    def codes(self, task: str) -> dict[int, str]:
+        rows = self._database.get("codes", "WHERE task = CAST(? AS TEXT)", _bytes(task))
+        return {number: label for number, _, label in rows}
+
+    def set_report_counts(self, counts: Mapping[int, int]) -> None:
+        self._write(_ANY_MODEL, 0, _NO_CASE, list(counts), list(counts.values()))
+
+    def forget_answers(self, indices: Sequence[int], models: Iterable[ModelInfo]) -> None:
+        for digest, tasks in [(_NO_MODEL, 0), *((model.digest, len(model.tasks)) for model in models)]:
+            for part in range(1 + tasks):
+                blank = _UNANSWERED if part else _UNTOUCHED
+                self._write(digest, part, blank, indices, [blank.item()] * len(indices))
+
+    def update(self, rows: Sequence[CaseRow]) -> None:
+        indices = [row.head.index for row in rows]
+        facts = [(_RANKS[row.status.state], self._traits(row)) for row in rows]
+        self._write(self._digest, 0, _UNTOUCHED, indices, facts)
+        for part, task in enumerate(self.tasks, start=1):
+            answers = [row.summary.answers.get(task) if row.summary else None for row in rows]
+            standing = [row.status.values.get(task, "") for row in rows]
+            suggested = [answer.label if answer and not answer.flag else "" for answer in answers]
+            numbers = {label: self._number(task, label) for label in sorted({*standing, *suggested})}
+            records = zip(
+                map(numbers.get, standing),
+                map(numbers.get, suggested),
+                map(_confidence, answers),
+                strict=True,
+            )
+            self._write(self._digest, part, _UNANSWERED, indices, list(records))
+
+    def _traits(self, row: CaseRow) -> int:
+        summary, status, decision = row.summary, row.status, row.status.decision
+        traits = {
+            Trait.UNREVIEWED: decision.sign_off is None,
+            Trait.SIGNED_OFF: status.state.is_signed_off,
+            Trait.CORRECTED: decision.corrections and status.state != State.ACCEPTED,
+            Trait.FLAGGED: decision.flagged,
+            Trait.IN_DOUBT: status.doubts,
+            Trait.COMMENTED: decision.comment,
+            Trait.ABSTAINED: summary and any(answer.flag == ABSTAINED for answer in summary.answers.values()),
+            Trait.REPORTABLE: status.values.get(REPORTABLE_TASK) == "yes",
+            Trait.NOT_REPORTABLE: status.values.get(REPORTABLE_TASK) == "no",
+            Trait.SECOND_OPINION: summary and summary.has_second_opinion,
+            Trait.CHANGED_BY_CONTEXT: summary and any(map(summary.changed_by_context, summary.answers)),
+            Trait.DIFFERS_FROM_LABEL: row.labels and row.differing_from_label(self._model),
+            Trait.FAILS_A_CHECK: status.failed_checks,
+            Trait.REFUSED: status.refusal,
+            Trait.WAITING: not (summary or status.refusal),
+        }
+        return sum(_BITS[trait] for trait, applies in traits.items() if applies)
+
+    def _number(self, task: str, label: str) -> int:
+        if not label:
+            return 0
+        query = "SELECT number FROM codes WHERE task = CAST(? AS TEXT) AND label = CAST(? AS TEXT)"
+        number: int | None = self._database.value(query, _bytes(task), _bytes(label))
+        if number is None:
+            number = 1 + (self._database.value("SELECT max(number) FROM codes") or 0)
+            self._database.put("codes", [(number, task, label)])
+        return number
+
+    def _read(self, model: str, part: int, blank: Records) -> Records:
+        last = self._database.value("SELECT max(block) FROM listing WHERE model = ? AND part = 0", _ANY_MODEL)
+        records = np.full((0 if last is None else last + 1, _BLOCK), blank)
+        for _, _, block, facts in self._database.scan("listing", "WHERE model = ? AND part = ?", model, part):
+            records[block] = np.frombuffer(facts, blank.dtype)
+        return records.ravel()
+
+    def _write(
+        self, model: str, part: int, blank: Records, indices: Sequence[int], values: list[Any]
+    ) -> None:
+        blocks, places = np.divmod(np.array(indices, dtype=np.int64), _BLOCK)
+        records = np.array(values, dtype=blank.dtype)
+        for block in set(blocks.tolist()):
+            stored = self._database.get(
+                "listing", "WHERE model = ? AND part = ? AND block = ?", model, part, block
+            )
+            before = stored[0][-1] if stored else np.full(_BLOCK, blank).tobytes()
+            facts = np.frombuffer(before, blank.dtype).copy()
+            facts[places[blocks == block]] = records[blocks == block]
+            if (after := facts.tobytes()) != before:
+                self._database.put("listing", [(model, part, block, after)])
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _confidence(answer: Answer | None) -> float:
+    """A withheld answer is the least sure of all, but a task that does not apply needs nobody's look."""
+    if answer is None or answer.flag in (NOT_APPLICABLE, NOT_REPORTABLE):
+        return np.nan
+    return 0.0 if answer.flag else answer.probability

@@ -1,0 +1,60 @@
+"""Bringing a workspace of an earlier format up to date, in one transaction."""
+
+import json
+import secrets
+from dataclasses import replace
+
+from casescope.cases import Case, Origin
+from casescope.progress import Progress
+from casescope.readers.dates import parse_date
+from casescope.workspace import rows, schema
+from casescope.workspace.database import Database
+from casescope.workspace.reports import Change, write_changes
+from casescope.workspace.store import Batch, StoredReport, Workspace, pages
+
+_NO_ORDERING, _NO_CELLS = '[false,"",[],null]', "[]"
+
+
+def upgrade_version_1(database: Database, progress: Progress) -> None:
+    """Settings, models, answers, decisions and the history stay as they are. Its import becomes batch 1."""
+    with database.writing_at_length("upgraded"), database.writing(), database.reading():
+        for table in ("cases", "reports"):
+            database.execute(f"ALTER TABLE {table} RENAME TO earlier_{table}")
+        for statement in schema.SINCE_VERSION_2:
+            database.execute(statement)
+        workspace = Workspace(database)
+        imported = database.value("SELECT count(input_row) FROM earlier_reports")
+        batch = Batch(1, workspace.name, reports=imported, notices=workspace.setting("notices"))
+        database.put("batches", [(batch.number, rows.to_json(batch))])
+        workspace.put_settings(last_batch=batch.number, identity=secrets.token_hex(8))
+
+        count = database.value("SELECT count(*) FROM earlier_cases")
+        for page in pages(range(count)):
+            progress(page[0], count)
+            if write_changes(workspace, [_read_case(database, index) for index in page]) != page:
+                raise database.damaged()
+        current = workspace.model
+        for _, info, _ in database.get("models"):
+            workspace.model = rows.read_model(info)
+            workspace.relist(range(count))
+        if current is None:
+            workspace.relist(list(workspace.decisions))
+        for table in ("cases", "reports"):
+            database.execute(f"DROP TABLE earlier_{table}")
+        database.check_whole()
+
+
+def _read_case(database: Database, index: int) -> Change:
+    [(_, case_id, split, patient, tumour)] = database.get("earlier_cases", "WHERE case_index = ?", index)
+    reports = []
+    for row in database.get("earlier_reports", "WHERE case_index = ? ORDER BY position", index):
+        _, _, report_id, text, date, title, labels, input_row, *stored = row
+        details = report_id, date, title, labels, input_row, _NO_ORDERING, _NO_CELLS
+        reports.append(rows.read_report(details, (None, text, *stored), json.loads(labels)))
+    if not reports:
+        raise database.damaged()
+    dates = [report.date for report in reports if report.date]
+    if dates == sorted(dates):  # Else something other than the dates ordered the case, and still must.
+        reports = [replace(each, origin=Origin(when=parse_date(each.date, False) or ())) for each in reports]
+    case = Case(case_id, tuple(reports), split, patient, tumour)
+    return Change(None, case, [StoredReport(None, None if each.row is None else 1, each) for each in reports])

@@ -1,0 +1,159 @@
+"""Finding and ordering the cases of a worklist."""
+
+import re
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+
+import numpy as np
+
+from casescope.arrays import Bools, Ints
+from casescope.workspace import search
+from casescope.workspace.listing import Listing, Records, Trait
+from casescope.workspace.store import Workspace
+
+
+class Column(IntEnum):
+    ID = 0
+    REPORTS = 1
+    CODE = 2
+    CONFIDENCE = 3
+    STATE = 4
+
+
+class Scope(StrEnum):
+    """Where a search looks."""
+
+    ALL = "All"
+    ID = "Id"
+    CODE = "Code"
+    TEXT = "Text"
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    task: str = ""
+    search: str = field(default="", repr=False)
+    scope: Scope = Scope.ALL
+    trait: Trait | None = None
+    confidence: tuple[float, float] | None = None
+    """A half-open range of the task's probability."""
+    batch: int | None = None
+    only: Ints | None = None
+    """The indices of the cases to choose among; None for all."""
+    also: int | None = None
+    """A case to list whether it matches or not."""
+    sort_by: Column | None = None
+    """None keeps the order of arrival."""
+    descending: bool = False
+
+    @property
+    def terms(self) -> list[str]:
+        """The words and "quoted phrases" that a case must all match, with their case folded."""
+        found = re.findall(r'"([^"]*)"?|(\S+)', self.search.lower())
+        return [term for phrase, word in found if (term := " ".join(phrase.split()) or word)]
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    rows: Ints
+    """Case indices. Ties keep the order of arrival, and missing values come last."""
+    matching: int
+    total: int
+    signed_off: int
+
+
+def find_cases(workspace: Workspace, query: Query) -> Found:
+    with workspace.database.reading():
+        listing = workspace.listing
+        exists = listing.report_counts() > 0
+        keep = exists & _filtered(workspace, query, len(exists))
+        matching = int(keep.sum())
+        if query.also is not None and query.also < len(keep):
+            keep[query.also] = exists[query.also]
+        signed_off = int(listing.having(Trait.SIGNED_OFF).sum())
+        if query.sort_by == Column.ID:
+            ordered = search.in_order_of_id(workspace.database)[:: -1 if query.descending else 1]
+            return Found(ordered[keep[ordered]], matching, int(exists.sum()), signed_off)
+        keys = None if query.sort_by is None else _sort_keys(listing, query.sort_by, query.task)
+    rows = np.flatnonzero(keep)
+    return Found(
+        rows if keys is None else _sorted(rows, keys[rows], query.descending),
+        matching,
+        int(exists.sum()),
+        signed_off,
+    )
+
+
+def first_to_review(workspace: Workspace, rows: Ints) -> int | None:
+    """The first of these cases that is neither signed off nor flagged."""
+    with workspace.database.reading():
+        is_open = ~workspace.listing.having(Trait.SIGNED_OFF, Trait.FLAGGED)[rows]
+    return int(rows[is_open.argmax()]) if is_open.any() else None
+
+
+def _filtered(workspace: Workspace, query: Query, size: int) -> Bools:
+    listing, keep = workspace.listing, np.ones(size, dtype=bool)
+    if query.only is not None:
+        keep &= _among(query.only, size)
+    if query.batch is not None:
+        keep &= _among(workspace.cases_of_batch(query.batch), size)
+    if query.trait is not None:
+        keep &= listing.having(query.trait)
+    if query.confidence is not None:
+        confidence, (low, high) = (
+            listing.answers(query.task)["confidence"],
+            np.array(query.confidence, dtype=np.float32),
+        )
+        keep &= (low <= confidence) & (confidence < high)
+    for term in query.terms:
+        keep &= _holding(workspace, term, query.scope, size)
+    return keep
+
+
+def _holding(workspace: Workspace, term: str, scope: Scope, size: int) -> Bools:
+    found, folded = np.zeros(size, dtype=bool), term.casefold()
+    if scope in (Scope.ALL, Scope.ID):
+        found[search.with_id_holding(workspace.database, folded)] = True
+    if scope in (Scope.ALL, Scope.TEXT):
+        found[search.with_words(workspace.database, term)] = True
+    listing = workspace.listing
+    for task in listing.tasks if scope in (Scope.ALL, Scope.CODE) else ():
+        codes = listing.codes(task)
+        is_hit = np.zeros(1 + max(codes, default=0), dtype=bool)
+        for number, label in codes.items():
+            is_code = label.casefold().replace(".", "").startswith(folded.replace(".", "") or folded)
+            is_hit[number] = is_code or folded in workspace.label_name(task, label).casefold()
+        if is_hit.any():
+            answers = listing.answers(task)
+            found |= is_hit[answers["standing"]] | is_hit[answers["suggested"]]
+    return found
+
+
+def _among(indices: Ints, size: int) -> Bools:
+    chosen = np.zeros(size, dtype=bool)
+    chosen[indices[indices < size]] = True
+    return chosen
+
+
+def _sort_keys(listing: Listing, column: Column, task: str) -> Records:
+    if column == Column.REPORTS:
+        return listing.report_counts()
+    if column == Column.STATE:
+        return listing.state_ranks()
+    answers = listing.answers(task)
+    if column == Column.CONFIDENCE:
+        return answers["confidence"]
+    codes = listing.codes(task)
+    ranks = np.full(1 + max(codes, default=0), np.nan, dtype=np.float32)
+    ranks[sorted(codes, key=codes.__getitem__)] = np.arange(len(codes))
+    keys: Records = ranks[answers["standing"]]
+    return keys
+
+
+def _sorted(rows: Ints, keys: Records, descending: bool) -> Ints:
+    """By keys that are never negative. A plain sort of each key's bits above its row beats a stable one."""
+    values = keys.astype(np.float32)
+    bits = values.view(np.uint32).astype(np.int64)
+    ranks = np.where(np.isnan(values), 2**31 - 1, 2**31 - 2 - bits if descending else bits)
+    ordered: Ints = np.sort(ranks << 32 | rows) & (2**32 - 1)
+    return ordered

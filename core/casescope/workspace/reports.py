@@ -1,0 +1,120 @@
+"""Changing which reports a case has. Imports, pasted reports and the migration all write through here."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from itertools import count
+
+from casescope.cases import Case, Origin, Report
+from casescope.errors import InputError
+from casescope.readers.dates import parse_date
+from casescope.readers.ordering import by_date, by_number
+from casescope.workspace import rows, search
+from casescope.workspace.store import StoredReport, Workspace
+
+
+@dataclass(frozen=True)
+class Change:
+    """A case as it is to be."""
+
+    index: int | None
+    """None for a new case."""
+    case: Case
+    """Its id and the like. For a case that is stored, this is the stored one."""
+    reports: Sequence[StoredReport]
+    """With none, the case is removed."""
+
+
+def in_order(reports: Sequence[StoredReport]) -> list[StoredReport]:
+    """As one input with all of them would have them. Under the forward mask, order changes the answers."""
+    return by_date(
+        by_number(reports, lambda each: each.report.origin.number), lambda each: each.report.origin.when
+    )
+
+
+def unused_id(taken: set[str], name: str) -> str:
+    return next(
+        each for number in count(1) if (each := f"{name} ({number})" if number > 1 else name) not in taken
+    )
+
+
+def write_changes(workspace: Workspace, changes: Sequence[Change]) -> list[int]:
+    """Inside a `writing` block. What any model said of the cases is dropped; their decisions stay."""
+    database = workspace.database
+    indices = count(workspace.setting("next_case") or 0)
+    numbers = count(workspace.setting("next_report") or 0)
+    stored = [(change.index, change.case) for change in changes if change.index is not None]
+    search.unindex_cases(database, stored)
+    written: list[tuple[int, Case]] = []
+    counts: dict[int, int] = {}
+    report_rows: list[rows.Row] = []
+    content_rows: list[rows.Row] = []
+    for change in changes:
+        index = next(indices) if change.index is None else change.index
+        if change.index is not None:
+            _clear(workspace, index, kept={each.number for each in change.reports})
+        counts[index] = len(change.reports)
+        for position, each in enumerate(change.reports):
+            number = next(numbers) if each.number is None else each.number
+            report_rows.append(rows.report_row(number, index, position, each.batch, each.report))
+            if each.number is None:
+                content_rows.append(rows.content_row(number, each.report))
+        if change.reports:
+            written.append(
+                (index, replace(change.case, reports=tuple(each.report for each in change.reports)))
+            )
+    database.put("reports", report_rows)
+    database.put("contents", content_rows)
+    database.put("cases", (astuple(rows.head_of(*each)) for each in written))
+    search.index_cases(database, written)
+    workspace.put_settings(next_case=next(indices), next_report=next(numbers))
+    workspace.revision += 1
+    workspace.listing.set_report_counts(counts)
+    if stored:
+        changed = [index for index, _ in stored]
+        workspace.listing.forget_answers(changed, (rows.read_model(row[1]) for row in database.get("models")))
+        workspace.relist(changed)
+    return list(counts)
+
+
+def paste_report(workspace: Workspace, case_id: str, report: Report) -> tuple[int, int]:
+    """Into the case with this id, or else a new one. Returns the case's index and the report's position."""
+    index = workspace.find(case_id)
+    earlier = [] if index is None else workspace.stored_reports(index)
+    if earlier and earlier[0].report.embedding is not None:
+        raise InputError(f"Case {case_id} holds report embeddings, so text cannot be added to it.")
+    taken = {each.report.id for each in earlier}
+    report_id = unused_id(taken, f"pasted-{len(earlier) + 1}" if earlier else f"{case_id}-1")
+    origin = Origin(when=parse_date(report.date, day_first=False) or ())
+    pasted = StoredReport(None, None, replace(report, id=report_id, row=None, origin=origin))
+    reports = in_order([*earlier, pasted])
+    case = Case(case_id, (pasted.report,)) if index is None else workspace.cases[index]
+    position = next(at for at, each in enumerate(reports) if each is pasted)
+    return _change_by_hand(workspace, Change(index, case, reports), len(earlier)), position
+
+
+def remove_pasted_report(workspace: Workspace, index: int, position: int) -> None:
+    reports = workspace.stored_reports(index)
+    if reports[position].batch is not None or len(reports) == 1:
+        raise InputError("Only a pasted report can be removed, and not a case's only one.")
+    kept = reports[:position] + reports[position + 1 :]
+    _change_by_hand(workspace, Change(index, workspace.cases[index], kept), len(reports))
+
+
+def _change_by_hand(workspace: Workspace, change: Change, before: int) -> int:
+    event = workspace.event(
+        change.case.id, "change reports", "reports", str(before), str(len(change.reports))
+    )
+    with workspace.database.writing():
+        [index] = write_changes(workspace, [change])
+        workspace.record([event])
+    workspace.is_scratch = False
+    return index
+
+
+def _clear(workspace: Workspace, index: int, kept: set[int | None]) -> None:
+    database = workspace.database
+    for (number,) in database.execute("SELECT number FROM reports WHERE case_index = ?", index).fetchall():
+        if number not in kept:
+            database.execute("DELETE FROM contents WHERE number = ?", number)
+    for table in ("reports", "summaries", "refusals", "cases", *(() if kept else ("decisions",))):
+        database.execute(f"DELETE FROM {table} WHERE case_index = ?", index)

@@ -1,0 +1,126 @@
+"""Values to and from the rows of a workspace's tables. Nothing here is pickled."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from casescope.arrays import Floats
+from casescope.cases import Case, Origin, Report, StoredTokens
+from casescope.model_info import ModelInfo, Task
+from casescope.results import Answer, CaseSummary
+from casescope.workspace.decisions import CaseHead, Decision, SignOff, fingerprint
+
+Row = tuple[Any, ...]
+
+_TOKEN_TYPE, _EMBEDDING_TYPE, _HABIT_TYPE = "<i8", "<f8", "<f4"
+_HABITS_PER_HEAD = 4
+
+
+def _plain(value: object) -> object:
+    if is_dataclass(value):
+        return {each.name: getattr(value, each.name) for each in fields(value)}
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"A workspace cannot hold a {type(value).__name__}.")
+
+
+to_json = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
+
+
+def _blob(array: NDArray[Any] | None, dtype: str) -> bytes | None:
+    return None if array is None else np.asarray(array, dtype).tobytes()
+
+
+def head_of(index: int, case: Case) -> CaseHead:
+    key = None if case.key is None else to_json(case.key)
+    return CaseHead(
+        index, case.id, key, case.split, case.patient, case.tumour, len(case.reports), fingerprint(case)
+    )
+
+
+def report_row(number: int, index: int, position: int, batch: int | None, report: Report) -> Row:
+    origin, row = report.origin, None if report.row is None else int(report.row)
+    ordering = to_json([origin.has_id, origin.number, origin.when, origin.other_when])
+    details = report.id, report.date, report.title, to_json(report.labels), row
+    return number, index, position, batch, *details, ordering, to_json(origin.cells)
+
+
+def content_row(number: int, report: Report) -> Row:
+    stored = report.tokens
+    tokens = (
+        (_blob(stored.ids, _TOKEN_TYPE), stored.vocabulary, bool(stored.text_is_decoded))
+        if stored
+        else (None, None, None)
+    )
+    return number, report.text, *tokens, _blob(report.embedding, _EMBEDDING_TYPE)
+
+
+def read_report(row: Row, content: Row, labels: Mapping[str, str]) -> Report:
+    *_, report_id, date, title, _, input_row, ordering, cells = row
+    _, text, ids, vocabulary, is_decoded, embedding = content
+    has_id, number, when, other = json.loads(ordering)
+    origin = Origin(
+        has_id, number, tuple(when), other if other is None else tuple(other), tuple(json.loads(cells))
+    )
+    tokens = None
+    if ids is not None:
+        tokens = StoredTokens(np.frombuffer(ids, _TOKEN_TYPE).copy(), vocabulary, bool(is_decoded))
+    if embedding is not None:
+        wide = np.frombuffer(embedding, _EMBEDDING_TYPE)
+        narrow = wide.astype(np.float32)
+        embedding = narrow if np.array_equal(narrow, wide) else wide.copy()
+    return Report(report_id, text, date, title, labels, input_row, tokens, embedding, origin)
+
+
+def read_model(text: str) -> ModelInfo:
+    info = _known_fields(ModelInfo, json.loads(text))
+    for task in info["tasks"]:
+        task["labels"] = tuple(task["labels"])
+    info["tasks"] = tuple(Task(**_known_fields(Task, task)) for task in info["tasks"])
+    info["notices"] = tuple(info["notices"])
+    return ModelInfo(**info)
+
+
+def _known_fields(kind: type[ModelInfo | Task], stored: dict[str, Any]) -> dict[str, Any]:
+    """A later release may say more of a model without changing the workspace's version."""
+    return {each.name: stored[each.name] for each in fields(kind) if each.name in stored}
+
+
+def summary_row(model: str, index: int, summary: CaseSummary) -> Row:
+    answers = {
+        task: (answer.label, answer.probability, answer.flag, answer.alone_label, answer.alone_probability)
+        for task, answer in summary.answers.items()
+    }
+    return model, index, to_json(answers), summary.warning, _blob(summary.head_habits, _HABIT_TYPE)
+
+
+def read_summary(row: Row, case: CaseHead) -> CaseSummary:
+    _, _, answers, warning, habits = row
+    return CaseSummary(
+        case.id,
+        case.report_count,
+        {task: Answer(*answer) for task, answer in json.loads(answers).items()},
+        warning,
+        read_habits(habits),
+    )
+
+
+def read_habits(blob: bytes | None) -> Floats | None:
+    return None if blob is None else np.frombuffer(blob, _HABIT_TYPE).reshape(-1, _HABITS_PER_HEAD)
+
+
+def decision_row(index: int, decision: Decision) -> Row:
+    sign_off = decision.sign_off and to_json(decision.sign_off)
+    return index, to_json(decision.corrections), sign_off, decision.flagged, decision.comment
+
+
+def read_decision(row: Row) -> Decision:
+    _, corrections, sign_off, flagged, comment = row
+    signed = None if sign_off is None else SignOff(**json.loads(sign_off))
+    return Decision(json.loads(corrections), signed, bool(flagged), comment)

@@ -1,0 +1,66 @@
+"""The indexes of the cases' ids and of their reports' words."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from casescope.arrays import Ints
+from casescope.cases import Case
+from casescope.workspace.database import Database
+
+_NUMBER = re.compile(r"0*([0-9]+)")
+# These scripts put no spaces between words, so each character is indexed as one.
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_UNINDEXABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def index_cases(database: Database, cases: Sequence[tuple[int, Case]]) -> None:
+    ids = ((_sort_key(case.id), index, case.id.casefold()) for index, case in cases)
+    database.execute_many("INSERT INTO case_ids VALUES (CAST(? AS TEXT), ?, CAST(? AS TEXT))", ids)
+    database.execute_many("INSERT INTO words (rowid, text) VALUES (?, CAST(? AS TEXT))", _texts(cases))
+
+
+def unindex_cases(database: Database, cases: Sequence[tuple[int, Case]]) -> None:
+    """The index keeps no text, so it must be given the cases exactly as it was before."""
+    ids = ((_sort_key(case.id), index) for index, case in cases)
+    database.execute_many("DELETE FROM case_ids WHERE sort_key = CAST(? AS TEXT) AND case_index = ?", ids)
+    statement = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, CAST(? AS TEXT))"
+    database.execute_many(statement, _texts(cases))
+
+
+def in_order_of_id(database: Database) -> Ints:
+    return indices(database, "SELECT case_index AS found FROM case_ids ORDER BY sort_key, case_index")
+
+
+def with_id_holding(database: Database, term: str) -> Ints:
+    return indices(
+        database, "SELECT case_index AS found FROM case_ids WHERE instr(folded, ?)", _spaced(term, "")
+    )
+
+
+def with_words(database: Database, term: str) -> Ints:
+    """The term's words in a row, the last of them perhaps only begun. None of it is FTS5's syntax."""
+    phrase = _spaced(term).replace('"', '""')
+    return indices(database, "SELECT rowid AS found FROM words WHERE words MATCH ?", f'"{phrase}"*')
+
+
+def indices(database: Database, query: str, *parameters: object) -> Ints:
+    """The column `found`. As one string it crosses into Python ten times as fast as row by row."""
+    joined = database.value(f"SELECT group_concat(found) FROM ({query} LIMIT -1)", *parameters)
+    return np.fromstring(joined or "", dtype=np.int64, sep=",")
+
+
+def _sort_key(case_id: str) -> str:
+    """Each number after its length, so that "case 2" comes before "case 10"."""
+    return _NUMBER.sub(lambda number: f"{len(number[1]):02}{number[1]}", case_id.casefold())
+
+
+def _texts(cases: Sequence[tuple[int, Case]]) -> list[tuple[int, str]]:
+    return [(index, _spaced("\n".join(report.text for report in case.reports))) for index, case in cases]
+
+
+def _spaced(text: str, gap: str = " ") -> str:
+    if text.isascii():
+        return text.replace("\0", " ")
+    return _UNSPACED.sub(rf"{gap}\g<0>{gap}", _UNINDEXABLE.sub(" ", text))

@@ -1,0 +1,403 @@
+"""An open workspace: the one owner of a cohort's reports, the model's answers and the decisions."""
+
+import getpass
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from casescope.arrays import Ints
+from casescope.cases import Case, Report
+from casescope.checkpoints.hints import ModelHints, hints_as_json
+from casescope.checkpoints.source import ModelSource
+from casescope.errors import InputError
+from casescope.model_info import ModelInfo
+from casescope.oncology.codes import CodeBook
+from casescope.readers.labels import usual_labels
+from casescope.readers.names import key
+from casescope.results import CaseSummary, Refusal
+from casescope.workspace import rows, search
+from casescope.workspace.database import Database
+from casescope.workspace.decisions import UNDECIDED, CaseHead, CaseStatus, Decision, Event, status_of
+from casescope.workspace.listing import CaseRow, Listing, Trait
+from casescope.workspace.rows import Row
+
+PAGE = 250
+"""Cases read or written in one turn at the database."""
+T = TypeVar("T")
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One import."""
+
+    number: int
+    name: str
+    time: str = ""
+    path: str = ""
+    reports: int = 0
+    """Those that it added."""
+    header: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The fields of `ReadOptions` that the user chose, and `day_first` once it is known."""
+    guessed_day_first: bool | None = None
+    notices: Sequence[str] = ()
+    last_event: int = 0
+    """The length of the history when it was added."""
+
+
+@dataclass(frozen=True)
+class StoredReport:
+    number: int | None
+    """It never changes. None until the report is stored."""
+    batch: int | None
+    """None for a pasted report."""
+    report: Report
+
+
+class Workspace:
+    """Cases are known by their index, which never changes and is never used again. Any thread may use it.
+
+    A change that returns has been committed, and one that raises has changed nothing. Only the model's
+    answers and the user's place may wait, for about a second.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.codes = CodeBook()
+        self.reviewer = _login_name()
+        self.revision = 0
+        """Rises when reports or the model change. An answer worked out before that may be stale."""
+        self.model: ModelInfo | None = None
+        self._label_columns: dict[tuple[int, str], list[tuple[str, int]]] = {}
+        with database.reading():
+            self.is_scratch = bool(self.setting("scratch"))
+            """Nothing has been decided or added, and the file goes when it is closed."""
+            self.place: Mapping[str, Any] = dict(self.setting("place"))
+            """Where the user was: whatever the window last gave to `set_place`."""
+            if digest := self.setting("model"):
+                [(_, info, _)] = database.get("models", "WHERE digest = ?", digest)
+                self.model = rows.read_model(info)
+            self.name: str = self.setting("name")
+
+    # What there is to read.
+
+    @property
+    def path(self) -> Path | None:
+        """None while nothing is kept."""
+        return None if self.is_scratch else self.database.path
+
+    @property
+    def read_only(self) -> bool:
+        return self.database.read_only
+
+    @property
+    def model_source(self) -> ModelSource:
+        """Where the model that coded it is to be found."""
+        if self.model is None:
+            return ModelSource()
+        with self.database.reading():
+            [(_, _, path)] = self.database.get("models", "WHERE digest = ?", self.model.digest)
+        return ModelSource.of(self.model, path and Path(path), ModelHints(**self.place.get("hints", {})))
+
+    @property
+    def listing(self) -> Listing:
+        return Listing(self.database, self.model)
+
+    @property
+    def cases(self) -> Mapping[int, Case]:
+        return _View(self.indices, self._case)
+
+    @property
+    def summaries(self) -> Mapping[int, CaseSummary]:
+        """The current model's answers, for the cases that it has coded."""
+        return _View(self._coded, lambda index: self.row(index).summary)
+
+    @property
+    def decisions(self) -> Mapping[int, Decision]:
+        return _View(lambda: self._select("SELECT case_index AS found FROM decisions"), self._decision)
+
+    def indices(self, *traits: Trait) -> Ints:
+        """Of the cases that have any of `traits`; with none, of all."""
+        with self.database.reading():
+            return np.flatnonzero(self.listing.having(*traits) if traits else self.listing.report_counts())
+
+    def index_of(self, case_id: str) -> int:
+        if (index := self.find(case_id)) is None:
+            raise InputError(f"{self.name} has no case with the id {case_id!r}.")
+        return index
+
+    def find(self, case_id: str) -> int | None:
+        with self.database.reading():
+            query = "SELECT case_index FROM cases WHERE id = CAST(? AS TEXT)"
+            index: int | None = self.database.value(query, case_id.encode("utf-8", "surrogatepass"))
+        return index
+
+    def row(self, index: int) -> CaseRow:
+        if not (found := self.case_rows([index])):
+            raise KeyError(index)
+        return found[0]
+
+    def case_rows(self, indices: Sequence[int]) -> list[CaseRow]:
+        """In order of index, without those that do not exist."""
+        database, chosen = self.database, f"WHERE case_index {_AMONG}"
+        with database.reading():
+            summaries = {row[1]: row for row in self.summary_rows(indices, self.model)}
+            digest, wanted = self.model.digest if self.model else "", _json(indices)
+            refusals = {
+                row[1]: row[2] for row in database.get("refusals", f"{chosen} AND model = ?", wanted, digest)
+            }
+            decisions = {row[0]: rows.read_decision(row) for row in database.get("decisions", chosen, wanted)}
+            labels, found = self.labels(indices), []
+            for head in self.heads(indices):
+                index = head.index
+                summary = rows.read_summary(summaries[index], head) if index in summaries else None
+                status = status_of(
+                    head, decisions.get(index, UNDECIDED), summary, self.codes, refusals.get(index, "")
+                )
+                found.append(CaseRow(head, summary, status, labels[index]))
+        return found
+
+    def all_rows(self) -> Iterator[CaseRow]:
+        for page in pages(self.indices()):
+            yield from self.case_rows(page)
+
+    def heads(self, indices: Iterable[int]) -> list[CaseHead]:
+        with self.database.reading():
+            found = self.database.get(
+                "cases", f"WHERE case_index {_AMONG} ORDER BY case_index", _json(indices)
+            )
+        return [CaseHead(*row) for row in found]
+
+    def labels(self, indices: Iterable[int]) -> dict[int, dict[str, str]]:
+        """Each task's label in the input, from the case's latest report that has one."""
+        found: dict[int, dict[str, str]] = {}
+        with self.database.reading():
+            clause = f"WHERE case_index {_AMONG} ORDER BY case_index, position"
+            for row in self.database.get("reports", clause, _json(indices)):
+                found.setdefault(row[1], {}).update(self._labels(row))
+        return found
+
+    def summary_rows(self, indices: Iterable[int], model: ModelInfo | None) -> list[Row]:
+        with self.database.reading():
+            clause = f"WHERE case_index {_AMONG} AND model = ? ORDER BY case_index"
+            return self.database.get("summaries", clause, _json(indices), model.digest if model else "")
+
+    def stored_reports(self, index: int) -> list[StoredReport]:
+        with self.database.reading():
+            found = []
+            for row in self.database.get("reports", "WHERE case_index = ? ORDER BY position", int(index)):
+                [content] = self.database.get("contents", "WHERE number = ?", row[0])
+                found.append(StoredReport(row[0], row[3], rows.read_report(row, content, self._labels(row))))
+        return found
+
+    def status(self, index: int) -> CaseStatus:
+        return self.row(index).status
+
+    def truth(self, index: int) -> dict[str, str]:
+        """The labels that the reviewer accepted or entered.
+
+        Those in doubt count: leaving them out would hide exactly the cases on which a new model disagrees.
+        """
+        return {task: label for task, label in self.decisions.get(index, UNDECIDED).values.items() if label}
+
+    def history(self, index: int | None = None) -> list[Event]:
+        return list(self.events(index))
+
+    def events(self, index: int | None = None) -> Iterator[Event]:
+        """Oldest first, for one case or for all."""
+        query = "SELECT rowid AS found FROM history"
+        if index is not None:
+            query += f" WHERE case_id = (SELECT id FROM cases WHERE case_index = {int(index)})"
+        for page in pages(self._select(f"{query} ORDER BY rowid")):
+            with self.database.reading():
+                found = self.database.get("history", f"WHERE rowid {_AMONG} ORDER BY rowid", _json(page))
+            yield from (Event(*row) for row in found)
+
+    def batches(self) -> list[Batch]:
+        with self.database.reading():
+            return [
+                Batch(**json.loads(details)) for _, details in self.database.get("batches", "ORDER BY number")
+            ]
+
+    def cases_of_batch(self, number: int) -> Ints:
+        """An index for each of its reports."""
+        return self._select("SELECT case_index AS found FROM reports WHERE batch = ?", number)
+
+    def label_name(self, task: str, label: str) -> str:
+        """The name that the model or a loaded list gives to a label, or an empty string."""
+        tasks = self.model.tasks if self.model else ()
+        own = next((each.label_names.get(label) for each in tasks if each.name == task), None)
+        return own or self.codes.name(task, label)
+
+    def setting(self, name: str) -> Any:
+        with self.database.reading():
+            return next(
+                (json.loads(value) for _, value in self.database.get("settings", "WHERE name = ?", name)),
+                None,
+            )
+
+    # What the model and the window add.
+
+    def set_model(self, model: ModelInfo, source: ModelSource | None = None) -> None:
+        """Decisions stay. Answers that the workspace holds from this model are used again."""
+        source, earlier = source or ModelSource(), self.model
+        place = {**self.place, "hints": hints_as_json(source.hints)}
+        is_same = earlier is not None and earlier.digest == model.digest
+        if not (self.read_only and is_same):
+            try:
+                with self.database.writing():
+                    path = source.path and str(source.path.resolve())
+                    self.database.put("models", [(model.digest, rows.to_json(model), path)])
+                    self.put_settings(model=model.digest, place=place)
+                    self.model = model
+                    if not is_same:
+                        self.revision += 1
+                        self.relist(self._select("SELECT case_index AS found FROM decisions"))
+            except BaseException:
+                self.model = earlier
+                raise
+        self.place = place
+
+    def add_summaries(
+        self, results: Iterable[CaseSummary | Refusal], revision: int | None = None
+    ) -> list[int]:
+        """Take the current model's answers, unless they date from another `revision`. Returns their cases."""
+        results, digest = list(results), self.required_model().digest
+        with self.database.writing(lazily=True):
+            if revision not in (None, self.revision):
+                return []
+            by_index = {index: each for each in results if (index := self.find(each.case_id)) is not None}
+            sizes = {head.index: head.report_count for head in self.heads(by_index)}
+            fresh = {
+                index: each
+                for index, each in by_index.items()
+                if isinstance(each, Refusal) or each.report_count == sizes[index]
+            }
+            for index, each in fresh.items():
+                if isinstance(each, Refusal):
+                    self.database.put("refusals", [(digest, index, each.reason)])
+                else:
+                    self.database.put("summaries", [rows.summary_row(digest, index, each)])
+            self.relist(list(fresh))
+        return list(fresh)
+
+    def set_place(self, place: Mapping[str, Any]) -> None:
+        """Add to a small JSON object that says where the user is. This does not make the workspace kept."""
+        if self.read_only:
+            self.place = {**self.place, **place}
+            return
+        with self.database.writing():
+            self.place = {**self.place, **place}
+            self.put_settings(place=self.place)
+
+    # For the modules that change a workspace, inside the database's `writing` block.
+
+    def put_settings(self, **settings: object) -> None:
+        put_settings(self.database, **settings)
+
+    def relist(self, indices: Sequence[int] | Ints) -> None:
+        for page in pages(indices):
+            self.listing.update(self.case_rows(page))
+
+    def record(self, events: Iterable[Event]) -> None:
+        """From its first line of history, a workspace is kept. Set `is_scratch` once this is committed."""
+        self.database.put("history", map(astuple, events))
+        if self.is_scratch:
+            self.put_settings(scratch=False)
+
+    def event(self, case_id: str, action: str, subject: str, old: str, new: str) -> Event:
+        digest = self.model.digest if self.model else ""
+        return Event(now(), self.reviewer, case_id, action, subject, old, new, "", None, digest)
+
+    def required_model(self) -> ModelInfo:
+        if self.model is None:
+            raise InputError(f"No model has been run on {self.name} yet.")
+        return self.model
+
+    def _coded(self) -> Ints:
+        with self.database.reading():
+            exists = self.listing.report_counts() > 0
+            return np.flatnonzero(exists & ~self.listing.having(Trait.WAITING, Trait.REFUSED))
+
+    def _case(self, index: int) -> Case | None:
+        with self.database.reading():
+            for head in self.heads([index]):
+                reports = tuple(stored.report for stored in self.stored_reports(index))
+                if len(reports) != head.report_count:
+                    raise self.database.damaged()
+                case_key = None if head.key is None else tuple(json.loads(head.key))
+                return Case(head.id, reports, head.split, head.patient, head.tumour, case_key)
+        return None
+
+    def _decision(self, index: int) -> Decision | None:
+        with self.database.reading():
+            return next(
+                map(rows.read_decision, self.database.get("decisions", "WHERE case_index = ?", index)), None
+            )
+
+    def _select(self, query: str, *parameters: object) -> Ints:
+        with self.database.reading():
+            return search.indices(self.database, query, *parameters)
+
+    def _labels(self, row: Row) -> dict[str, str]:
+        """Those that the reader found, and those in the columns that are named like the model's tasks."""
+        batch, model = row[3], self.model
+        labels: dict[str, str] = json.loads(row[7])
+        if batch is None or model is None:
+            return labels
+        if (batch, model.digest) not in self._label_columns:
+            [(_, details)] = self.database.get("batches", "WHERE number = ?", batch)
+            header = list(map(key, json.loads(details)["header"]))
+            tasks = [task.name for task in model.tasks if key(task.name) in header]
+            self._label_columns[batch, model.digest] = [(task, header.index(key(task))) for task in tasks]
+        columns = [(task, at) for task, at in self._label_columns[batch, model.digest] if task not in labels]
+        if columns and (cells := json.loads(row[-1])):
+            return usual_labels((task, cells[at]) for task, at in columns) | labels
+        return labels
+
+
+class _View(Mapping[int, T]):
+    """By case index. Nothing is kept: each look is a query."""
+
+    def __init__(self, indices: Callable[[], Ints], read: Callable[[int], T | None]) -> None:
+        self._indices, self._read = indices, read
+
+    def __getitem__(self, index: int) -> T:
+        if (value := self._read(int(index))) is None:
+            raise KeyError(index)
+        return value
+
+    def __iter__(self) -> Iterator[int]:
+        return map(int, self._indices())
+
+    def __len__(self) -> int:
+        return len(self._indices())
+
+
+def put_settings(database: Database, **settings: object) -> None:
+    database.put("settings", ((name, rows.to_json(value)) for name, value in settings.items()))
+
+
+def pages(indices: Sequence[int] | Ints) -> Iterator[list[int]]:
+    return ([int(index) for index in indices[start : start + PAGE]] for start in range(0, len(indices), PAGE))
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _json(indices: Iterable[int]) -> str:
+    return json.dumps(list(map(int, indices)))
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError, ImportError):  # A user id with no name, as in some containers.
+        return "unknown"

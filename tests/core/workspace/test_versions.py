@@ -1,0 +1,64 @@
+"""Every released format opens whole."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from casescope.errors import WorkspaceError
+from casescope.workspace.decisions import State
+from casescope.workspace.listing import Trait
+from casescope.workspace.query import Query, find_cases
+from casescope.workspace.review import Review
+from tests.core.workspace import samples
+
+
+def table(path, name):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute(f"SELECT * FROM {name}").fetchall()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_workspace_opens(data, path, version):
+    shutil.copyfile(data / f"workspace/version-{version}.casescope", path)
+    with closing(Review.open(path)) as review:
+        states = [review.status(index).state for index in range(4)]
+        assert states == [State.CORRECTED, State.IN_DOUBT, State.FLAGGED, State.UNREVIEWED]
+        assert (review.truth(0)["histology"], review.decisions[2].comment) == ("8520", "Ask the lab.")
+        assert (samples.waiting(review), review.place["case"]) == (["2"], 2)
+        assert find_cases(review, Query(trait=Trait.IN_DOUBT, search="lung")).rows.tolist() == [1]
+        review.accept(3)
+
+
+def test_the_upgrade_keeps_every_row(data, path):
+    old = data / "workspace/version-1.casescope"
+    shutil.copyfile(old, path)
+    with closing(Review.open(path)) as review:
+        reports = [
+            (each.id, each.text, each.date, each.title, each.row)
+            for case in review.cases.values()
+            for each in case.reports
+        ]
+    assert reports == [(*row[2:6], row[7]) for row in sorted(table(old, "reports"))]
+    for name in ("models", "summaries", "decisions", "history"):
+        assert table(path, name) == table(old, name)
+
+
+def test_a_read_only_version_1_file_exports_as_it_did_and_stays_as_it_is(cli, data, path):
+    shutil.copyfile(data / "workspace/version-1.casescope", path)
+    path.chmod(0o400)
+    before = path.read_bytes()
+    assert cli("export", path)[1] == (data / "workspace/version-1-export.csv").read_bytes().decode()
+    with closing(Review.open(path, read_only=True)) as review:
+        review.save_as(path.with_name("copy.casescope"))
+        review.accept(3)
+    assert path.read_bytes() == before
+
+
+def test_a_damaged_version_1_file_is_left_as_it_is(data, path):
+    damaged = (data / "workspace/version-1.casescope").read_bytes().replace(b"Ask the lab", b"Ask the cat")
+    path.write_bytes(damaged)
+    with pytest.raises(WorkspaceError, match="damaged"):
+        Review.open(path)
+    assert path.read_bytes() == damaged
