@@ -15,7 +15,7 @@ Level = Literal["info", "warning", "error"]
 Remedy = tuple[str, Callable[[], object]]
 """A button's caption, and what it does."""
 
-_MARKS = {"info": "ⓘ", "warning": "⚠", "error": "✖"}
+_MARKS = {"info": "\N{INFORMATION SOURCE}", "warning": "⚠", "error": "✖"}
 
 
 class Banner(QWidget):

@@ -44,7 +44,8 @@ class Added:
         there = f"{counted(self.already_there, 'report')} already there"
         if self.batch is None:
             return f"Nothing new: {there}"
-        cases = f"{counted(self.new_cases, 'new case')} and {counted(self.extended_cases, 'earlier case')}"
+        kinds = (self.new_cases, "new case"), (self.extended_cases, "earlier case")
+        cases = " and ".join(counted(count, kind) for count, kind in kinds if count)
         return f"Batch {self.batch} adds {counted(self.reports, 'report')} to {cases}" + (
             f"; {there}" if self.already_there else ""
         )
