@@ -19,7 +19,7 @@ from casescope.progress import Progress
 from casescope.readers.imported import counted
 from casescope.readers.options import NeedsChoice, ReadOptions
 from casescope.results import WordEvidence
-from casescope.workspace.batches import remembered_options
+from casescope.workspace.choices import remembered_options
 from casescope.workspace.review import Review
 from casescope.workspace.store import Batch
 from casescope_app.control.opener import OpenRequest
@@ -29,6 +29,7 @@ from casescope_app.dialogs.base import PathDialog
 from casescope_app.dialogs.model_hints import ModelHintsDialog
 from casescope_app.dialogs.pages import list_page
 from casescope_app.dialogs.report_text import PasteDialog
+from casescope_resources import SAMPLE_CASES
 
 if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
@@ -72,7 +73,10 @@ class FileCommands(QObject):
 
     def add_reports(self, path: Path) -> None:
         """A table with an earlier batch's header is read as that was. Any other input is previewed."""
-        if review := self._session.review:
+        review = self._session.review
+        if review is None or review.name == SAMPLE_CASES.name:  # Patients never join the fictional cases.
+            self._open_reports(path)
+        else:
             request = OpenRequest(path, ReadOptions(), into=review)
             self._session.files.submit(
                 "recall",

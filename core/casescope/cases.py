@@ -29,7 +29,7 @@ class Origin:
     when: tuple[int, ...] = ()
     """The report's number, and its year, month, day and second, as far as they ordered its case."""
     other_when: tuple[int, ...] | None = None
-    """With day and month exchanged, while nothing has shown which comes first."""
+    """With day and month exchanged, if its input did not show which comes first."""
     cells: tuple[str, ...] = field(default=(), repr=False)
     """Its row of a table, with the text's cells empty."""
 

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from casescope.checkpoints.source import ModelSource
 from casescope.errors import InputError
+from casescope.exports.protection import protect_inputs
 from casescope.output import WORKSPACE_SUFFIX
 from casescope.readers.imported import counted
-from casescope.workspace.batches import add_batch, remembered_options, take_back
+from casescope.workspace.batches import add_batch, record_arrival, take_back
+from casescope.workspace.choices import remembered_options
 from casescope.workspace.files import WorkspaceFile
 from casescope_app.cli.inputs import add_input_arguments, naming_flags, read_options, read_reports
 from casescope_app.cli.models import (
@@ -44,6 +46,7 @@ def run(args: argparse.Namespace) -> None:
     with progress_bar("Opening", "cases") as progress:
         workspace = WorkspaceFile.open(args.workspace, progress)
     with closing(workspace):
+        protect_inputs(workspace, args.import_notes)
         # First, so that a missing model refuses the command before anything has changed.
         engine, source = open_own_engine(workspace, args)
         with progress_bar("Storing", "cases") as progress:
@@ -69,5 +72,6 @@ def _create(args: argparse.Namespace) -> None:
             args.workspace, imported, args.input, options, progress, replace=False
         )
     with closing(workspace):
+        record_arrival(workspace, workspace.batches()[0])
         notice(f"Created {args.workspace}.")
         code_waiting_cases(workspace, engine, source)

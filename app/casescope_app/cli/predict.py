@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from casescope.cases import Case
 from casescope.checkpoints.source import ModelSource
 from casescope.errors import InputError
+from casescope.exports.protection import protect_inputs
 from casescope.model_info import Task
 from casescope.output import WORKSPACE_SUFFIX, Cell, write_csv
 from casescope.progress import Progress
@@ -110,18 +111,23 @@ def _fill_workspace(args: argparse.Namespace) -> None:
     source, workspace = ModelSource(args.model, model_hints(args)), None
     with ExitStack() as opened:
         if args.output.is_file() and args.output.stat().st_size:
-            workspace = opened.enter_context(closing(WorkspaceFile.open(args.output)))
+            workspace = opened.enter_context(closing(WorkspaceFile.open(args.output, read_only=True)))
+            protect_inputs(workspace, args.import_notes)
         keeps_model = workspace is not None and not args.model and workspace.model_source.earlier_default
         own = workspace.model_source if workspace and keeps_model else source
         engine, imported = open_engine_and_input(args, own)
-        if workspace and workspace.holds(imported):
-            if keeps_model:
-                notice(f"{args.output} keeps the earlier default model. Open it to recode with the new one.")
-            code_waiting_cases(workspace, engine, own)
-            return
+        is_resumed = workspace is not None and workspace.holds(imported)
+    if is_resumed:
+        if keeps_model:
+            notice(f"{args.output} keeps the earlier default model. Open it to recode with the new one.")
+        with closing(WorkspaceFile.open(args.output)) as resumed:
+            code_waiting_cases(resumed, engine, own)
+        return
     if keeps_model:
         engine = open_engine(args, source)
     with progress_bar("Storing", "cases") as progress:
-        workspace = WorkspaceFile.create(args.output, imported, args.input, read_options(args), progress)
-    with closing(workspace):
-        code_waiting_cases(workspace, engine, source)
+        created = WorkspaceFile.create(args.output, imported, args.input, read_options(args), progress)
+    with closing(created):
+        if workspace:
+            notice(f"Replaced the unreviewed cases of {args.output}. `casescope add` keeps earlier ones.")
+        code_waiting_cases(created, engine, source)

@@ -10,8 +10,9 @@ from PySide6.QtCore import QObject, Signal
 from casescope.progress import Progress
 from casescope.readers.imported import Import
 from casescope.readers.options import ReadOptions
-from casescope.workspace.batches import Added, add_batch
+from casescope.workspace.batches import add_batch
 from casescope.workspace.files import new_scratch_path
+from casescope.workspace.merging import Added
 from casescope.workspace.review import Review
 from casescope_app.jobs import Worker
 

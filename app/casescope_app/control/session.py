@@ -16,9 +16,10 @@ from casescope.output import WORKSPACE_SUFFIX
 from casescope.readers.imported import Import, counted
 from casescope.readers.options import NeedsChoice, ReadOptions
 from casescope.summaries.settings import SUMMARY_COLUMN
-from casescope.workspace.batches import Added, take_back
+from casescope.workspace.batches import take_back
 from casescope.workspace.failures import NotWritableError
 from casescope.workspace.files import discard_leftovers
+from casescope.workspace.merging import Added
 from casescope.workspace.review import Review
 from casescope.workspace.store import Batch
 from casescope_app.control.case_state import CaseState

@@ -6,7 +6,9 @@ from casescope.output import refuse_to_overwrite
 from casescope.workspace.store import Workspace
 
 
-def protect_inputs(workspace: Workspace, output: Path) -> None:
+def protect_inputs(workspace: Workspace, output: Path | None) -> None:
+    if output is None:
+        return
     # A workspace of format 1 kept only its input's name, so any file of that name is spared.
     inputs = [
         Path(batch.path) if batch.path else output.with_name(batch.name)

@@ -94,6 +94,7 @@ class Collector:
             dates,
             self._is_numbered and wanted != "row",
             wanted in (None, "date"),
+            self._unit == "file",
             self._left_out,
         )
         self._survey(cases)
@@ -214,6 +215,7 @@ class _Cases:
     dates: DateColumn
     is_by_number: bool
     is_by_date: bool
+    is_by_name: bool
     left_out: set[int]
     count: int = 0
     renamed: dict[int, str] = field(default_factory=dict)
@@ -240,7 +242,7 @@ class _Cases:
         when = self.dates.reading.when(draft) or ()
         origin = Origin(
             bool(draft.id),
-            draft.order if self.is_by_number else "",
+            draft.order if self.is_by_number else draft.id if self.is_by_name and not draft.date else "",
             when if self.is_by_date else (),
             self.dates.other_when(draft) if self.is_by_date else None,
             draft.cells,

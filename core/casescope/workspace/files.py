@@ -166,8 +166,8 @@ def _claimed(path: Path, replace: bool) -> Iterator[Database]:
         with database.reading():
             if version and database.value("SELECT EXISTS (SELECT * FROM history)"):
                 raise WorkspaceError(
-                    f"{path} holds a reviewer's work, which CaseScope never overwrites. Choose another "
-                    "name, or add reports to it with `casescope add`."
+                    f"{path} holds a reviewer's work or daily batches, which CaseScope never "
+                    "overwrites. Choose another name, or add reports to it with `casescope add`."
                 )
         yield database
         on_failure.pop_all()

@@ -78,11 +78,12 @@ _UNANSWERED = np.array(
 
 
 class Listing:
-    """Use it inside one of the database's blocks. Its arrays are by case index, and equally long."""
+    """Make it inside one of the database's blocks. Its arrays are by case index, and equally long."""
 
     def __init__(self, database: Database, model: ModelInfo | None) -> None:
         self._database, self._model = database, model
         self._digest = model.digest if model else _NO_MODEL
+        self._columns: dict[tuple[str, int], Records] = {}
         self.tasks = [task.name for task in model.tasks] if model else []
 
     def report_counts(self) -> Records:
@@ -164,15 +165,20 @@ class Listing:
         return number
 
     def _read(self, model: str, part: int, blank: Records) -> Records:
-        last = self._database.value("SELECT max(block) FROM listing WHERE model = ? AND part = 0", _ANY_MODEL)
-        records = np.full((0 if last is None else last + 1, _BLOCK), blank)
-        for _, _, block, facts in self._database.scan("listing", "WHERE model = ? AND part = ?", model, part):
-            records[block] = np.frombuffer(facts, blank.dtype)
-        return records.ravel()
+        if (model, part) not in self._columns:
+            query = "SELECT coalesce(max(block) + 1, 0) FROM listing WHERE model = ? AND part = 0"
+            blocks = [np.full(_BLOCK, blank).tobytes()] * self._database.value(query, _ANY_MODEL)
+            for _, _, block, facts in self._database.scan(
+                "listing", "WHERE model = ? AND part = ?", model, part
+            ):
+                blocks[block] = facts
+            self._columns[model, part] = np.frombuffer(b"".join(blocks), blank.dtype)
+        return self._columns[model, part]
 
     def _write(
         self, model: str, part: int, blank: Records, indices: Sequence[int], values: list[Any]
     ) -> None:
+        self._columns.clear()
         blocks, places = np.divmod(np.array(indices, dtype=np.int64), _BLOCK)
         records = np.array(values, dtype=blank.dtype)
         for block in set(blocks.tolist()):

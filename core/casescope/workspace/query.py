@@ -66,7 +66,7 @@ def find_cases(workspace: Workspace, query: Query) -> Found:
     with workspace.database.reading():
         listing = workspace.listing
         exists = listing.report_counts() > 0
-        keep = exists & _filtered(workspace, query, len(exists))
+        keep = exists & _filtered(workspace, listing, query)
         matching = int(keep.sum())
         if query.also is not None and query.also < len(keep):
             keep[query.also] = exists[query.also]
@@ -91,8 +91,8 @@ def first_to_review(workspace: Workspace, rows: Ints) -> int | None:
     return int(rows[is_open.argmax()]) if is_open.any() else None
 
 
-def _filtered(workspace: Workspace, query: Query, size: int) -> Bools:
-    listing, keep = workspace.listing, np.ones(size, dtype=bool)
+def _filtered(workspace: Workspace, listing: Listing, query: Query) -> Bools:
+    keep = np.ones(size := len(listing.report_counts()), dtype=bool)
     if query.only is not None:
         keep &= _among(query.only, size)
     if query.batch is not None:
@@ -106,17 +106,16 @@ def _filtered(workspace: Workspace, query: Query, size: int) -> Bools:
         )
         keep &= (low <= confidence) & (confidence < high)
     for term in query.terms:
-        keep &= _holding(workspace, term, query.scope, size)
+        keep &= _holding(workspace, listing, term, query.scope)
     return keep
 
 
-def _holding(workspace: Workspace, term: str, scope: Scope, size: int) -> Bools:
-    found, folded = np.zeros(size, dtype=bool), term.casefold()
+def _holding(workspace: Workspace, listing: Listing, term: str, scope: Scope) -> Bools:
+    found, folded = np.zeros(len(listing.report_counts()), dtype=bool), term.casefold()
     if scope in (Scope.ALL, Scope.ID):
         found[search.with_id_holding(workspace.database, folded)] = True
     if scope in (Scope.ALL, Scope.TEXT):
         found[search.with_words(workspace.database, term)] = True
-    listing = workspace.listing
     for task in listing.tasks if scope in (Scope.ALL, Scope.CODE) else ():
         codes = listing.codes(task)
         is_hit = np.zeros(1 + max(codes, default=0), dtype=bool)

@@ -46,6 +46,8 @@ class Batch:
     options: Mapping[str, Any] = field(default_factory=dict)
     """The fields of `ReadOptions` that the user chose, and `day_first` once it is known."""
     guessed_day_first: bool | None = None
+    settled: Sequence[tuple[int, bool]] = ()
+    """The earlier batches whose guess it settled, each with that guess."""
     notices: Sequence[str] = ()
     last_event: int = 0
     """The length of the history when it was added."""
@@ -301,6 +303,9 @@ class Workspace:
     def put_settings(self, **settings: object) -> None:
         put_settings(self.database, **settings)
 
+    def put_batch(self, batch: Batch) -> None:
+        self.database.put("batches", [(batch.number, rows.to_json(batch))])
+
     def relist(self, indices: Sequence[int] | Ints) -> None:
         for page in pages(indices):
             self.listing.update(self.case_rows(page))
@@ -322,8 +327,8 @@ class Workspace:
 
     def _coded(self) -> Ints:
         with self.database.reading():
-            exists = self.listing.report_counts() > 0
-            return np.flatnonzero(exists & ~self.listing.having(Trait.WAITING, Trait.REFUSED))
+            exists = (listing := self.listing).report_counts() > 0
+            return np.flatnonzero(exists & ~listing.having(Trait.WAITING, Trait.REFUSED))
 
     def _case(self, index: int) -> Case | None:
         with self.database.reading():

@@ -92,6 +92,14 @@ def test_the_arguments_in_the_wrong_order_harm_nothing(cli, days, work):
     assert (days[0].read_bytes(), work.exists()) == (before, False)
 
 
+def test_neither_the_workspace_nor_an_earlier_file_is_replaced(cli, days, work):
+    cli("add", work, days[0])
+    before = days[0].read_bytes(), cli("export", work)[1]
+    assert cli("add", work, days[1], "--import-notes", days[0])[0] == 2
+    assert cli("predict", days[1], "-o", work)[0] == 2
+    assert (days[0].read_bytes(), cli("export", work)[1]) == before
+
+
 @pytest.mark.usefixtures("refusing_case_b")
 def test_a_refused_case_is_listed_and_the_others_go_on(cli, days, work):
     status, output, errors = cli("predict", days[0])

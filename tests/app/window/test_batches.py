@@ -60,3 +60,10 @@ def test_a_cohort_that_was_only_looked_at_leaves_no_file(desk, tmp_path):
     desk.press("J", "T")
     desk.window.close()
     assert list((tmp_path / "user/workspaces").iterdir()) == []
+
+
+def test_reports_are_never_added_to_the_sample_cases(app, tmp_path):
+    (tmp_path / "monday.csv").write_text(FIRST)
+    add(app, tmp_path / "monday.csv")
+    app.confirm()
+    assert [case.id for case in app.session.review.cases.values()] == ["A", "B"]

@@ -11,7 +11,8 @@ from casescope.model_info import Task
 from casescope.progress import Cancelled
 from casescope.readers.options import NeedsChoice, ReadOptions
 from casescope.readers.read import read_input
-from casescope.workspace.batches import add_batch, remembered_options, take_back
+from casescope.workspace.batches import add_batch, take_back
+from casescope.workspace.choices import remembered_options
 from casescope.workspace.decisions import State
 from casescope.workspace.listing import Trait
 from casescope.workspace.query import Query, Scope, find_cases
@@ -135,6 +136,60 @@ def test_an_order_that_hangs_on_a_guess_is_asked_about(desk):
     assert list(desk.texts()) == ["a"]
     desk.add("a,2,01/04/2024,first of April", day_first=True)
     assert desk.texts() == {"a": ["fifth of March", "first of April"]}
+
+
+def test_taking_a_batch_back_takes_back_what_it_said_of_the_dates(desk):
+    desk.add("a,1,03/04/2021,third of April")
+    desk.add("z,9,25/04/2021,from another source")
+    assert desk.review.cases[0].reports[0].date == "2021-04-03"
+    take_back(desk.review)
+    desk.add("a,2,03/25/2021,twenty-fifth of March")
+    assert [report.date for report in desk.review.cases[0].reports] == ["2021-03-04", "2021-03-25"]
+
+
+def test_the_user_can_settle_the_dates_of_a_file_with_another_header(desk):
+    desk.add("a,1,03/04/2021,third of April")
+    desk.add("a,2,20/03/2021,twentieth of March,x", header=f"{HEADER},ward", day_first=True)
+    assert desk.texts() == {"a": ["twentieth of March", "third of April"]}
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("name,text", "Smith,Negative for malignancy.", "Jones,Negative for malignancy."),
+        ("case_id,specimen,text", "a,left,Negative.", "a,right,Negative."),
+        (HEADER, "a,1,2021-01-01 09:00,Negative.", "a,1,2021-01-01 15:00,Negative."),
+        (f"{HEADER},site", "a,1,,Carcinoma.,", "a,1,,Carcinoma.,C509"),
+    ],
+)
+def test_a_report_in_the_same_words_is_not_taken_for_an_earlier_one(desk, header, first, second):
+    desk.add(first, header=header)
+    assert [desk.add(second, header=header).reports for _ in range(2)] == [1, 0]
+
+
+def test_a_case_that_gains_a_training_row_is_no_longer_a_test_case(desk):
+    desk.add("a,1,,First.,test", header=f"{HEADER},split")
+    desk.add("a,2,,Second.,train", header=f"{HEADER},split")
+    assert desk.review.cases[0].split == "train"
+
+
+def test_a_late_file_takes_its_place_by_name(desk, tmp_path):
+    for day, name in (("monday", "doc10"), ("tuesday", "doc2")):
+        (tmp_path / day / "patient").mkdir(parents=True)
+        (tmp_path / day / "patient" / f"{name}.txt").write_text(f"The text of {name}.")
+    desk.review = Review.create(tmp_path / "w.casescope", read_input(tmp_path / "monday"))
+    add_batch(desk.review, read_input(tmp_path / "tuesday"))
+    assert [report.id for report in desk.review.cases[0].reports] == ["doc2", "doc10"]
+
+
+def test_the_encoding_is_remembered_too(desk, tmp_path):
+    for name, text in (("monday", "a,Карцинома"), ("tuesday", "b,Аденома")):
+        (tmp_path / name).write_text(f"case_id,text\n{text}", encoding="koi8-r")
+    options = ReadOptions(encoding="koi8-r")
+    desk.review = Review.create(
+        tmp_path / "w.casescope", read_input(tmp_path / "monday", options), None, options
+    )
+    assert remembered_options(desk.review, tmp_path / "tuesday", ReadOptions()) == options
 
 
 def test_an_import_is_all_or_nothing_and_shuts_out_other_changes(desk):

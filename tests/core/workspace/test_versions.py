@@ -62,3 +62,28 @@ def test_a_damaged_version_1_file_is_left_as_it_is(data, path):
     with pytest.raises(WorkspaceError, match="damaged"):
         Review.open(path)
     assert path.read_bytes() == damaged
+
+
+def test_version_1_row_numbers_never_claim_a_later_patient(cli, data, path, tmp_path):
+    shutil.copyfile(data / "workspace/version-1-no-ids.casescope", path)
+    (tmp_path / "day.csv").write_text("patient_id,text\n1,Skin of the back: melanoma.\n")
+    assert "1 report to 1 new case" in cli("add", path, tmp_path / "day.csv")[2]
+
+
+def test_version_1_guessed_dates_are_settled_by_a_later_file(cli, data, path, tmp_path):
+    shutil.copyfile(data / "workspace/version-1-guessed-dates.casescope", path)
+    rows = (
+        "case_id,report_id,date,text\nA,a,03/04/2021,Colon: adenocarcinoma.\nA,c,25/03/2021,Colon: polyp.\n"
+    )
+    (tmp_path / "day.csv").write_text(rows)
+    cli("add", path, tmp_path / "day.csv")
+    with closing(Review.open(path)) as review:
+        dates = [(report.id, report.date) for report in review.cases[0].reports]
+    assert dates == [("c", "2021-03-25"), ("a", "2021-04-03")]
+
+
+def test_a_refused_predict_does_not_upgrade_the_file(cli, data, path, tmp_path):
+    shutil.copyfile(data / "workspace/first-default-model.casescope", path)
+    before = path.read_bytes()
+    (tmp_path / "day.csv").write_text("case_id,text\n1,Skin of the back: melanoma.\n")
+    assert (cli("predict", tmp_path / "day.csv", "-o", path)[0], path.read_bytes()) == (2, before)
