@@ -13,7 +13,6 @@ from casescope.cases import Case, Report
 from casescope.checkpoints.hints import FRESCO_SUFFIXES, NeedsHints
 from casescope.checkpoints.source import ModelSource
 from casescope.errors import InputError
-from casescope.exports.evidence import evidence_question
 from casescope.output import WORKSPACE_SUFFIX
 from casescope.progress import Progress
 from casescope.readers.imported import counted
@@ -173,6 +172,8 @@ class FileCommands(QObject):
 
     def export_pdf(self, path: Path) -> None:
         """With the evidence for the case's stored answer, whatever what-if or class is on screen."""
+        from casescope.exports.evidence import evidence_question
+
         session, state = self._session, self._session.state
         review, index, case = session.review, session.case_index, state.stored_case
         if review is None or index is None or case is None:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, TypeVar
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from casescope.workspace.cohort import head_statistics
 from casescope.workspace.store import Workspace
 from casescope_app.control.session import Session
 from casescope_app.jobs import Worker
@@ -162,6 +161,8 @@ class Tabs(QTabWidget):
             return
         self._cohort_is_stale.remove(tab)
         if tab == ATTENTION:
+            from casescope.workspace.cohort import head_statistics
+
             self._counted = review
             show = self.attention.habits.show_means
             self._worker.submit(

@@ -70,8 +70,9 @@ class _Model(QAbstractListModel):
             self.beginResetModel()
             self.rows = rows
             self.endResetModel()
-        elif rows != self.rows:
-            self.rows = rows
+            return
+        before, self.rows = self.rows, rows
+        if rows != before:
             self.dataChanged.emit(self.index(0), self.index(len(rows) - 1))
 
     def rowCount(self, parent: _Index = _ROOT) -> int:

@@ -8,6 +8,7 @@ from itertools import compress, filterfalse
 from typing import Any
 
 from casescope.arrays import Ints
+from casescope.limits import MAX_REPORTS_PER_CASE
 from casescope.text.scopes import LINE, PARAGRAPH, PUNCTUATION, mark_scopes
 from casescope.text.words import span_array
 
@@ -74,8 +75,8 @@ class ClinicalSplitter:
         return {"kind": self.KIND}
 
 
-# The encoder and the second opinion both ask for each report of a batch.
-@lru_cache(maxsize=256)
+# The encoder and the second opinion both ask for each report of a batch or a case.
+@lru_cache(maxsize=MAX_REPORTS_PER_CASE)
 def marked_tokens(text: str) -> list[str]:
     """The words, with the punctuation between them. The list is shared: do not change it."""
     return mark_scopes(plain_tokens(text))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -48,7 +48,8 @@ class GuessingVocabulary(Vocabulary):
         mark = "" if mark == TUMOUR_SITE else mark
         yield mark + bare
         if bare not in self._ids and _can_be_misspelt(bare):
-            near = [self._by_shortening[each] for each in _shortenings(bare) if each in self._by_shortening]
+            by_shortening = self._near_words(bare[0])
+            near = [by_shortening[each] for each in _shortenings(bare) if each in by_shortening]
             if near:
                 yield mark + self.words[min(near)]
         for start in range(max(0, len(bare) - _LONGEST_MISSPELT), len(bare) - _SHORTEST_ENDING + 1):
@@ -56,12 +57,16 @@ class GuessingVocabulary(Vocabulary):
         yield mark + UNKNOWN
 
     @cached_property
-    def _by_shortening(self) -> dict[str, int]:
+    def _near_words(self) -> Callable[[str], dict[str, int]]:
+        """Indexed one initial at a time, so that the first report does not wait for all."""
+        return cache(self._by_shortening)
+
+    def _by_shortening(self, initial: str) -> dict[str, int]:
         """Two words are near if dropping at most one letter from each makes them equal."""
         return {
             shortened: index
-            for index, word in reversed(list(enumerate(self.words)))
-            if _can_be_misspelt(word)
+            for word, index in reversed(self._ids.items())
+            if word.startswith(initial) and _can_be_misspelt(word)
             for shortened in _shortenings(word)
         }
 

@@ -50,7 +50,7 @@ def test_chips_tasks_and_phrases_move_the_one_selection(app):
     app.click_row(app.case.answers, 4)
     app.click_row(app.case.timeline, 3)
     assert (app.state.selection.task, app.text) == ("histology", app.state.case.reports[3].text)
-    assert "alone: " in str(app.answer("Histology").details)
+    assert "alone: " in str(app.answer("Histology").in_brief())
     phrase = app.case.report_pane.phrases.rows[0]
     app.click_row(app.case.report_pane.phrases, 0)
     assert phrase.phrase.report < 3 == app.state.selection.report

@@ -1,12 +1,14 @@
 """Each task's answer: its probability, its runners-up, and what the rest of the case did to it."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
+from casescope.cases import Case
 from casescope.explain.contributions import strongest_report
 from casescope.metrics.perplexity import distribution_perplexity
 from casescope.model_info import Task
@@ -33,21 +35,18 @@ class AnswerRow:
     """What must not be missed, such as a change."""
     note: str = ""
     """The alert in brief, to stand beside the answer."""
-    details: tuple[tuple[str, str], ...] = ()
-    """Each in brief for the row, and in full for the tooltip."""
+    details: Callable[[], Iterable[tuple[str, str]]] = field(default=tuple, compare=False)
+    """Each in brief and in full. They take time, and only one row's are on screen."""
     is_decided: bool = False
     """The answer is the reviewer's, not the model's."""
 
     def describe(self) -> str:
         sure = "" if self.probability is None else f", {percent(self.probability)}"
-        return "\n".join(
-            filter(
-                None, [f"{self.title}: {self.answer}{sure}", self.alert, *(full for _, full in self.details)]
-            )
-        )
+        lines = [f"{self.title}: {self.answer}{sure}", self.alert, *(full for _, full in self.details())]
+        return "\n".join(filter(None, lines))
 
     def in_brief(self) -> list[str]:
-        return list(filter(None, [self.alert, *(brief for brief, _ in self.details)]))
+        return list(filter(None, [self.alert, *(brief for brief, _ in self.details())]))
 
     def paint(self, painter: QPainter, box: QRectF, scheme: Colors) -> None:
         metrics = painter.fontMetrics()
@@ -84,6 +83,7 @@ class AnswerList(RowList):
         super().__init__("Each task's answer", lines=1)
         self.row_size.setHeight(self.row_size.height() - 1)
         self.tasks: list[Task] = []
+        self._case: Case | None = None
         self.details = ElidedHeading(Qt.TextElideMode.ElideRight)
         self.details.setFont(self.font())
 
@@ -96,7 +96,9 @@ class AnswerList(RowList):
         self.set_rows(rows, current)
         self.details.setText("" if current is None else " · ".join(rows[current].in_brief()))
         self.details.setToolTip("" if current is None else tooltip(rows[current].describe()))
-        self.viewport().update()  # Also for a case with the very same answers: `drawn` is awaited.
+        if state.case is not self._case:  # Even with the very same answers: `drawn` is awaited.
+            self._case = state.case
+            self.viewport().update()
         self.setMaximumHeight(self.sizeHint().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -120,7 +122,7 @@ def _row(state: CaseState, task: Task, correction: str | None) -> AnswerRow:
             f"✎ {task.describe(correction) or 'blank'}",
             None,
             "corrected",
-            details=(said,),
+            details=lambda: [said],
             is_decided=True,
         )
     alert = _what_if_alert(state, task, answer) if state.what_if else _context_alert(state, answer)
@@ -129,7 +131,9 @@ def _row(state: CaseState, task: Task, correction: str | None) -> AnswerRow:
         alert, note = f"⚠ {opinion} {alert}".strip(), f"⚠ {note}".strip()
     if answer.flag:
         unused = f"Its most probable class, {task.describe(answer.label)}, should not be used."
-        return AnswerRow(task.title, answer.flag, None, alert, note, (("no code is suggested", unused),))
+        return AnswerRow(
+            task.title, answer.flag, None, alert, note, lambda: [("no code is suggested", unused)]
+        )
     given = state.case.reports[state.selection.report].labels.get(task.name) if state.case else None
     return AnswerRow(
         task.title,
@@ -139,7 +143,7 @@ def _row(state: CaseState, task: Task, correction: str | None) -> AnswerRow:
         f"input says {given} {note}".strip()
         if contradicts(task, answer, given) and not state.what_if
         else note,
-        tuple(_details(state, task, answer)),
+        partial(_details, state, task, answer),
     )
 
 
