@@ -20,7 +20,7 @@ from scripts.default_model.phrasebook import Phrasebook
 from scripts.default_model.tcga import read_patients, training_cases
 from scripts.default_model.terms import Terms
 
-COMPOSED_CASES, COPIES_OF_TCGA = 170_000, 6
+COMPOSED_CASES, COPIES_OF_TCGA = 165_000, 7
 SETTINGS = TrainingSettings(
     tokenizer="clinical",
     vocabulary=32_000,
@@ -33,7 +33,7 @@ SETTINGS = TrainingSettings(
     share_name_words=True,
     epochs=2,
     batch_cases=96,
-    dropout=0.12,
+    dropout=0.14,
     word_dropout=0.03,
     adversarial=2.5,
 )

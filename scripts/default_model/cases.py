@@ -26,18 +26,18 @@ class Composer:
     def cases(self, count: int) -> Iterator[Case]:
         specimens, reports = self._specimens, self._reports
         stories: dict[Callable[[], Story], float] = {
-            lambda: [self._told(specimens.tumour(specimens.any_diagnosis()), 0.15)]: 25,
+            lambda: [self._told(specimens.tumour(specimens.findings.any_diagnosis()), 0.15)]: 25,
             lambda: [self._told(specimens.common_cancer())]: 6,
             lambda: [self._told(specimens.exempt())]: 2.5,
             self._written: 8,
             lambda: [reports.bare()]: 17,
-            lambda: [self._told(specimens.benign(), 0.4)]: 15,
+            lambda: [self._told(specimens.benign(), 0.45)]: 16,
             lambda: [reports.real()]: 4,
             lambda: [self._told(specimens.at_any_place(), 0.1)]: 7,
-            lambda: [self._told(specimens.resected(), 0.5)]: 6,
+            lambda: [self._told(specimens.resected(), 0.5)]: 8,
             lambda: [self._told(specimens.metastasis())]: 4,
             self._work_up: 5,
-            self._staged_in_steps: 1.5,
+            self._staged_in_steps: 4,
             self._amended: 3,
             self._refined: 0.5,
             self._all_benign: 0.5,
@@ -92,7 +92,9 @@ class Composer:
         story: Story = []
         if self._chance(0.45):
             story.append(self._told(specimens.benign(cancer.site if self._chance(0.8) else "")))
-        in_situ = specimens.diagnosis_at(cancer.site, "2") if cancer.labels["behavior"] == "3" else None
+        in_situ = (
+            specimens.findings.diagnosis_at(cancer.site, "2") if cancer.labels["behavior"] == "3" else None
+        )
         if in_situ and self._chance(0.25):
             story.append(self._told(specimens.tumour(in_situ, cancer.place, cancer.side, is_resection=False)))
         story.append(self._told(cancer))
@@ -107,8 +109,8 @@ class Composer:
         biopsy = self._specimens.tumour(
             resection.diagnosis, resection.place, resection.side, is_resection=False
         )
-        story = [self._told(biopsy)]
-        for _ in range(3):
+        story = [self._told(biopsy, 0.5)]
+        for _ in range(4):
             text, labels = self._resection(biopsy, story[0][1])
             nodes, staged = describe_nodes(labels, self._random)
             if nodes:
@@ -128,7 +130,10 @@ class Composer:
         return text, labels | {"grade": known["grade"]} if keeps_grade else labels
 
     def _followed_up(self, story: Story, cancer: Specimen, count: int) -> Story:
-        specimens, is_resected = self._specimens, bool(cancer.details)
+        specimens, is_resected = (
+            self._specimens,
+            bool(cancer.details) or cancer.labels.get("pathologic_t", NOT_STATED) != NOT_STATED,
+        )
         events = {"addendum": 4, "clear": 3, "resection": 3, "benign": 1, "exempt": 0.5, "spread": 1}
         for event in self._random.choices(list(events), list(events.values()), k=count):
             labels = story[-1][1]
@@ -150,7 +155,7 @@ class Composer:
     def _amended(self) -> Story:
         random, specimens = self._random, self._specimens
         first = specimens.common_cancer(is_resection=False)
-        other = specimens.diagnosis_at(first.site, random.choice(["3", "3", "2", "0"]))
+        other = specimens.findings.diagnosis_at(first.site, random.choice(["3", "3", "2", "0"]))
         if other and self._chance(0.65):
             second = specimens.tumour(other, first.place, first.side, is_resection=False)
         else:

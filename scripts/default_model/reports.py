@@ -54,6 +54,7 @@ class Reports:
         if not is_whole:
             history = [self._section("history", self._history(main))] if self._chance(0.08) else []
             heading = random.choice(TEMPLATES["diagnosis_heading"]) if history or self._chance(0.1) else ""
+            history = history or ([self._expected(main)] if self._chance(0.05) else [])
             note = [self._observed(main)] if self._chance(0.15) else []
             return random.choice(["\n", " "]).join([*history, f"{heading} {diagnosis}".strip(), *note])
         return self._whole(main, parts, diagnosis, is_synoptic)
@@ -62,11 +63,11 @@ class Reports:
         """A diagnosis with no specimen line, or with its site worked into the sentence."""
         random, specimens = self._random, self._specimens
         if self._chance(0.7):
-            return specimens.bare(specimens.any_diagnosis())
+            return specimens.bare(specimens.findings.any_diagnosis())
         specimen = (
             specimens.benign()
             if self._chance(0.25)
-            else specimens.tumour(specimens.any_diagnosis(), is_resection=False)
+            else specimens.tumour(specimens.findings.any_diagnosis(), is_resection=False)
         )
         place = place_text(specimen.place, specimen.side).replace(",", "").lower()
         form = random.choice(
@@ -125,7 +126,7 @@ class Reports:
     def _other_part(self, main: Specimen) -> Specimen:
         site = self._random.choice([main.site, main.site, main.site, "C77", ""])
         diagnosis = (
-            self._specimens.diagnosis_at(main.site, "0")
+            self._specimens.findings.diagnosis_at(main.site, "0")
             if main.is_reportable and self._chance(0.15)
             else None
         )
@@ -157,19 +158,30 @@ class Reports:
         sentences = [self._phrases.phrase(main.site, "history", random)]
         if self._chance(0.35):
             sentences.append(
-                _capitalised(random.choice(TEMPLATES["asked"]).format(specimens.cancer_name(main.site)))
+                _capitalised(
+                    random.choice(TEMPLATES["asked"]).format(specimens.findings.cancer_name(main.site))
+                )
             )
         if self._chance(0.3):
             past = specimens.common_cancer()
             place = place_text(past.place, past.side).split(",")[0].lower()
-            name = f"{place} {specimens.cancer_name(past.site)}"
+            name = f"{place} {specimens.findings.cancer_name(past.site)}"
             sentences.insert(0, _capitalised(random.choice(TEMPLATES["past"]).format(name)))
-        return sentences
+        return [*sentences, self._expected(main)] if self._chance(0.2) else sentences
+
+    def _expected(self, main: Specimen) -> str:
+        """What the clinicians thought, which the diagnosis overrules."""
+        names = {
+            self._specimens.findings.cancer_name(main.site): None for _ in range(self._random.randint(1, 2))
+        }
+        return self._random.choice(TEMPLATES["expected"]).format(" or ".join(names))
 
     def _observed(self, main: Specimen) -> str:
         if self._chance(0.2):
             return _capitalised(
-                self._random.choice(TEMPLATES["compared"]).format(self._specimens.cancer_name(main.site))
+                self._random.choice(TEMPLATES["compared"]).format(
+                    self._specimens.findings.cancer_name(main.site)
+                )
             )
         behavior = main.labels.get("behavior", "0")
         kind = {"2": "in situ", "3": "malignant"}.get(behavior, "any" if main.is_reportable else "benign")

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
 from random import Random
 
 from casescope.oncology.codes import is_paired
 from scripts.default_model.coding import NOT_STATED, Labels, Tumour, stated_grade
+from scripts.default_model.findings import Findings, uncapitalised
 from scripts.default_model.phrasebook import Phrasebook, Place
-from scripts.default_model.staging import STAGED_SITES, describe_extent
+from scripts.default_model.staging import STAGED_SITES, describe_extent, other_measure
 from scripts.default_model.terms import TEMPLATES, Diagnosis, Terms
 
 NO_TUMOUR: Labels = {"reportable": "no", "behavior": "0"}
@@ -26,21 +26,10 @@ _NAMED_AS = {
     "C37.9": "C38.1",
 }
 _METASTATIC_SITES = (
-    "C77",
-    "C77",
-    "C77",
-    "C22.0",
-    "C22.0",
-    "C34",
-    "C71",
-    "C41",
-    "C40",
-    "C38.4",
-    "C48",
-    "C74.9",
-    "C56",
-    "C44",
+    *("C77", "C77", "C77", "C22.0", "C22.0", "C34", "C71"),
+    *("C41", "C40", "C38.4", "C48", "C74.9", "C56", "C44"),
 )
+_OF_MANY_ORGANS = "8010 8020 8041 8070 8071 8072 8140 8211 8240 8246 8310 8480 8490 8560"
 _ORIGINS = {
     "C50.9": "breast|mammary",
     "C34.9": "lung|pulmonary",
@@ -90,63 +79,43 @@ class Specimen:
 class Specimens:
     def __init__(self, terms: Terms, phrases: Phrasebook, random: Random) -> None:
         self._terms, self._phrases, self._random = terms, phrases, random
-        self._pools = [
-            (pool, list(accumulate(each.weight**0.7 for each in pool)))
-            for pool in (terms.written, terms.official, terms.thesaurus)
-        ]
-        self._at_site: dict[str, list[Diagnosis]] = {}
-        for each in terms.written:
-            for site in {site[:3] for site in each.sites}:
-                self._at_site.setdefault(site, []).extend([each] * round(each.weight**0.7))
+        self.findings = Findings(terms, phrases, random)
         self._anywhere = [each for each in terms.official if not each.sites and each.histology <= "8140"]
-
-    def any_diagnosis(self) -> Diagnosis:
-        [(pool, weights)] = self._random.choices(self._pools, (0.5, 0.34, 0.16))
-        return self._random.choices(pool, cum_weights=weights)[0]
-
-    def diagnosis_at(self, site: str, behaviors: str) -> Diagnosis | None:
-        found = [each for each in self._at_site.get(site[:3], ()) if each.behavior in behaviors]
-        return self._random.choice(found) if found else None
 
     def common_cancer(self, behaviors: str = "23", is_resection: bool | None = None) -> Specimen:
         while True:
-            diagnosis = self.diagnosis_at(self._random.choice(self._phrases.inbox_sites), behaviors)
+            diagnosis = self.findings.diagnosis_at(self._random.choice(self._phrases.inbox_sites), behaviors)
             if diagnosis and (specimen := self.tumour(diagnosis, is_resection=is_resection)).is_reportable:
                 return specimen
-
-    def cancer_name(self, site: str) -> str:
-        diagnosis = self.diagnosis_at(site, "23") if self._chance(0.6) else None
-        general = (
-            "malignancy",
-            "carcinoma",
-            "invasive carcinoma",
-            "cancer",
-            "lymphoma",
-            "malignant cells",
-            "tumor",
-        )
-        name = self._random.choice(diagnosis.wordings if diagnosis else general)
-        return _uncapitalised(re.split(r"[,(;:]| with ", name)[0].strip())
 
     def benign(self, site: str = "") -> Specimen:
         random = self._random
         site = site or random.choice(self._phrases.inbox_sites)
-        findings = [self._finding(site) for _ in range(random.choice([1, 1, 1, 2, 2, 3]))]
+        findings = [self.findings.finding(site) for _ in range(random.choice([1, 1, 1, 2, 2, 3]))]
         if self._chance(0.06):
             findings.append(
                 random.choice(TEMPLATES["atypia"])
                 + ". "
-                + random.choice(TEMPLATES["doubting"]).format(self.cancer_name(site))
+                + random.choice(TEMPLATES["doubting"]).format(self.findings.cancer_name(site))
             )
         place, side = self._located(self._phrases.place(site, random))
+        if self._chance(0.04):
+            wording = random.choice(TEMPLATES["earlier_site"]).format(
+                place.wording, self.findings.cancer_name(site)
+            )
+            place = replace(place, wording=wording)
+            findings[0] = random.choice([findings[0], "Scar", self._phrases.phrase(site, "clear", random)])
         return Specimen(
-            place, side, self._procedure(site, self._chance(0.25)), findings + self._denials(site, 0.4)
+            place,
+            side,
+            self._procedure(site, self._chance(0.25)),
+            findings + self.findings.denials(site, 0.4),
         )
 
     def at_any_place(self) -> Specimen:
         """So that every topography term is learnt, however rare."""
         place = self._random.choice(self._phrases.official_places)
-        diagnosis = self.diagnosis_at(place.subsite, "3") if self._chance(0.7) else None
+        diagnosis = self.findings.diagnosis_at(place.subsite, "3") if self._chance(0.7) else None
         if diagnosis is None or not place.subsite.startswith(diagnosis.sites):
             diagnosis = self._random.choice(self._anywhere)
         return self.tumour(diagnosis, place)
@@ -157,12 +126,14 @@ class Specimens:
             site, behaviors = self._random.choice(
                 [("C44", "23"), ("C44", "3"), ("C53", "2"), ("C53", "3"), ("C51", "23")]
             )
-            diagnosis = self.diagnosis_at(site, behaviors)
+            diagnosis = self.findings.diagnosis_at(site, behaviors)
             if diagnosis and diagnosis.histology <= "8140":
                 return self.tumour(diagnosis, self._phrases.place(site, self._random))
 
     def resected(self) -> Specimen:
-        diagnosis = self.diagnosis_at(site := self._random.choice([*STAGED_SITES, "C50", "C50", "C34"]), "3")
+        diagnosis = self.findings.diagnosis_at(
+            site := self._random.choice([*STAGED_SITES, *["C50"] * 5, *["C34"] * 2, "C64"]), "3"
+        )
         assert diagnosis is not None
         code = self._random.choice([each for each in diagnosis.sites if each.startswith(site)])
         return self.tumour(diagnosis, self._phrases.place(code, self._random), is_resection=True)
@@ -178,12 +149,16 @@ class Specimens:
         place, drawn_side = self._located(place or self._place_for(diagnosis))
         side = drawn_side if side is None else side
         is_resection = self._chance(0.25) if is_resection is None else is_resection
-        name = self._name(diagnosis, place.subsite)
+        name = self.findings.name(diagnosis, place.subsite)
         tumour = Tumour(
             diagnosis.histology, diagnosis.behavior, place.subsite, side, _grade(name, place.subsite)
         )
         details, staged = describe_extent(tumour, self._random) if is_resection else ([], {})
-        findings = self._beside(self._hedged(name, diagnosis), tumour)
+        if details and details[0][0].isdigit() and self._chance(0.7):  # A size, on the diagnosis's own line.
+            name = f"{name}, {details.pop(0)}"
+        findings = self.findings.beside(self.findings.hedged(name, diagnosis), tumour)
+        if not is_resection and tumour.behavior == "3" and self._chance(0.06):
+            findings.append(other_measure("core_measures", self._random))
         labels = {task: label for task, label in (tumour.labels() | staged).items() if label}
         procedure = self._procedure(place.subsite, is_resection)
         specimen = Specimen(place, side, procedure, findings, labels, diagnosis, details)
@@ -202,7 +177,7 @@ class Specimens:
 
     def bare(self, diagnosis: Diagnosis) -> tuple[str, Labels]:
         """A diagnosis with no specimen line. It has a site only if its name implies one."""
-        name = self._name(diagnosis, "")
+        name = self.findings.name(diagnosis, "")
         named = self._terms.named_sites(name)
         sites = [
             each for each in diagnosis.sites if each[:3] in {site[:3] for site in named}
@@ -218,19 +193,19 @@ class Specimens:
             labels |= {} if named or len({each[:3] for each in subsites}) == 1 else unplaced
         if len(outcomes) > 1 or (outcomes == {False} and diagnosis.histology[:3] in ("807", "801", "814")):
             del labels["reportable"]  # It depends on a site that is not given.
-        return self._hedged(name, diagnosis) if self._chance(0.4) else name, labels
+        return self.findings.hedged(name, diagnosis) if self._chance(0.4) else name, labels
 
     def metastasis(self) -> Specimen:
         random = self._random
         subsite = random.choice([*_ORIGINS, "C50.9", "C34.9", "C18.9"])
-        diagnosis = self.diagnosis_at(subsite, "3")
+        diagnosis = self.findings.diagnosis_at(subsite, "3")
         first, last = _SPREADING.get(subsite, ("8010", "8790"))
         while diagnosis is None or not first <= diagnosis.histology <= last:
-            diagnosis = self.diagnosis_at(subsite, "3")
+            diagnosis = self.findings.diagnosis_at(subsite, "3")
         name = re.sub(
             r"^(invasive|infiltrating) ",
             "",
-            _uncapitalised(min(random.choices(diagnosis.wordings, k=3), key=len)),
+            uncapitalised(min(random.choices(diagnosis.wordings, k=3), key=len)),
         )
         origin, side = random.choice(_ORIGINS[subsite].split("|")), ""
         if self._chance(0.45):
@@ -253,7 +228,9 @@ class Specimens:
     def cleared(self, earlier: Specimen) -> Specimen:
         procedure = self._random.choice(["re-excision", "wide excision", self._procedure(earlier.site, True)])
         finding = self._phrases.phrase(earlier.site, "clear", self._random)
-        return Specimen(earlier.place, earlier.side, procedure, [finding, *self._denials(earlier.site, 0.3)])
+        return Specimen(
+            earlier.place, earlier.side, procedure, [finding, *self.findings.denials(earlier.site, 0.3)]
+        )
 
     def _chance(self, share: float) -> bool:
         return self._random.random() < share
@@ -304,96 +281,6 @@ class Specimens:
         kind = "resection" if is_resection else "biopsy"
         return self._phrases.phrase(site, kind, self._random) or kind
 
-    def _name(self, diagnosis: Diagnosis, subsite: str) -> str:
-        random = self._random
-        name = random.choice(diagnosis.wordings)
-        is_graded = diagnosis.behavior == "3" and "8050" <= diagnosis.histology <= "8576"
-        if (
-            not is_graded
-            or "8150" <= diagnosis.histology <= "8158"
-            or "8240" <= diagnosis.histology <= "8249"
-        ):
-            return name
-        if self._chance(0.12) and not re.search("invasi|infiltrat", name.lower()):
-            name = f"Invasive {_uncapitalised(name)}"
-        if stated_grade(name) == NOT_STATED and "gleason" not in name.lower() and self._chance(0.5):
-            first, second, nuclei = (random.randint(1, 3) for _ in range(3))
-            if subsite.startswith("C61"):
-                group = min(5, first + second - 1 + (first > 1))
-                return random.choice(TEMPLATES["gleason"]).format(
-                    name, first + 2, second + 2, first + second + 4, group, 5 * random.randint(1, 19)
-                )
-            if subsite.startswith("C50"):
-                grade = 1 + (first + second + nuclei > 5) + (first + second + nuclei > 7)
-                return random.choice(TEMPLATES["breast_grades"]).format(
-                    name, random.choice([grade, "I" * grade]), first, nuclei, second
-                )
-            if not subsite.startswith("C73"):
-                name = random.choice(TEMPLATES["grades"]).format(_uncapitalised(name))
-        return f"{name} {random.choice(TEMPLATES['features'])}" if self._chance(0.08) else name
-
-    def _hedged(self, name: str, diagnosis: Diagnosis) -> str:
-        if not self._chance(0.25):
-            return name
-        is_cancer = diagnosis.behavior == "3" and self._chance(0.25)
-        return self._random.choice(
-            TEMPLATES["diagnosing_cancer"] if is_cancer else TEMPLATES["diagnosing"]
-        ).format(_uncapitalised(name))
-
-    def _finding(self, site: str) -> str:
-        general = (
-            "Chronic inflammation",
-            "Benign tissue",
-            "Fibrosis",
-            "No significant abnormality",
-            "Reactive changes",
-        )
-        return self._phrases.phrase(site, "finding", self._random) or self._random.choice(general)
-
-    def _denials(self, site: str, share: float) -> list[str]:
-        count = self._chance(share) + self._chance(share / 4)
-        return [
-            self._random.choice(TEMPLATES["denying"]).format(self.cancer_name(site)) for _ in range(count)
-        ]
-
-    def _beside(self, name: str, tumour: Tumour) -> list[str]:
-        """The tumour among lesser findings, which change none of its codes."""
-        random, site, findings = self._random, tumour.subsite[:3], [name]
-        lesser = (
-            {"3": "022", "2": "0"}.get(tumour.behavior, "") if tumour.is_reportable and site < "C70" else ""
-        )
-        other = self.diagnosis_at(site, random.choice(lesser)) if lesser and self._chance(0.25) else None
-        if other:
-            wording = random.choice(other.wordings)
-            if self._chance(0.3) and not re.search(r"adenoma|polyp|paget|n[ae]+vus", wording.lower()):
-                joint = random.choice(
-                    [" with", ", associated with", " in a background of", " with a component of"]
-                )
-                findings = [f"{name}{joint} {_uncapitalised(wording)}"]
-            else:
-                findings.append(wording)
-        findings += [self._finding(site) for _ in range(self._chance(0.2) + self._chance(0.05))]
-        findings = [each for each in findings if each is findings[0] or not _EXCLUDES_TUMOUR.search(each)]
-        if self._chance(0.25):
-            random.shuffle(findings)
-        if tumour.behavior == "2" and self._chance(0.4):
-            findings.append(
-                random.choice(TEMPLATES["denying"]).format(
-                    random.choice(["invasive carcinoma", "invasion", "invasive malignancy"])
-                )
-            )
-        elif tumour.behavior == "3" and self._chance(0.15):
-            absent = random.choice(
-                ["lymphovascular invasion", "perineural invasion", "necrosis", "carcinoma in situ"]
-            )
-            findings.append(random.choice(TEMPLATES["denying"][:8]).format(absent))
-        return findings + self._denials(site, 0.3 if tumour.behavior in "01" else 0.04)
-
-
-_EXCLUDES_TUMOUR = re.compile(
-    r"\b(no|negative|normal|insufficient|inadequate|unsatisfactory)\b", re.IGNORECASE
-)
-
 
 def place_text(place: Place, side: str) -> str:
     return re.sub(r"^[ ,]+|[ ,]+$|(?<=,) ,| (?= )", "", place.wording.replace("{side}", side))
@@ -401,29 +288,10 @@ def place_text(place: Place, side: str) -> str:
 
 def _implies_site(diagnosis: Diagnosis) -> bool:
     """False for names such as "adenocarcinoma", which our wordings list under each organ in turn."""
-    return diagnosis.histology not in (
-        "8010",
-        "8020",
-        "8041",
-        "8070",
-        "8071",
-        "8072",
-        "8140",
-        "8211",
-        "8240",
-        "8246",
-        "8310",
-        "8480",
-        "8490",
-        "8560",
-    )
+    return diagnosis.histology not in _OF_MANY_ORGANS.split()
 
 
 def _grade(name: str, subsite: str) -> str:
     grade = stated_grade(name)
     # TCGA numbers the grades of these organs.
     return {"high": "G3", "low": "G1"}.get(grade, grade) if subsite.startswith(("C54", "C56")) else grade
-
-
-def _uncapitalised(name: str) -> str:
-    return name if name[1:2].isupper() else name[:1].lower() + name[1:]

@@ -204,23 +204,45 @@ def _extent(organ: _Organ, t: int, random: Random) -> list[str]:
     measure = random.choice(
         [f"{size} cm", f"{size} cm", f"{size * 10:.0f} mm", f"{size} x {size * 0.8:.1f} x {size / 2:.1f} cm"]
     )
-    sized = random.choice(TEMPLATES["sizes"]).format(measure)
-    return (
-        [random.choice(extent.split("|")), sized][: random.randint(1, 2)]
-        if isinstance(extent, str)
-        else [sized]
-    )
+    sentences = [random.choice(TEMPLATES["sizes"]).format(measure)]
+    if isinstance(extent, str):
+        sentences = [random.choice(extent.split("|")), *sentences][: random.randint(1, 2)]
+    return [
+        *sentences,
+        *(other_measure("other_measures", random) for _ in range(random.choice([0, 0, 1, 2]))),
+    ]
+
+
+def other_measure(kind: str, random: Random) -> str:
+    """A length that is not the tumour's size."""
+    measure = random.choice([f"{random.randint(1, 19)} mm", f"{random.uniform(0.2, 9):.1f} cm"])
+    return str(random.choice(TEMPLATES[kind])).format(measure)
+
+
+def _in_parts(count: int, random: Random) -> str:
+    """Nodes that came in several pots, all the positive ones in one."""
+    parts = [random.choice(TEMPLATES["clear_node_parts"]).format(random.randint(1, 4)) for _ in range(3)]
+    if count:
+        parts[0] = random.choice(TEMPLATES["node_parts"]).format(count, count + random.choice([0, 0, 1, 3]))
+    parts = parts[: random.randint(2, 3)]
+    random.shuffle(parts)
+    return ".\n".join(f"{letter}. {part}" for letter, part in zip("ABC", parts, strict=False))
 
 
 def _nodes(organ: _Organ, n: int | None, random: Random) -> str:
     if n is None:
         return random.choice(TEMPLATES["no_nodes"])
+    is_in_parts = random.random() < 0.3
+    if n == 0 and is_in_parts:
+        return _in_parts(0, random)
     if n == 0:
         return random.choice(TEMPLATES["negative_nodes"]).format(0, random.randint(1, 30))
     positive = organ.nodes[n - 1]
     if isinstance(positive, str):
         return random.choice(positive.split("|"))
     count = random.randint(*positive)
+    if is_in_parts:
+        return _in_parts(count, random)
     return random.choice(TEMPLATES["positive_nodes"]).format(count, count + random.randint(0, 20))
 
 

@@ -34,9 +34,16 @@ _QUADRANTS = {
 }
 _LOBES = {"C71.1": r"front[ao]", "C71.2": r"tempor[ao]", "C71.3": r"pariet[ao]", "C71.4": r"occipit[ao]"}
 _STATED_SUBSITES = {"C50.9": _QUADRANTS, "C71.9": _LOBES, "C71.0": _LOBES}
+_SIDES = "left right bilateral lt rt l r both midline rul lul rll lll rml"
 _NEVER_STAGED = ("GBM", "LGG", "DLBC", "PCPG")
 _CATEGORY = re.compile(
     r"\b(?:y?p?[TN] ?[0-4XO][a-d]?|p[TN][Il][a-d]?)+(?:p?M[01XO])?\b|\b[Ss](?:tage|TAGE):? (?:IV|I+)[A-C]?\b"
+)
+
+_TELLING = re.compile(
+    r"oma\b|tumou?r|mass|lesion|inva|infiltr|exten|metast|node|grade|differenti|left|right|bilat|stage|figo"
+    r"|site|lobe|quadrant|ectomy|diagnos|histor|size|\b(?:y?p|c)?[tn] ?[0-4xil]",
+    re.IGNORECASE,
 )
 
 
@@ -67,24 +74,7 @@ class Patient:
         """`coded`, and what the text itself says where TCGA recorded nothing."""
         labels, tokens = self.coded(), set(plain_tokens(self.text))
         labels.setdefault("grade", stated_grade(self.text))
-        if tokens.isdisjoint(
-            [
-                "left",
-                "right",
-                "bilateral",
-                "lt",
-                "rt",
-                "l",
-                "r",
-                "both",
-                "midline",
-                "rul",
-                "lul",
-                "rll",
-                "lll",
-                "rml",
-            ]
-        ):
+        if tokens.isdisjoint(_SIDES.split()):
             labels["laterality"] = (
                 NOT_STATED if labels.get("site") not in ("C61", "C73") else labels.get("laterality", "")
             )
@@ -129,7 +119,15 @@ def training_cases(patient: Patient, copies: int, random: Random) -> Iterator[Ca
         texts = patient.parts if random.random() < 0.3 else [patient.text]
         if "stage" in patient.recorded and random.random() < 0.25:
             texts = [_CATEGORY.sub("", text) for text in texts]
+        if random.random() < 0.6:
+            texts = [_thinned(text, random) for text in texts]
         yield Case(f"{patient.id}-{copy}", _reports(texts, labels), patient.split, patient.id)
+
+
+def _thinned(text: str, random: Random) -> str:
+    """Without some sentences that bear on no code. A model would know the patient again by those."""
+    sentences = re.split(r"(?<=[.\n])(?=\s)", text)
+    return "".join(each for each in sentences if _TELLING.search(each) or random.random() < 0.5) or text
 
 
 def _reports(texts: list[str], labels: Labels) -> tuple[Report, ...]:
