@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.common import parser_with_data, peak_of_command, print_table, tcga
 
 # A shared machine's speed drifts, so the short runs stand on both sides of the long one.
-RUNS = (*[1, 10_000] * 3, 100_000, *[10_000, 1] * 3)
+RUNS = (1, 10_000, 100_000, 10_000, 1)
 
 
 def measure(texts: list[str], count: int, folder: Path) -> tuple[float, float]:
