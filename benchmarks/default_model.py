@@ -31,7 +31,7 @@ def share(hits: list[bool]) -> str:
 def right(results: Coded, task: str, only: str | None = None) -> list[bool]:
     """By the best label, flagged or not."""
     return [
-        prediction.answers[-1][task].label == labels[task]
+        prediction.answers[-1][task].guess == labels[task]
         for labels, prediction in results
         if task in labels and task in prediction.logits and only in (None, labels[task])
     ]
@@ -40,7 +40,7 @@ def right(results: Coded, task: str, only: str | None = None) -> list[bool]:
 def errors(labels: Labels, prediction: Prediction) -> tuple[bool, bool]:
     """Whether any task is wrong; and whether one is wrong, sure and unflagged."""
     answers = prediction.answers[-1]
-    wrong = [answer for task, answer in answers.items() if labels.get(task, answer.label) != answer.label]
+    wrong = [answer for task, answer in answers.items() if labels.get(task, answer.guess) != answer.guess]
     return bool(wrong), any(answer.probability >= SURE and not answer.flag for answer in wrong)
 
 
@@ -89,7 +89,7 @@ def opinion_row(name: str, results: Coded) -> list[object]:
         doubted = {opinion.task for opinion in prediction.second_opinions[-1]}
         tasks = [task for task in ("histology", "subsite") if task in labels]
         if tasks:
-            given[all(prediction.answers[-1][task].label == labels[task] for task in tasks)].append(
+            given[all(prediction.answers[-1][task].guess == labels[task] for task in tasks)].append(
                 bool(doubted)
             )
     return [name, share(given[True]), share(given[False])]

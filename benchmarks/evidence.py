@@ -97,8 +97,8 @@ def measure(name: str, ranking: Ranking, engine: Engine, cases: Sequence[Case]) 
         tops = [top_words(scores, share) for share in SHARES]
         borders = np.cumsum([len(ids) for ids in read_ids(engine, case)])[:-1]
         removals = [np.split(each, borders) for each in (*tops, *(~top for top in tops))]
-        left = probabilities_without(engine, case, Question(task), answers[task].label, removals)
-        falls.append(answers[task].probability - np.array(left))
+        left = probabilities_without(engine, case, Question(task), answers[task].guess, removals)
+        falls.append(answers[task].guess_probability - np.array(left))
     without, only = np.mean(falls, axis=0).reshape(2, -1)
     speed = f"{1000 * np.median(times):.0f} / {1000 * max(times):.0f}" if times else "-"
     return [name, *(" / ".join(f"{value:.3f}" for value in each) for each in (without, only)), speed]

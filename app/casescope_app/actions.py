@@ -79,6 +79,10 @@ def _can_decide(w: Parts) -> bool:
     return _shows_case(w) and w.reviewing.can_decide and w.session.state.info is not None
 
 
+def _is_disputed(w: Parts) -> bool:
+    return _can_decide(w) and not w.tabs.case.sign_off.keep_button.isHidden()
+
+
 def _can_try(w: Parts) -> bool:
     return _shows_case(w) and w.session.state.is_live and _is_research(w)
 
@@ -251,6 +255,20 @@ MENUS: dict[str, list[Action | Submenu | None]] = {
             "accept", "&Accept and Next", lambda w: w.reviewing.accept(), ("A", "Ctrl+Return"), _can_decide
         ),
         Action(
+            "keep",
+            "Keep M&y Values and Sign",
+            lambda w: w.reviewing.accept(keeps_values=True),
+            ("Y",),
+            _is_disputed,
+        ),
+        Action(
+            "take",
+            "Use the New Su&ggestions",
+            lambda w: w.reviewing.take_suggestions(),
+            ("U",),
+            _is_disputed,
+        ),
+        Action(
             "correct",
             "&Correct This Task",
             lambda w: w.tabs.case.sign_off.begin_correction(),
@@ -299,6 +317,8 @@ MENUS: dict[str, list[Action | Submenu | None]] = {
     ],
     "Co&de": [row and _command(row) for row in CODING_ROWS],
     "&Case": [
+        Action("whose", "&Whose Report Is This?…", lambda w: w.cases.ask_whose(), ("Q",), _can_regroup),
+        None,
         Action("split", "&Split This Case…", lambda w: w.cases.ask_to_split(), ("Ctrl+T",), _can_regroup),
         Action(
             "move", "Mo&ve This Report to Another Case…", lambda w: w.cases.ask_to_move(), (), _can_regroup

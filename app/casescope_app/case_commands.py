@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from casescope.errors import InputError
 from casescope.workspace import regrouping
+from casescope.workspace.decisions import Question
 from casescope.workspace.particulars import particulars
 from casescope.workspace.regrouping import Regrouping
 from casescope.workspace.review import Review, Step
@@ -18,8 +19,10 @@ from casescope_app.dialogs.regrouping import (
     SplitDialog,
     SupersedeDialog,
 )
+from casescope_app.dialogs.whose import WhoseDialog
 
 Plan = Callable[[Review, int], Regrouping]
+_MOVES = {"Move": ("Move the report", "Moved the report."), "Merge": ("Merge cases", "Merged the cases.")}
 
 
 class CaseCommands(QObject):
@@ -29,6 +32,7 @@ class CaseCommands(QObject):
     def __init__(self, session: Session, window: QWidget) -> None:
         super().__init__(window)
         self._session, self._state, self._window = session, session.state, window
+        session.questions_wanted.connect(self.ask_whose)
 
     @property
     def has_several_reports(self) -> bool:
@@ -38,8 +42,22 @@ class CaseCommands(QObject):
     def is_pasted(self) -> bool:
         return self._state.case is not None and all(report.row is None for report in self._state.case.reports)
 
+    def ask_whose(self) -> None:
+        if review := self._session.review:
+            if not review.questions():
+                self._session.messages.show("No report is waiting for its patient.")
+                return
+            hides = self._state.presentation.hides_identifiers
+            dialog = WhoseDialog(review, self._session.case_index, hides, self._window)
+            dialog.answered.connect(self._answer)
+            dialog.open()
+
+    def _answer(self, question: Question, belongs_there: bool) -> None:
+        self._session.messages.clear()
+        self._carry_out(lambda r, _: regrouping.answer(r, question, belongs_there=belongs_there), "Settled.")
+
     def ask_to_split(self) -> None:
-        if case := self._state.stored_case:
+        if case := self._state.case:
             dialog = SplitDialog(case, self._state.selection.source, self._window)
 
             def plan(review: Review, index: int) -> Regrouping:
@@ -50,15 +68,15 @@ class CaseCommands(QObject):
 
     def ask_to_move(self) -> None:
         shown = self._state.selection.source
-        self._ask_for_case("Move the report", "Move", f"Move report {shown + 1} to which case?", [shown])
+        question = f"Move report {shown + 1} to which case? Its patient's later reports do not follow it."
+        self._ask_for_case("Move", question, lambda r, index, to: regrouping.move(r, index, [shown], to))
 
     def ask_to_merge(self) -> None:
-        if case := self._state.stored_case:
-            question = "Merge this case into which case? That case keeps its id and its decision."
-            self._ask_for_case("Merge cases", "Merge", question, list(range(len(case.reports))))
+        question = "Merge this case into which case? That one keeps its id, and gains this one's decision."
+        self._ask_for_case("Merge", question, regrouping.merge)
 
     def ask_to_supersede(self) -> None:
-        if case := self._state.stored_case:
+        if case := self._state.case:
             shown = self._state.selection.source
             dialog = SupersedeDialog(case, shown, self._window)
             self._ask(
@@ -79,7 +97,7 @@ class CaseCommands(QObject):
             with self._session.messages.showing_refusals():
                 if not (gone := particulars(review, case, index).removed):
                     raise InputError("No report of this case has been replaced.")
-                dialog = ReplacedReportsDialog(gone, not review.read_only, self._window)
+                dialog = ReplacedReportsDialog(gone, not review.read_only, self._state.hiding, self._window)
                 self._ask(
                     dialog, lambda r, i: regrouping.reinstate(r, i, dialog.chosen), "Restored the report."
                 )
@@ -87,15 +105,12 @@ class CaseCommands(QObject):
     def delete_pasted(self) -> None:
         self._carry_out(regrouping.delete_pasted, "Deleted the pasted case.")
 
-    def _ask_for_case(self, title: str, verb: str, question: str, positions: list[int]) -> None:
+    def _ask_for_case(self, verb: str, question: str, plan: Callable[[Review, int, int], Regrouping]) -> None:
         review, index = self._session.review, self._session.case_index
         if review and index is not None:
+            title, done = _MOVES[verb]
             dialog = OtherCaseDialog(title, verb, question, review, index, self._window)
-            self._ask(
-                dialog,
-                lambda r, i: regrouping.move(r, i, positions, i if dialog.index is None else dialog.index),
-                "Merged the cases." if verb == "Merge" else "Moved the report.",
-            )
+            self._ask(dialog, lambda r, i: plan(r, i, i if dialog.index is None else dialog.index), done)
 
     def _ask(self, dialog: QDialog, plan: Plan, done: str) -> None:
         asked_of = self._session.review, self._state.stored_case

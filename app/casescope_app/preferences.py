@@ -1,13 +1,15 @@
 """What the window remembers between runs. It holds paths and sizes, never report text."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_data_path
 from PySide6.QtCore import QByteArray, QSettings
 
 from casescope.checkpoints.remembered import Remembered, settings_folder
+from casescope.output import private_folder
 
-_MOST_RECENT = 8
+_FILE, _MOST_RECENT = "settings.ini", 8
 
 
 class Preferences:
@@ -16,8 +18,11 @@ class Preferences:
         self.workspaces = (folder or user_data_path("CaseScope", appauthor=False)) / "workspaces"
         """Where a review is kept until the user saves it somewhere else."""
         config = folder or settings_folder()
+        with suppress(OSError):  # The names of opened files often hold a patient's.
+            private_folder(config).joinpath(_FILE).touch()
+            config.joinpath(_FILE).chmod(0o600)
         self.case_layers = Remembered(config)
-        self._settings = QSettings(str(config / "settings.ini"), QSettings.Format.IniFormat)
+        self._settings = QSettings(str(config / _FILE), QSettings.Format.IniFormat)
 
     def text(self, key: str, default: str = "") -> str:
         value = self._settings.value(key)

@@ -43,6 +43,7 @@ class MainWindow(QMainWindow):
         self.appearance = Appearance(preferences, self)
         self.banner = Banner()
         self.session = Session(preferences, Messages(self.banner), self)
+        self.session.messages.hiding = self.session.state.hiding
         self.reviewing = Reviewing(self.session)
         self.files = FileCommands(self.session, self.reviewing, self)
         self.cases = CaseCommands(self.session, self)
@@ -131,6 +132,8 @@ class MainWindow(QMainWindow):
     def _connect_views(self) -> None:
         sign_off = self.tabs.case.sign_off
         sign_off.accept_requested.connect(self.reviewing.accept)
+        sign_off.keep_requested.connect(self.menus.action("keep").trigger)
+        sign_off.take_requested.connect(self.reviewing.take_suggestions)
         sign_off.flag_requested.connect(self.reviewing.toggle_flag)
         sign_off.correction_entered.connect(self.reviewing.correct)
         sign_off.comment_entered.connect(self.reviewing.comment)
@@ -160,7 +163,10 @@ class MainWindow(QMainWindow):
         self.tabs.arrange(chosen.for_research)
         self.appearance.switch_splitter(self._panes, f"main_{name}", share)
         self.session.state.present(chosen)
-        self.banner.setVisible(bool(self.banner.text()) and not chosen.hides_identifiers)
+        if chosen.hides_identifiers:
+            self.session.messages.clear()
+        self._show_title()
+        self._show_decision()
 
     def _offer_columns(self) -> None:
         self.menus.submenu(COLUMNS_MENU).popup(QCursor.pos())
@@ -176,7 +182,8 @@ class MainWindow(QMainWindow):
         review = self.session.review
         name = "" if review is None else review.path.name if review.path else review.name
         name = "Fictional sample cases" if name == SAMPLE_CASES.name else name
-        self.setWindowTitle(f"{name} – CaseScope" if name else "CaseScope")
+        is_named = name and not self.appearance.presentation.hides_identifiers
+        self.setWindowTitle(f"{name} – CaseScope" if is_named else "CaseScope")
 
     def _show_review(self) -> None:
         review = self.session.review

@@ -1,8 +1,11 @@
 """Reports, cases and cohorts: frozen values that keep patient text out of their repr."""
 
-from collections.abc import Collection, Iterator, Mapping
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from casescope.arrays import Floats, Ints
 from casescope.errors import InputError
@@ -38,11 +41,27 @@ class Version(NamedTuple):
     """The key of each result in the text, and its length."""
     is_partial: bool = False
     """It holds only the results that changed."""
+    details: str = ""
+    """A digest of its date and its patient, which a correction can change with no change of text."""
 
 
-def is_same_patient(marks: Collection[str], others: Collection[str]) -> bool:
-    """Of two reports with the same patient id, by their `Origin.marks`."""
-    return not (marks and others) or any(mark in marks for mark in others)
+class Person(NamedTuple):
+    """What an input says of a report's patient. `readers.patients` compares them."""
+
+    marks: tuple[str, ...] = ()
+    """Whose patient id it is, where two facilities may use the same: digests of the sender and the person."""
+    record: str = ""
+    name: str = ""
+    """Family name first, before a comma, where the input tells the parts apart."""
+    born: str = ""
+    """YYYY-MM-DD or, if day and month cannot be told apart, as written."""
+    sex: str = ""
+    social_security: str = ""
+    folder: str = ""
+    """Digests of that number, and of the path of a folder that is one case."""
+
+    def __repr__(self) -> str:
+        return "Person()"
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,9 +77,10 @@ class Origin:
     """With day and month exchanged, if its input did not show which comes first."""
     cells: tuple[str, ...] = field(default=(), repr=False)
     """Its row of a table, with the text's cells empty."""
-    marks: tuple[str, ...] = field(default=(), repr=False)
-    """Whose patient id it is, where two facilities may use the same: digests of the sender and the person."""
+    person: Person = field(default=Person(), repr=False)
     version: Version | None = None
+    is_incomplete: bool = False
+    """Some of it could not be read, such as an attachment or a scanned page."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,3 +163,22 @@ class Cohort:
             if case.id == case_id:
                 return case
         raise InputError(f"{self.name} has no case with the id {case_id!r}.")
+
+
+def fingerprint(reports: Iterable[Report]) -> str:
+    """Changes whenever what a model would read of them changes. Workspaces store it: never alter it."""
+    digest = hashlib.sha256()
+    for report in reports:
+        for part in (
+            report.text.encode("utf-8", "surrogatepass"),
+            b"" if report.tokens is None else np.asarray(report.tokens.ids, "<i8").tobytes(),
+            b"" if report.embedding is None else np.asarray(report.embedding, "<f8").tobytes(),
+        ):
+            digest.update(len(part).to_bytes(8, "little"))
+            digest.update(part)
+    return digest.hexdigest()
+
+
+def short_digest(*parts: object) -> str:
+    """For what is stored only to be compared."""
+    return hashlib.sha256(", ".join(map(ascii, parts)).encode()).hexdigest()[:12]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from casescope.errors import OutputError
+from casescope.leftovers import deleted_afterwards
 
 Cell = str | int | float | None
 
@@ -19,18 +20,32 @@ _RESULT_SUFFIXES = (".csv", ".jsonl", WORKSPACE_SUFFIX, ".safetensors")
 _FORMULA_START = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
-def refuse_to_replace_a_workspace(path: Path) -> None:
+def is_named_as_workspace(path: Path) -> bool:
+    """Ask before opening a file: closing one that this process has open as a workspace drops its lock."""
+    name = (path.resolve() if path.is_symlink() else path).name.lower()
+    return name.removesuffix("-journal").endswith(WORKSPACE_SUFFIX) or path.suffix.lower() == WORKSPACE_SUFFIX
+
+
+def refuse_to_replace_records(path: Path) -> None:
     if not (path.is_file() and path.stat().st_size):
         return
-    # By name first: closing a file that this process has open as a workspace would drop its lock.
-    is_workspace = WORKSPACE_SUFFIX in (path.suffix.lower(), path.resolve().suffix.lower())
-    if not is_workspace:
+    if not is_named_as_workspace(path):
         with path.open("rb") as file:
-            is_workspace = (
-                file.read(_SIGNATURE_AT + len(WORKSPACE_SIGNATURE))[_SIGNATURE_AT:] == WORKSPACE_SIGNATURE
+            start = file.read(200)
+        if b"<NaaccrData" in start or start.startswith(b"patientIdNumber,"):
+            raise OutputError(
+                f"{path} is for the registry, and may be unsent. Move it, or choose another name."
             )
-    if is_workspace:
-        raise OutputError(f"{path} is a workspace, so it is not overwritten. Choose another name.")
+        if not start[_SIGNATURE_AT:].startswith(WORKSPACE_SIGNATURE):
+            return
+    raise OutputError(f"{path} is a workspace, so it is not overwritten. Choose another name.")
+
+
+def private_folder(folder: Path) -> Path:
+    """Created if need be, and closed to other users even if an earlier release left it open."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    return folder
 
 
 def refuse_to_overwrite(output: Path | None, *inputs: Path | None) -> None:
@@ -48,39 +63,39 @@ def refuse_to_overwrite(output: Path | None, *inputs: Path | None) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, supersedes: bool = False) -> Iterator[Path]:
     """Yield a temporary path that becomes `path` if the block succeeds.
 
-    Only its owner can read it, except on Windows, where it takes its folder's permissions.
+    Only its owner can read it, except on Windows, where it takes its folder's permissions. A workspace or a
+    file for the registry is replaced only if the caller knows that the new file `supersedes` it.
     """
-    temporary: Path | None = None
     try:
         if path.exists() and not path.is_file():
             raise OutputError(f"Cannot write {path}: it is not a regular file. Choose another name.")
-        refuse_to_replace_a_workspace(path)
+        if not supersedes:
+            refuse_to_replace_records(path)
         target = path.resolve()
         # Not mkstemp, which on Windows tries names for hours in a folder that denies writing.
-        unused = target.with_name(f".casescope-{secrets.token_hex(6)}{path.suffix}")
-        unused.touch(mode=0o600, exist_ok=False)
-        temporary = unused
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        temporary.replace(target)
+        with deleted_afterwards(target.with_name(f".casescope-{secrets.token_hex(6)}{path.suffix}")) as new:
+            new.touch(mode=0o600, exist_ok=False)
+            yield new
+            with new.open("rb+") as written:
+                os.fsync(written.fileno())
+            new.replace(target)
     except OSError as error:
         raise OutputError(
             f"Cannot write {path}: {error.strerror or error}. Choose another location."
         ) from error
-    finally:
-        if temporary is not None:
-            temporary.unlink(missing_ok=True)
 
 
 @contextmanager
-def replacing_text(path: Path, *, for_excel: bool = False) -> Iterator[TextIO]:
+def replacing_text(path: Path, *, for_excel: bool = False, supersedes: bool = False) -> Iterator[TextIO]:
     """`replacing`, for a UTF-8 text stream. Excel reads a CSV as UTF-8 only after a byte order mark."""
     encoding = "utf-8-sig" if for_excel else "utf-8"
-    with replacing(path) as temporary, temporary.open("w", encoding=encoding, newline="") as stream:
+    with (
+        replacing(path, supersedes=supersedes) as new,
+        new.open("w", encoding=encoding, errors="replace", newline="") as stream,
+    ):
         yield stream
 
 

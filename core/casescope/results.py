@@ -11,6 +11,7 @@ from casescope.model_info import Task
 ABSTAINED = "abstained"
 NOT_APPLICABLE = "not applicable"
 NOT_REPORTABLE = "not reportable"
+NOT_READ = "text not read"
 NOT_TRAINED = "not trained for this site"
 NOT_TRAINED_HISTOLOGY = "not trained for this histology"
 _TEXT_SAYS = "The text says "
@@ -20,16 +21,27 @@ _TEXT_SAYS = "The text says "
 class Answer:
     """One task's most probable class at one report."""
 
-    label: str
-    probability: float
+    guess: str
+    guess_probability: float
+    """The model's own, even if it is withheld."""
     flag: str = ""
-    """Why the label should not be used: one of the flags above, its task's `no_ground_flag`, or empty."""
+    """Why the answer is withheld: one of the flags above, its task's `no_ground_flag`, or empty."""
     alone_label: str | None = None
     """What the encoder says of this report without the rest of its case; None if it has no heads."""
     alone_probability: float | None = None
     isolated_label: str | None = None
     """What the same case layer says when this report is the whole case; None in older stored answers."""
     isolated_probability: float | None = None
+
+    @property
+    def label(self) -> str:
+        """Empty if the answer is withheld."""
+        return "" if self.flag else self.guess
+
+    @property
+    def probability(self) -> float:
+        """0 if the answer is withheld."""
+        return 0.0 if self.flag else self.guess_probability
 
 
 @dataclass(frozen=True, slots=True)

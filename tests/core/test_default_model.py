@@ -50,7 +50,7 @@ def test_what_the_text_gives_no_ground_for_is_withheld(model):
         **dict.fromkeys(["laterality", "grade", "pathologic_t", "pathologic_n", "stage"], "not stated"),
         "cancer_type": "not a TCGA type",
     }
-    assert answers["stage"].label in model.info.task("stage").labels
+    assert answers["stage"].guess in model.info.task("stage").labels
 
 
 def test_every_task_has_exact_contributions_and_word_evidence(model):
@@ -101,3 +101,13 @@ def test_second_opinions_are_rare_on_right_answers(shared, path):
     ]
     assert len(doubted) > 300
     assert np.mean(doubted) < 0.05
+
+
+@pytest.mark.parametrize(
+    "text", ["", "See scanned report.", "右肺上叶：浸润性鳞状细胞癌。", "Report to follow."]
+)
+def test_text_that_was_not_read_is_never_cleared(model, text):
+    benign = "Left breast, core biopsy: fibroadenoma. No atypia or malignancy."
+    for texts in ([text], [benign, text], [text, benign]):
+        answer = model.predict(case_of(*texts)).answers[-1]["reportable"]
+        assert (answer.label, answer.flag) == ("", "text not read")

@@ -70,9 +70,7 @@ def _create(args: argparse.Namespace) -> None:
     options = read_options(args, by_tumour=engine.info.by_tumour)
     imported = read_reports(args, options)
     with progress_bar("Storing", "cases") as progress:
-        workspace = WorkspaceFile.create(
-            args.workspace, imported, args.input, options, progress, replace=False
-        )
+        workspace = WorkspaceFile.create(args.workspace, imported, args.input, options, progress)
     with closing(workspace):
         record_arrival(workspace, workspace.batches()[0])
         notice(f"Created {args.workspace}.")

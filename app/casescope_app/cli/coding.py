@@ -12,12 +12,11 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from casescope.cases import Case
+from casescope.cases import Case, fingerprint
 from casescope.errors import CaseScopeError, InputError
 from casescope.readers.imported import Import
 from casescope.scoring.steps import Keep, cut_into_steps, step_characters
 from casescope.scoring.workers import MOST_PROCESSES, Workers
-from casescope.workspace.decisions import fingerprint
 from casescope_app.cli.models import open_engine_and_input
 from casescope_app.cli.terminal import notice
 
@@ -135,5 +134,5 @@ def _code_share(
 def _digest(engine: "Engine", imported: Import) -> str:
     digest = hashlib.sha256(json.dumps([engine.info.digest, dict(engine.codes.terms)]).encode())
     for case in imported.cases:
-        digest.update(ascii((case.id, fingerprint(case))).encode())
+        digest.update(ascii((case.id, fingerprint(case.reports))).encode())
     return digest.hexdigest()

@@ -27,6 +27,7 @@ from casescope.scoring.steps import (
     summary_from_json,
 )
 from casescope.scoring.workers import Workers
+from casescope.workspace.batches import began_with
 from casescope.workspace.files import WorkspaceFile
 from casescope.workspace.store import Workspace, pages
 from casescope_app.cli.coding import add_workers_argument, follow, joined_ranks, lead, started_workers
@@ -35,7 +36,6 @@ from casescope_app.cli.models import (
     add_codes_argument,
     add_model_arguments,
     model_hints,
-    open_engine,
     open_engine_and_input,
 )
 from casescope_app.cli.terminal import add_output_argument, notice, progress_bar, results_stream
@@ -62,6 +62,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_argument(
         parser, f"write CSV here, not to stdout; a name that ends in {WORKSPACE_SUFFIX} makes a workspace"
     )
+    parser.add_argument(
+        "--guesses", action="store_true", help="give the model's own label even where the answer is withheld"
+    )
     add_codes_argument(parser)
     add_workers_argument(parser)
     add_input_arguments(parser)
@@ -72,7 +75,12 @@ def run(args: argparse.Namespace) -> None:
     to_workspace = args.output is not None and args.output.suffix.lower() == WORKSPACE_SUFFIX
     with joined_ranks(args) as ranks, started_workers(args) as workers:
         if ranks and ranks.rank:
-            follow(ranks, workers, args, keep_summaries_as_json if to_workspace else _keep_rows)
+            follow(
+                ranks,
+                workers,
+                args,
+                keep_summaries_as_json if to_workspace else partial(_keep_rows, args.guesses),
+            )
         elif to_workspace:
             _fill_workspace(args, workers, ranks)
         else:
@@ -83,12 +91,13 @@ def _write_table(args: argparse.Namespace, workers: Workers, ranks: "Ranks | Non
     beside = args.output and args.output.parent / f"{args.output.name}.partial"
     refuse_to_overwrite(beside, args.input if args.input.is_file() else None)
     engine, imported = open_engine_and_input(args, workers=workers)
+    keep = partial(_keep_rows, args.guesses)
     with results_stream(args.output) as stream, progress_bar("Coding", "cases") as progress:
         if ranks:
-            coded: Iterator[_Rows] = map(_Rows._make, lead(ranks, workers, engine, imported, _keep_rows))
+            coded: Iterator[_Rows] = map(_Rows._make, lead(ranks, workers, engine, imported, keep))
         else:
             steps = cut_into_steps(imported.cases, step_characters(engine))
-            coded = workers.code(engine, steps, imported.case_count, _keep_rows)
+            coded = workers.code(engine, steps, imported.case_count, keep)
         coded = _after_a_success(coded)
         write_csv(
             stream, [_header(engine.info.tasks)]
@@ -136,16 +145,18 @@ def _header(tasks: tuple[Task, ...]) -> list[Cell]:
     return [*header, "warning"]
 
 
-def _keep_rows(info: ModelInfo, coded: Coded) -> _Rows:
+def _keep_rows(guesses: bool, info: ModelInfo, coded: Coded) -> _Rows:
     text = io.StringIO()
     for case, result in coded:
-        numbered = enumerate(zip(case.reports, _cells(info.tasks, case, result), strict=True), 1)
+        numbered = enumerate(zip(case.reports, _cells(info.tasks, case, result, guesses), strict=True), 1)
         write_csv(text, ([case.id, report.id, position, *cells] for position, (report, cells) in numbered))
     refusals = [(case.id, result.reason) for case, result in coded if isinstance(result, Refusal)]
     return _Rows(text.getvalue(), len(coded), refusals)
 
 
-def _cells(tasks: tuple[Task, ...], case: Case, result: Prediction | Refusal) -> Iterator[list[Cell]]:
+def _cells(
+    tasks: tuple[Task, ...], case: Case, result: Prediction | Refusal, guesses: bool
+) -> Iterator[list[Cell]]:
     if isinstance(result, Refusal):
         cells: list[Cell] = [*[""] * 2 * len(tasks), *["", NOT_CODED] * len(tasks), result.reason]
         yield from [cells] * len(case.reports)
@@ -155,13 +166,14 @@ def _cells(tasks: tuple[Task, ...], case: Case, result: Prediction | Refusal) ->
         notes: list[Cell] = []
         for task in tasks:
             answer = answers[task.name]
-            codes += [answer.label, round(answer.probability, 6)]
-            notes += [task.label_names.get(answer.label, ""), answer.flag]
+            label = answer.guess if guesses else answer.label
+            codes += [label, round(answer.guess_probability, 6) if label else ""]
+            notes += [task.label_names.get(label, ""), answer.flag]
         yield [*codes, *notes, warning]
 
 
 def _fill_workspace(args: argparse.Namespace, workers: Workers, ranks: "Ranks | None") -> None:
-    """One that holds the same cases is resumed. Any other is replaced, unless it has a history."""
+    """One that holds the same cases is resumed. Any other is refused."""
     source, workspace = ModelSource(args.model, model_hints(args)), None
     with ExitStack() as opened:
         if args.output.is_file() and args.output.stat().st_size:
@@ -170,7 +182,7 @@ def _fill_workspace(args: argparse.Namespace, workers: Workers, ranks: "Ranks | 
         keeps_model = workspace is not None and not args.model and workspace.model_source.earlier_default
         own = workspace.model_source if workspace and keeps_model else source
         engine, imported = open_engine_and_input(args, own, None if keeps_model else workers)
-        is_resumed = workspace is not None and workspace.holds(imported)
+        is_resumed = workspace is not None and began_with(workspace, imported)
     summarize = (
         partial(_summarize_on, ranks, workers, imported) if ranks else partial(summarize_with, workers)
     )
@@ -180,13 +192,9 @@ def _fill_workspace(args: argparse.Namespace, workers: Workers, ranks: "Ranks | 
         with closing(WorkspaceFile.open(args.output)) as resumed:
             code_waiting_cases(resumed, engine, own, summarize)
         return
-    if keeps_model:
-        engine = open_engine(args, source)
     with progress_bar("Storing", "cases") as progress:
         created = WorkspaceFile.create(args.output, imported, args.input, read_options(args), progress)
     with closing(created):
-        if workspace:
-            notice(f"Replaced the unreviewed cases of {args.output}. `casescope add` keeps earlier ones.")
         code_waiting_cases(created, engine, source, summarize)
 
 

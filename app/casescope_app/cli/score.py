@@ -16,7 +16,7 @@ from casescope.metrics.pair import TextTooLongError, compare
 from casescope.metrics.reporting import as_json, as_text, segment_rows
 from casescope.metrics.settings import CHOICES, DEFAULT_SETTINGS, USUAL_ORDERS, ScoreSettings
 from casescope.metrics.sources import Sources, read_corpus, read_pair
-from casescope.output import refuse_to_overwrite, refuse_to_replace_a_workspace, replacing_text, write_csv
+from casescope.output import refuse_to_overwrite, refuse_to_replace_records, replacing_text, write_csv
 from casescope.progress import Progress, no_progress
 from casescope.readers.options import NeedsChoice
 from casescope_app.cli.terminal import (
@@ -110,7 +110,7 @@ def run(args: argparse.Namespace) -> None:
     refuse_to_overwrite(args.output, *sources.files, args.segments)
     refuse_to_overwrite(args.segments, *sources.files)
     if args.segments:
-        refuse_to_replace_a_workspace(args.segments)
+        refuse_to_replace_records(args.segments)
     args.rouge_orders = tuple(sorted({*USUAL_ORDERS, *args.rouge_n}))
     settings = ScoreSettings(
         **{setting.name: getattr(args, setting.name) for setting in fields(ScoreSettings)}

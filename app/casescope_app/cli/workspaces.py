@@ -11,10 +11,12 @@ from casescope.arrays import Ints
 from casescope.checkpoints.hints import ModelHints
 from casescope.checkpoints.source import ModelSource
 from casescope.errors import InputError, ModelError
+from casescope.readers.imported import counted
 from casescope.results import CaseSummary, Refusal
 from casescope.scoring.run import cases_at, describe_refusals
 from casescope.scoring.steps import cut_into_steps, keep_summaries, step_characters
 from casescope.scoring.workers import Workers
+from casescope.workspace.identity import describe_questions
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace
 from casescope_app.cli.models import model_hints, open_engine
@@ -67,5 +69,9 @@ def code_waiting_cases(
         if not workspace.summaries:
             raise InputError(refusals)
         notice(f"{refusals} The worklist's filter “{Trait.REFUSED}” lists them.")
+    for line in describe_questions(workspace):
+        notice(line)
+    if unread := len(workspace.indices(Trait.NOT_READ)):
+        notice(f"{counted(unread, 'case')} with text that was not read: see the filter “{Trait.NOT_READ}”.")
     path = workspace.database.path
     notice(f"Coded {coded:,} of {len(workspace.cases):,} cases. Review them with `casescope {path}`.")

@@ -1,13 +1,13 @@
 """The open case, the selection in it, and the model's results for exactly that."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
 
-from casescope.cases import Case
+from casescope.cases import Case, fingerprint
 from casescope.explain.contributions import strongest_report
 from casescope.explain.question import Question
 from casescope.model_info import REPORTABLE_TASK, SITE_TASK, AttentionRules, ModelInfo
@@ -22,7 +22,9 @@ from casescope.results import (
     WordEvidence,
     WordScores,
 )
-from casescope.workspace.decisions import fingerprint
+from casescope.text.identifiers import hide, known_identifiers, without_identifiers
+from casescope.workspace.decisions import suggestions
+from casescope.workspace.signing import Seen, seal
 from casescope_app.control import case_jobs
 from casescope_app.control.model_host import ModelHost
 from casescope_app.control.selection import Presentation, Selection, WhatIf
@@ -60,23 +62,46 @@ class CaseState(QObject):
         self.removal: RemovalTest | None = None
         self._follows_evidence = self._awaits_screening = True
         self._prepared: case_jobs.Prepared | None = None
+        self._hidden: tuple[Case, Case] | None = None
+        self.new_reports: Sequence[int] = ()
+        """The positions of those that have come or changed since the case was signed off."""
         host.changed.connect(self.forget_prepared)
 
     @property
     def case(self) -> Case | None:
-        """As shown: with the what-if's changes."""
+        """As shown: with the what-if's changes, and without identifiers if they are hidden."""
+        if (case := self._modelled) is None or not self.presentation.hides_identifiers:
+            return case
+        if self._hidden is None or self._hidden[0] is not case:
+            self._hidden = case, without_identifiers(case)
+        return self._hidden[1]
+
+    @property
+    def _modelled(self) -> Case | None:
         return self.what_if.case if self.what_if else self.stored_case
 
     @property
+    def seen(self) -> Seen | None:
+        """What a sign-off would stand for."""
+        summary = self.prediction.summary() if self.prediction else self.summary
+        return Seen(seal(self.stored_case), suggestions(summary)) if self.stored_case else None
+
+    def hiding(self, text: str) -> str:
+        """Something that is said of the open case, as it may be shown."""
+        if self.stored_case is None or not self.presentation.hides_identifiers:
+            return text
+        return hide(text, known_identifiers(self.stored_case))
+
+    @property
     def shown_id(self) -> str:
-        if self.case is None:
+        if self._modelled is None:
             return ""
-        return "This case" if self.presentation.hides_identifiers else self.case.id
+        return "This case" if self.presentation.hides_identifiers else self._modelled.id
 
     @property
     def subject(self) -> str:
         """What a plot of the results is of."""
-        if self.case is None or self.info is None:
+        if self._modelled is None or self.info is None:
             return ""
         return f"{'What if: ' * bool(self.what_if)}{self.shown_id}, by {self.info.name}"
 
@@ -106,7 +131,13 @@ class CaseState(QObject):
         """On the answers at the selected report."""
         return self.prediction.second_opinions[self.selection.report] if self.prediction else ()
 
-    def open(self, case: Case | None, info: ModelInfo | None, summary: CaseSummary | None) -> None:
+    def open(
+        self,
+        case: Case | None,
+        info: ModelInfo | None,
+        summary: CaseSummary | None,
+        new_reports: Sequence[int] = (),
+    ) -> None:
         """The same case under the same model, as on another device, keeps its selection and its what-if."""
         same_model = info is not None and self.info is not None and info.digest == self.info.digest
         if not (same_model and case == self.stored_case):
@@ -116,13 +147,15 @@ class CaseState(QObject):
             task = self.chosen_task = next(
                 (name for name in (wanted, SITE_TASK, *tasks) if name in tasks), wanted
             )
-            self.selection = Selection(last, last, task, head=self.selection.head if same_model else None)
-            self.what_if, self._follows_evidence, self._awaits_screening = None, True, True
+            self.selection = Selection(
+                last, max(new_reports, default=last), task, head=self.selection.head if same_model else None
+            )
+            self.what_if, self._follows_evidence, self._awaits_screening = None, not new_reports, True
             if summary:
                 self._screen(summary.answers)
         if self.shading in ("words", "lines") and not (info and info.has_word_attention):
             self.shading = "evidence"
-        self.stored_case, self.info, self.summary = case, info, summary
+        self.stored_case, self.info, self.summary, self.new_reports = case, info, summary, new_reports
         self._predict()
 
     def prepare(self, case: Case) -> None:
@@ -155,7 +188,7 @@ class CaseState(QObject):
 
     def choose_cell(self, query: int, key: int) -> None:
         query = query if self.presentation.for_research else self.selection.report
-        if self.case and min(query, key) >= 0 and max(query, key) < len(self.case.reports):
+        if self._modelled and min(query, key) >= 0 and max(query, key) < len(self._modelled.reports):
             self._follows_evidence = False
             self._select(replace(self.selection, report=query, source=key))
 
@@ -206,7 +239,7 @@ class CaseState(QObject):
             return
         unchanged = what_if == WhatIf(self.stored_case, self.info.rules)
         self.what_if, self._follows_evidence = None if unchanged else what_if, False
-        last = len((self.case or self.stored_case).reports) - 1
+        last = len((self._modelled or self.stored_case).reports) - 1
         if show is not None or what_if is None:
             self.selection = replace(
                 self.selection, report=last, source=last if show is None else min(show, last)
@@ -214,8 +247,8 @@ class CaseState(QObject):
         self._predict()
 
     def test_removal(self) -> None:
-        if self.case and self.prediction and self.has_words:
-            work = partial(case_jobs.test_removal, self.case, self._question())
+        if self._modelled and self.prediction and self.has_words:
+            work = partial(case_jobs.test_removal, self._modelled, self._question())
             self._host.submit("removal", work, self._take_removal, self.failed.emit)
 
     def _select(self, selection: Selection) -> None:
@@ -255,13 +288,13 @@ class CaseState(QObject):
         self._drop_words()
         prepared = self._prepared
         self.forget_prepared()
-        if prepared and self.is_live and not self.what_if and _is_same(prepared.case, self.case):
+        if prepared and self.is_live and not self.what_if and _is_same(prepared.case, self._modelled):
             self._host.worker.pause_streams()
             self._take_prediction((prepared.prediction, None), prepared)
             return
-        if self.case and self.is_live:
+        if self._modelled and self.is_live:
             work = partial(
-                case_jobs.predict, self.case, self._rules(), self.stored_case if self.what_if else None
+                case_jobs.predict, self._modelled, self._rules(), self.stored_case if self.what_if else None
             )
             self._host.submit("case", work, self._take_prediction, self.failed.emit)
         self.changed.emit()
@@ -272,7 +305,7 @@ class CaseState(QObject):
         self.evidence = self.attention_words = self.removal = None
 
     def _request_words(self) -> None:
-        case, source = self.case, self.selection.source
+        case, source = self._modelled, self.selection.source
         if case is None or self.prediction is None or not self.has_words:
             return
         if self.shading == "evidence":
@@ -320,4 +353,4 @@ class CaseState(QObject):
 
 def _is_same(case: Case, other: Case | None) -> bool:
     """Also in the word ids and embeddings, which `==` leaves out."""
-    return other is not None and case == other and fingerprint(case) == fingerprint(other)
+    return other is not None and case == other and fingerprint(case.reports) == fingerprint(other.reports)

@@ -1,7 +1,7 @@
 """The one way in which a controller tells the user something."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,11 +15,13 @@ class Messages(QObject):
     def __init__(self, banner: Banner) -> None:
         super().__init__(banner)
         self._banner = banner
+        self.hiding: Callable[[str], str] = str
+        """Takes identifiers out of a message, while they are hidden."""
 
     def show(self, text: str, level: Level = "info", remedy: Remedy | None = None) -> None:
         """A notice never hides an error that the user may not have read."""
         if level == "error" or self._banner.level != "error":
-            self._banner.show_message(text, level, remedy)
+            self._banner.show_message(self.hiding(text), level, remedy)
 
     def clear(self) -> None:
         self._banner.clear()

@@ -11,6 +11,7 @@ from casescope.cases import Case, Report
 from casescope.errors import InputError
 from casescope.evaluation import count_cases
 from casescope.workspace.bulk import BulkPlan
+from casescope.workspace.decisions import suggestions
 from casescope.workspace.reports import paste_report, remove_pasted_report
 from casescope.workspace.review import Review
 from casescope_app.control.session import Session
@@ -41,9 +42,15 @@ class Reviewing(QObject):
         is_writable = session.review and not session.review.read_only
         return bool(is_writable and not session.state.what_if and not self._steps.is_running)
 
-    def accept(self) -> None:
+    def accept(self, *, keeps_values: bool = False) -> None:
         if not (self.is_moving_on or self._needs_a_second_look(heed_checks=True)):
-            self._sign_off(Review.accept)
+            self._sign_off(partial(Review.accept, keeps_values=keeps_values))
+
+    def take_suggestions(self) -> None:
+        with self._deciding() as target:
+            if target:
+                self._session.messages.clear()
+                target[0].take_suggestions(target[1])
 
     def mark_not_reportable(self, reason: str) -> None:
         if not (self.is_moving_on or self._needs_a_second_look(heed_checks=False)):
@@ -76,11 +83,11 @@ class Reviewing(QObject):
             f"Undo reverses all of it.{saved}"
         )
 
-    def _sign_off(self, decide: Callable[[Review, int], None]) -> None:
+    def _sign_off(self, decide: Callable[..., None]) -> None:
         is_accepted = False
         with self._deciding() as target:
             if target:
-                decide(*target)
+                decide(*target, seen=self._session.state.seen)
                 is_accepted = True
         if is_accepted:
             before = self._session.case_index
@@ -103,9 +110,16 @@ class Reviewing(QObject):
         review, index = session.review, session.case_index
         if review is None or index is None or state.case is None or not self.can_decide:
             return False
-        if index not in review.summaries and state.prediction:
+        revision, seen = review.revision, state.seen
+        if not (found := review.case_rows([index], labelled=False)):
+            return True  # A batch has just removed it, and another case is about to be shown.
+        if found[0].status.questions and heed_checks:
+            session.questions_wanted.emit()
+            return True
+        is_current = seen and seen.seal == found[0].head.seal and state.info == review.model
+        if is_current and seen and state.prediction and seen.suggestions != suggestions(found[0].summary):
             with session.messages.showing_refusals():
-                review.add_summaries([state.prediction.summary()])
+                review.add_summaries([state.prediction.summary()], revision)
         objection = (state.case, review.status(index).failed_checks)
         if state.selection.report != len(state.case.reports) - 1:
             state.choose_report(len(state.case.reports) - 1)
@@ -176,7 +190,7 @@ class Reviewing(QObject):
         review, index, case, shown = (
             session.review,
             session.case_index,
-            session.state.case,
+            session.state.stored_case,
             session.state.selection.source,
         )
         if review and index is not None and case and self.can_remove_report:

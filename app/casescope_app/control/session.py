@@ -19,10 +19,12 @@ from casescope.readers.imported import Import, counted
 from casescope.readers.options import NeedsChoice, ReadOptions
 from casescope.summaries.settings import SUMMARY_COLUMN
 from casescope.workspace.batches import take_back
+from casescope.workspace.decisions import UNDECIDED
 from casescope.workspace.failures import NotWritableError
 from casescope.workspace.files import discard_leftovers
 from casescope.workspace.merging import Added
 from casescope.workspace.review import Review
+from casescope.workspace.signing import new_reports
 from casescope.workspace.store import Batch
 from casescope_app.control.case_state import CaseState
 from casescope_app.control.cohort_run import CohortRun
@@ -54,6 +56,7 @@ class Session(QObject):
     import_choice_needed = Signal(object, Exception)
     """With the `OpenRequest` and the `NeedsChoice`."""
     import_details_wanted = Signal()
+    questions_wanted = Signal()
 
     def __init__(self, preferences: Preferences, messages: Messages, parent: QObject) -> None:
         super().__init__(parent)
@@ -172,9 +175,9 @@ class Session(QObject):
                         self.state.open(None, None, None)
                         return
                     case = review.cases[index := next(iter(review.cases))]
-                summary = review.summaries.get(index)
+                summary, decision = review.summaries.get(index), review.decisions.get(index, UNDECIDED)
                 self.case_index = index
-                self.state.open(case, review.model, summary)
+                self.state.open(case, review.model, summary, new_reports(decision, case))
                 self.case_chosen.emit(index)
 
     def prepare_case(self, index: int | None) -> None:
@@ -238,11 +241,22 @@ class Session(QObject):
         )
         if opened.review.path:
             text += f" It is saved in {opened.review.path}."
+        if self._ask_whose(text):
+            return
         self.messages.show(
             text,
             "warning" if imported and imported.rows else "info",
             ("Details…", self.import_details_wanted.emit),
         )
+
+    def _ask_whose(self, lead: str = "") -> bool:
+        waiting = {each.case for each in self.review.questions()} if self.review else ()
+        if waiting:
+            text = f"{lead} For {counted(len(waiting), 'report')}, it is not certain whose it is."
+            self.messages.show(
+                text.lstrip(), "warning", ("Whose report is this?", self.questions_wanted.emit)
+            )
+        return bool(waiting)
 
     def _on_taken_back(self, batch: Batch) -> None:
         if self.review:
@@ -303,7 +317,7 @@ class Session(QObject):
             )
             details = ("Details…", self.import_details_wanted.emit)
             self.messages.show(text, "warning" if opened.imported.rows else "info", details)
-        has_skipped_rows = opened.imported and opened.imported.rows
+        has_skipped_rows = self._ask_whose() or (opened.imported and opened.imported.rows)
         if self._model_was_chosen and not has_skipped_rows and (notices := self._model_notices()):
             self.messages.show(" ".join(notices), "warning", self._offer_of_hints())
 
@@ -382,8 +396,8 @@ class Session(QObject):
         self.resume_run()
         if earlier and earlier.digest != info.digest and review.decisions:
             self.messages.show(
-                f"The cases are being coded again by {info.name}. Your decisions are kept, and those that it "
-                f"disagrees with are marked in doubt. Opening {earlier.name} again brings its answers back.",
+                f"The cases are being coded again by {info.name}. Your decisions stand, and a filter lists "
+                f"those that it disagrees with. Opening {earlier.name} again brings its answers back.",
                 "warning",
             )
         elif self.host.source.earlier_default and not review.read_only:

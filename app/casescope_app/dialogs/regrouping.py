@@ -1,7 +1,7 @@
 """The questions behind splitting a case, moving its reports, and looking at those that were replaced."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QListWidget, QWidget
 
@@ -109,9 +109,11 @@ class SupersedeDialog(Dialog):
 
 
 class ReplacedReportsDialog(Dialog):
-    def __init__(self, removed: Sequence[Removed], can_reinstate: bool, parent: QWidget) -> None:
+    def __init__(
+        self, removed: Sequence[Removed], can_reinstate: bool, hiding: Callable[[str], str], parent: QWidget
+    ) -> None:
         super().__init__("Replaced reports", parent, "Restore to the case")
-        self._removed, self._can_reinstate = removed, can_reinstate
+        self._removed, self._can_reinstate, self._hiding = removed, can_reinstate, hiding
         self.reports = QListWidget()
         self.reports.setAccessibleName("Replaced reports")
         for each in removed:
@@ -121,7 +123,9 @@ class ReplacedReportsDialog(Dialog):
                 if each.by_batch
                 else "marked as superseded"
             )
-            self.reports.addItem(" · ".join(filter(None, [report.id, report.date, report.title, why])))
+            self.reports.addItem(
+                hiding(" · ".join(filter(None, [report.id, report.date, report.title, why])))
+            )
         self.text = ShadedText()
         self.text.setAccessibleName("The replaced report's text")
         self.set_contents((self.reports, 1), (self.text, 4))
@@ -135,6 +139,6 @@ class ReplacedReportsDialog(Dialog):
         return self._removed[self.reports.currentRow()]
 
     def _show(self) -> None:
-        self.text.set_text(self.chosen.case.reports[0].text)
+        self.text.set_text(self._hiding(self.chosen.case.reports[0].text))
         # What the laboratory withdrew comes back only with its batch.
         self.ok_button.setEnabled(self._can_reinstate and self.chosen.by_batch is None)

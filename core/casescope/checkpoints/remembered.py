@@ -9,7 +9,7 @@ from typing import Any
 from platformdirs import user_config_path
 
 from casescope.errors import OutputError
-from casescope.output import replacing_text
+from casescope.output import private_folder, replacing_text
 
 
 def settings_folder() -> Path:
@@ -34,7 +34,7 @@ class Remembered:
         """Where nothing can be written, the user is asked again next time."""
         if self.recall(digest) != settings:
             with suppress(OSError, OutputError):
-                self.folder.mkdir(parents=True, exist_ok=True)
+                private_folder(self.folder)
                 with replacing_text(self.path) as stream:
                     json.dump(self._all() | {digest: settings}, stream, indent=1)
 

@@ -157,7 +157,7 @@ def evaluate_answers(
         _spread(answers, final or {}),
         np.array(scored, dtype=np.intp),
         np.array(abstained, dtype=np.intp),
-        _scores(truth, [answer.label for answer in given], [answer.probability for answer in given]),
+        _scores(truth, [answer.guess for answer in given], [answer.guess_probability for answer in given]),
         _scores(truth, isolated, [answer.isolated_probability or 0 for answer in given]),
         _scores(truth, alone, [answer.alone_probability or 0 for answer in given]),
         (*_label_notes(task, Counter(written.values()), spelling), *_flag_notes(task, given, len(abstained))),
@@ -182,7 +182,7 @@ def _spread(answers: Mapping[int, Answer], final: Mapping[int, str]) -> Spread:
         tuple(numbers),
         np.array(list(answers), dtype=np.intp),
         np.array(outcome, dtype=np.intp),
-        np.array([answer.probability for answer in answers.values()]),
+        np.array([answer.guess_probability for answer in answers.values()]),
         np.array([bool(answer.flag) for answer in answers.values()], dtype=bool),
     )
 

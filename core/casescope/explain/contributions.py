@@ -59,7 +59,7 @@ def contributions(
 def strongest_report(prediction: Prediction, task: str, query: int) -> int:
     """Of the reports that `query` sees, the one that adds the most to its predicted class."""
     classifier = prediction.classifiers[task]
-    weight = classifier.weight[classifier.task.index(prediction.answers[query][task].label)]
+    weight = classifier.weight[classifier.task.index(prediction.answers[query][task].guess)]
     # One row only: the window asks often, and all of a long case's take too long.
     parts = (prediction.attention[:, query] * np.einsum("hd,hkd->hk", weight, prediction.values)).sum(axis=0)
     return int(np.where(prediction.masked[query], -np.inf, parts).argmax())

@@ -13,6 +13,7 @@ from casescope.explain.question import Question
 from casescope.oncology.diagnosis import Coded, in_words, is_place, main_findings, staging_pattern
 from casescope.oncology.notes import DIAGNOSIS_DATE, REASON
 from casescope.results import Answer, WordEvidence
+from casescope.text.identifiers import without_identifiers
 from casescope.workspace.decisions import CaseStatus
 from casescope.workspace.listing import CaseRow
 from casescope.workspace.store import Workspace
@@ -89,11 +90,12 @@ def summary_questions(workspace: Workspace, index: int) -> list[Question]:
 def one_page(
     workspace: Workspace, index: int, evidence: Sequence[WordEvidence] = (), *, with_ids: bool = True
 ) -> OnePage:
-    """Without ids, it names neither the case nor its reports. Dates and quotations stay."""
-    row, reports = workspace.row(index), workspace.cases[index].reports
+    """Without ids, it has no name, number or date."""
+    row, case = workspace.row(index), workspace.cases[index]
+    reports = (case if with_ids else without_identifiers(case)).reports
     status, by_task = row.status, {each.task: each for each in evidence}
     findings = list(_findings(row, reports, by_task, workspace.label_name))
-    if date := status.values.get(DIAGNOSIS_DATE):
+    if with_ids and (date := status.values.get(DIAGNOSIS_DATE)):
         findings.append(Finding("Diagnosis date", date, "reviewer", ""))
     warnings = [*status.doubts, *status.failed_checks, row.summary.warning if row.summary else status.refusal]
     warnings += ["Reviewers disagree."] * status.reviewers_disagree

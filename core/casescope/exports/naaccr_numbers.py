@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import NamedTuple
 
-from casescope.cases import is_same_patient
+from casescope.cases import Person
+from casescope.readers.patients import conflict, people
 from casescope.workspace.decisions import CaseHead
 from casescope.workspace.exported import Sent
 from casescope.workspace.store import Workspace, pages
@@ -34,7 +35,8 @@ def number_patients(workspace: Workspace, sent: Mapping[int, Sent]) -> Iterator[
     taken: set[str] = set()
     for at, cases in enumerate(patients):
         earlier = (sent[case.index].patient_number for case in cases if case.index in sent)
-        if number := next((each for each in earlier if each not in taken), None):
+        row_number = None if _own_id(cases[0]) else _padded(cases[0].id, 8)  # Format 3 sent those.
+        if number := next((each for each in earlier if each not in taken and each != row_number), None):
             numbers[at] = number
             taken.add(number)
     tumours_sent = defaultdict(set)
@@ -46,7 +48,7 @@ def number_patients(workspace: Workspace, sent: Mapping[int, Sent]) -> Iterator[
             numbers[at] = number
             taken.add(number)
     for at, cases in enumerate(patients):
-        number = numbers.get(at) or next(each for each in _made_up(cases[0]) if each not in taken)
+        number = numbers.get(at) or next(each for each in _made_up(workspace, cases[0]) if each not in taken)
         taken.add(number)
         kept = {
             case.index: sent[case.index].tumour_number
@@ -72,27 +74,28 @@ def _patients(workspace: Workspace) -> list[list[CaseHead]]:
     by_id: dict[tuple[str, str, bool], list[CaseHead]] = defaultdict(list)
     for page in pages(workspace.indices()):
         for case in workspace.heads(page):
-            by_id[_registry(case), _own_id(case), bool(case.patient)].append(case)
+            by_id[_registry(case), _own_id(case) or str(-case.index), bool(case.patient)].append(case)
     return [own for cases in by_id.values() for own in _by_person(workspace, cases)]
 
 
 def _by_person(workspace: Workspace, cases: list[CaseHead]) -> list[list[CaseHead]]:
-    """Two facilities of one feed may give the same id to different people."""
+    """Different people may have been given the same id."""
     if len(cases) == 1:
         return [cases]
-    people: list[tuple[set[str], list[CaseHead]]] = []
+    found: list[tuple[set[Person], list[CaseHead]]] = []
     for case in cases:
-        marks = {mark for each in workspace.stored_reports(case.index) for mark in each.report.origin.marks}
-        person = next((each for each in people if is_same_patient(each[0], marks)), None)
+        ours = people(each.report for each in workspace.stored_reports(case.index))
+        person = next((each for each in found if not conflict(ours, each[0])), None)
         if person is None:
-            people.append(person := (set(), []))
-        person[0].update(marks)
+            found.append(person := (set(), []))
+        person[0].update(ours)
         person[1].append(case)
-    return [own for _, own in people]
+    return [own for _, own in found]
 
 
 def _own_id(case: CaseHead) -> str:
-    return case.patient or case.id
+    """Empty if the input gave none: a row's number is no patient's."""
+    return case.patient or (case.id if case.key is None else "-".join(filter(None, json.loads(case.key))))
 
 
 def _registry(case: CaseHead) -> str:
@@ -101,9 +104,10 @@ def _registry(case: CaseHead) -> str:
     return "-".join(parts[: parts.index(case.patient)]) if case.patient and case.patient in parts else ""
 
 
-def _made_up(case: CaseHead) -> Iterator[str]:
-    """From the id, so that a patient has the same number in another workspace."""
-    name = f"{_registry(case)}\0{_own_id(case)}".encode("utf-8", "surrogatepass")
+def _made_up(workspace: Workspace, case: CaseHead) -> Iterator[str]:
+    """From the id, so that a patient has the same number in another workspace. With none, by chance."""
+    scope = f"{workspace.setting('identity')} {case.id}" if case.key == "[]" else _registry(case)
+    name = f"{scope}\0{_own_id(case)}".encode("utf-8", "surrogatepass")
     first = int.from_bytes(hashlib.sha256(name).digest()[:8])
     return (str(_FIRST_MADE_UP + each % _MADE_UP) for each in count(first))
 

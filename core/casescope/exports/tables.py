@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import astuple, fields
 from pathlib import Path
 from tempfile import gettempdir
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from casescope.errors import OutputError
+from casescope.leftovers import deleted_afterwards
 from casescope.oncology.diagnosis import in_words
 from casescope.oncology.notes import NOTES
 from casescope.output import Cell, replacing, replacing_text, write_csv
@@ -138,6 +139,7 @@ def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[Cell]]) -> None:
         replacing(path) as temporary,
         _disk_errors_of_lxml(),
         ZipFile(temporary, "w", ZIP_DEFLATED) as archive,
+        ExitStack() as afterwards,
     ):
         try:
             for number, row in enumerate(rows, start=1):
@@ -151,10 +153,11 @@ def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[Cell]]) -> None:
                         f"Cannot write {path}: a sheet holds {_MAX_SHEET_ROWS:,} rows. Use .csv."
                     )
                 sheet.append([literal(cell) for cell in row])
+                if number == 1:  # openpyxl has just begun a temporary file of rows.
+                    afterwards.enter_context(deleted_afterwards(Path(vars(sheet)["_writer"].out)))
         finally:
             sheet.close()
-            # Even after a failure: only saving makes openpyxl delete its own temporary file of rows.
-            ExcelWriter(book, archive).save()
+        ExcelWriter(book, archive).save()
 
 
 @contextmanager

@@ -18,7 +18,7 @@ def diagnosis_tasks(tasks: Sequence[str]) -> tuple[str, str]:
 def certainties(answers: Mapping[str, Answer]) -> dict[str, float]:
     """The probability of each answer that matters, least first. One that is withheld counts as 0."""
     found = {
-        task: 0.0 if answer.flag else answer.probability
+        task: answer.probability
         for task, answer in answers.items()
         if answer.flag not in (NOT_APPLICABLE, NOT_REPORTABLE)
         and not (answer.flag and task in OPTIONAL_TASKS)

@@ -125,13 +125,13 @@ def default_reader() -> SecondReader:
 def _histology(given: Mapping[str, Answer]) -> str:
     """Empty unless the answer is an ICD-O code."""
     answer = given.get(HISTOLOGY_TASK)
-    return code[0] if answer and (code := _HISTOLOGY.match(answer.label)) else ""
+    return code[0] if answer and (code := _HISTOLOGY.match(answer.guess)) else ""
 
 
 def _unspecified_subsite(given: Mapping[str, Answer]) -> str:
     """A specimen line lists every part that was removed, so it can only add to such a subsite."""
     answer = given.get(SUBSITE_TASK)
-    subsite = topography(answer.label) if answer and not answer.flag else None
+    subsite = topography(answer.label) if answer else None
     return subsite if subsite and subsite.endswith(".9") else ""
 
 

@@ -4,11 +4,12 @@ import codecs
 from pathlib import Path
 
 from casescope.errors import InputError
+from casescope.output import is_named_as_workspace
 from casescope.readers.options import NeedsChoice
 
-# What hospitals' systems write. Each rarer code page would claim some English reports with one µ or °.
+# What hospitals' systems write. Any other Latin code page would claim some English reports with one ½ or °.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_CODE_PAGES = ("ascii", "cp1252", "mac-roman", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256")
+_CODE_PAGES = ("ascii", "cp1252", "cp1251", "cp1253", "cp1255", "cp1256")
 _CANDIDATES = (*_UNICODE, *_CODE_PAGES, "cp932", "gb18030", "big5", "cp949")
 
 
@@ -46,6 +47,8 @@ def read_text(path: Path) -> str:
 
 
 def read_bytes(path: Path, most: int = -1) -> bytes:
+    if is_named_as_workspace(path):
+        raise InputError(f"{path.name} is a workspace, not reports. Open it, or use `casescope export`.")
     try:
         with path.open("rb") as stream:
             return stream.read(most)

@@ -11,6 +11,8 @@ from typing import ClassVar, Literal
 from casescope.cases import Case, Cohort
 
 NoteKind = Literal["skipped", "empty", "repeated", "superseded", "doubtful"]
+Merges = dict[tuple[str, ...], tuple[str, ...]]
+"""The key of each patient whose record was merged into another, with the key that stays."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class Import:
     is_day_first_guessed: bool = False
     retractions: tuple[Case, ...] = ()
     """Reports with no text, each of which withdraws one that an earlier batch may hold."""
+    merges: Merges = field(default_factory=dict, repr=False, hash=False)
 
     @classmethod
     def of(cls, cohort: Cohort, layout: Layout) -> "Import":
@@ -109,6 +112,17 @@ class Import:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def add_merge(merges: Merges, old: tuple[str, ...], new: tuple[str, ...]) -> None:
+    merges[old] = new
+    merges.pop(new, None)  # It is in use again, and so no chain of merges is a circle.
+
+
+def surviving(key: tuple[str, ...], merges: Merges) -> tuple[str, ...]:
+    while key in merges:
+        key = merges[key]
+    return key
 
 
 def distinct(ids: Iterable[str]) -> list[str]:

@@ -35,6 +35,11 @@ PATIENT = Names(
 )
 # `group` comes late because, beside a patient's id, it is more often a study arm.
 CASE = Names(f"caseid case casenumber caseno {PATIENT.patterns} group caseID")
+FULL_NAME = Names("(patient|pat|pt)(full)?name fullname")
+FAMILY_NAME = Names("(patient|pat|pt)?((last|family|sur)name|namelast)")
+GIVEN_NAME = Names("(patient|pat|pt)?((first|given|fore)name|namefirst)")
+BIRTH_DATE = Names("(patient|pat|pt)?(dob|dateofbirth|birthDT|birthday|born)")
+SEX = Names("(patient|pat|pt)?(sex|gender)(assignedatbirth)?")
 REGISTRY = Names("registryid metaregistry registry")
 TUMOUR = Names("tumou?rrecordnumber tumou?rid tumou?rnumber")
 REPORT = Names(

@@ -42,11 +42,11 @@ def read_input(
 ) -> Import:
     """Read a file, a folder of reports or a FrESCO data folder. `progress` counts to 100.
 
-    An input `to_add` to a workspace may hold nothing but retractions. Raises `NeedsChoice` for an ambiguity
-    that `options` can settle, and `InputError` for any other fault.
+    An input `to_add` to a workspace may hold nothing but retractions and merges. Raises `NeedsChoice` for
+    an ambiguity that `options` can settle, and `InputError` for any other fault.
     """
     imported = _read(Reading(path, options, progress))
-    if not imported.case_count and not (to_add and imported.retractions):
+    if not imported.case_count and not (to_add and (imported.retractions or imported.merges)):
         why = "".join(f" ({note.place}: {note.reason})" for note in imported.rows[:1])
         raise InputError(f"{imported.name} holds no reports{why}. Check that it is the right input.")
     progress(100, 100)

@@ -1,6 +1,5 @@
 """What formats and `reports` share: the rows, and one input's choices, limits and notes."""
 
-import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,15 +7,15 @@ from typing import Any
 
 from casescope import limits
 from casescope.arrays import Floats
-from casescope.cases import StoredTokens, Version
+from casescope.cases import Person, StoredTokens, Version, short_digest
 from casescope.errors import InputError
 from casescope.progress import Progress, no_progress
-from casescope.readers.imported import Layout, NoteKind, RowNote
+from casescope.readers.imported import Layout, Merges, NoteKind, RowNote
 from casescope.readers.options import ReadOptions
 
 BLANK = "is blank"
 """The reason for skipping a row that held nothing to lose."""
-MERGES = "The input merges patients' records. That is not applied: merge their cases in the window."
+MERGES = "The input merges patients' records. Their reports go under the number that stays."
 # This much of a compressed input is enough to foresee its whole size, and still quick to expand.
 _FORESIGHT_BYTES = 500 * 10**6
 
@@ -44,16 +43,15 @@ class Row:
     cells: tuple[str, ...] = field(default=(), repr=False)
     line: str | None = None
     """Its place in a report that is spread over several rows."""
-    marks: tuple[str, ...] = ()
-    """As in `Origin`."""
     is_case_made_up: bool = False
     """`case` means nothing outside this input."""
+    person: Person = field(default=Person(), repr=False)
     version: Version | None = None
 
 
 def digests(marks: Iterable[str]) -> tuple[str, ...]:
-    """For `Row.marks`, which a workspace stores and which must not show a name."""
-    return tuple(hashlib.sha256(ascii(mark).encode()).hexdigest()[:12] for mark in marks if mark)
+    """For `Person.marks`, which a workspace stores and which must not show a name."""
+    return tuple(short_digest(mark) for mark in marks if mark)
 
 
 @dataclass
@@ -70,6 +68,9 @@ class Reading:
     """Names for the numbers, where the units are files."""
     notices: list[str] = field(default_factory=list)
     notes: list[RowNote] = field(default_factory=list)
+    incomplete: set[int] = field(default_factory=set)
+    """The numbers of those from which some text could not be read."""
+    merges: Merges = field(default_factory=dict)
     data_rows: int = 0
     is_verbatim: bool = False
     """The input was made for a model, and has named its cases. Every row is a report, even a repeated one."""
@@ -89,6 +90,10 @@ class Reading:
 
     def note(self, number: int, kind: NoteKind, reason: str) -> None:
         self.notes.append(RowNote(number, self.place(number), kind, reason))
+
+    def note_unread(self, number: int, reason: str, kind: NoteKind = "doubtful") -> None:
+        self.incomplete.add(number)
+        self.note(number, kind, reason)
 
     def notice(self, *sentences: str) -> None:
         self.notices += [sentence for sentence in sentences if sentence not in self.notices]

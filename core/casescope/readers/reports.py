@@ -10,14 +10,15 @@ from operator import attrgetter
 import numpy as np
 
 from casescope import limits
-from casescope.cases import Case, Origin, Report, Version, is_same_patient
+from casescope.cases import Case, Origin, Person, Report, Version, short_digest
 from casescope.errors import InputError
 from casescope.readers.date_style import DateStyle
 from casescope.readers.dates import format_date
 from casescope.readers.formats.markup import cell_without_markup, is_rtf
-from casescope.readers.imported import Import, NoteKind, counted, distinct
+from casescope.readers.imported import Import, NoteKind, counted, distinct, surviving
 from casescope.readers.options import NeedsChoice
 from casescope.readers.ordering import by_date, by_number
+from casescope.readers.patients import birth_date, conflict, folded
 from casescope.readers.reading import BLANK, Reading, Row
 from casescope.readers.spool import Spool
 from casescope.readers.versions import is_empty_change, is_same_report, standing
@@ -49,7 +50,8 @@ class Cases:
 
     def account(self) -> Import:
         """The first pass, which notes what is odd and keeps two hashes for each case."""
-        reading, groups = self._reading, self._spool.group()
+        reading = self._reading
+        groups = self._spool.group({old: surviving(old, reading.merges) for old in reading.merges})
         names, likenesses, report_count, unnumbered = array("q"), array("q"), 0, 0
         retractions: list[Case] = []
         for done, group in enumerate(self._spool):
@@ -64,7 +66,7 @@ class Cases:
                     unnumbered += sum(not row.order for row in rows)
                     names.append(_stem(_name(rows[0])))
                     if rows[0].case and not number:
-                        likenesses.append(hash(tuple(part.casefold().lstrip("0") for part in rows[0].case)))
+                        likenesses.append(hash(tuple(map(folded, rows[0].case))))
         self._clashing = set(_repeated(names))
         if alike := len(_repeated(likenesses)):
             differing = "differing from another only in leading zeros or capitals"
@@ -88,6 +90,7 @@ class Cases:
             day_first=self._dates.day_first,
             is_day_first_guessed=self._dates.is_guessed,
             retractions=tuple(retractions),
+            merges=reading.merges,
         )
 
     def __iter__(self) -> Iterator[Case]:
@@ -111,6 +114,8 @@ class Cases:
             if "\r" in row.text:
                 row.text = row.text.replace("\r\n", "\n").replace("\r", "\n")
             self._check_length(row)
+            if row.version:
+                row.version = row.version._replace(details=short_digest(row.date, row.person[2:4]))
             self._is_numbered |= bool(row.order)
             self._is_dated |= bool(row.date)
             if row.version and row.version.id and row.version.status in ("corrected", "retracted"):
@@ -137,9 +142,14 @@ class Cases:
             return
         rows.sort(key=attrgetter("number", "index"))  # HL7 files some of its reports late.
         self._check_size(rows[-1], len(rows) // 10 if rows[0].version and rows[0].line is None else 0)
-        for number, patient in enumerate(_by_patient(rows)):
-            if number:
-                note(patient[0].number, "doubtful", "has another facility's patient id; kept as another case")
+        for row in rows if self._reading.merges else ():
+            if row.case in self._reading.merges:
+                row.case = surviving(row.case, self._reading.merges)
+                row.patient, row.person = row.case[-1], row.person._replace(marks=(), record="")
+        for patient, difference in _by_patient(rows):
+            if difference:
+                reason = f"has the case id of {self._reading.place(rows[0].number)}, but {difference}"
+                note(patient[0].number, "doubtful", f"{reason}; kept as another case")
             kept = self._without_repeats(patient if rows[0].line is None else self._joined(patient), note)
             retracted: list[Row] = []
             if any(row.version for row in kept):
@@ -187,6 +197,7 @@ class Cases:
                 continue
             kept.append(row)
             number, case, change = self._changes.get(row.version.id, (0, row.case, row.version))
+            case = surviving(case, self._reading.merges)
             if case != row.case and is_same_report(change, row.version):
                 place = self._reading.place(number)
                 note(row.number, "doubtful", f"is {change.status} under another patient in {place}; kept")
@@ -226,10 +237,6 @@ class Cases:
             self._check_length(row)
             if not (row.text.strip() or self._reading.vectors is not None or row.number in self._explained):
                 self._reading.note(row.number, "empty", "has no text; kept as an empty report")
-        if len(case) > 1 and len({row.patient for row in case} - {""}) > 1:
-            self._reading.note(
-                case[0].number, "doubtful", "its case has rows of several patients; kept as one"
-            )
         if self._is_dated:
             self._dates.see(by_number(case, _NUMBER) if self._is_by_number else case)
         if len(splits := _splits(case)) > 1:
@@ -277,7 +284,12 @@ class Cases:
         is_by_name = self._reading.unit == "file" and not row.date
         number = row.order if self._is_by_number else row.id if is_by_name else ""
         dates = (when, self._dates.other_when(row)) if self._is_by_date else ((), None)
-        origin = Origin(bool(row.id), number, *dates, row.cells, row.marks, row.version)
+        person = row.person
+        if person.born:
+            day_first = None if self._dates.is_guessed else self._dates.day_first
+            person = person._replace(born=birth_date(person.born, day_first))
+        is_incomplete = row.number in self._reading.incomplete
+        origin = Origin(bool(row.id), number, *dates, row.cells, person, row.version, is_incomplete)
         tokens, vectors = self._reading.tokens, self._reading.vectors
         stored = tokens[row.index] if tokens else None
         vector = None if vectors is None else np.array(vectors[row.index], dtype=np.float32)
@@ -285,22 +297,31 @@ class Cases:
         return Report(report_id, row.text, date, row.title, row.labels, row.index, stored, vector, origin)
 
 
-def _by_patient(rows: list[Row]) -> list[list[Row]]:
-    if len({row.marks for row in rows}) == 1:
-        return [rows]
-    patients: list[tuple[set[str], list[Row]]] = []
+def _by_patient(rows: list[Row]) -> list[tuple[list[Row], str]]:
+    """Each patient's rows, with what tells them from the first patient's."""
+    if len(rows) == 1 or not rows[0].case or len({row.person for row in rows}) == 1:
+        return [(rows, "")]
+    patients: list[tuple[set[Person], list[Row], str]] = []
     for row in rows:
-        patient = next((each for each in patients if is_same_patient(each[0], row.marks)), None)
-        if patient is None:
-            patients.append(patient := (set(), []))
-        patient[0].update(row.marks)
-        patient[1].append(row)
-    return [own for _, own in patients]
+        fitting = [each for each in patients if not conflict([row.person], each[0])]
+        if len(fitting) > 1:  # One that fits several joins only others that say as little.
+            fitting = [each for each in fitting if each[0] == {row.person}]
+        if not fitting:
+            difference = patients and (conflict([row.person], patients[0][0]) or "may be another patient's")
+            patients += (fitting := [(set(), [], difference or "")])
+        fitting[0][0].add(row.person)
+        fitting[0][1].append(row)
+    return [(own, difference) for _, own, difference in patients]
 
 
 def _sending(row: Row) -> object:
     """The same report, sent again later, may undo a correction or a retraction."""
-    return row.version and (row.version.status, row.version.issued, row.version.scope[-1:])
+    return row.version and (
+        row.version.status,
+        row.version.issued,
+        row.version.scope[-1:],
+        row.version.details,
+    )
 
 
 def _name(row: Row) -> str:

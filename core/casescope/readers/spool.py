@@ -4,7 +4,7 @@ import hashlib
 import marshal
 import weakref
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from itertools import pairwise
 from operator import attrgetter
@@ -12,12 +12,13 @@ from tempfile import SpooledTemporaryFile, gettempdir
 
 import numpy as np
 
-from casescope.cases import Version
+from casescope.cases import Person, Version
 from casescope.errors import OutputError
 from casescope.readers.reading import Row
 
 _IN_MEMORY_BYTES = 16 * 2**20
-_values_of = attrgetter(*(field.name for field in fields(Row) if field.name != "version"))
+_KEY_BYTES = 16
+_values_of = attrgetter(*(field.name for field in fields(Row) if field.name not in ("person", "version")))
 
 
 class Spool:
@@ -32,11 +33,11 @@ class Spool:
         self._members = self._bounds = np.zeros(1, dtype=np.int32)
 
     def append(self, row: Row, group: object) -> None:
-        self._keys += hashlib.blake2b(ascii(group).encode(), digest_size=16).digest()
+        self._keys += _key(group)
         if self._held is not None:
             self._held.append(row)
             return
-        values = marshal.dumps((_values_of(row), row.version and tuple(row.version)))
+        values = marshal.dumps((_values_of(row), tuple(row.person), row.version and tuple(row.version)))
         try:
             self._starts.append(self._starts[-1] + self._file.write(values))
         except OSError as error:
@@ -45,8 +46,12 @@ class Spool:
                 "much free space there as the input has text."
             ) from error
 
-    def group(self) -> int:
-        """Call once, after the last row. Returns the number of groups."""
+    def group(self, joined: Mapping[object, object]) -> int:
+        """Call once, after the last row, with the groups that join another. Returns how many there are."""
+        if moved := {_key(old): _key(new) for old, new in joined.items()}:
+            for at in range(0, len(self._keys), _KEY_BYTES):
+                if new := moved.get(bytes(self._keys[at : at + _KEY_BYTES])):
+                    self._keys[at : at + _KEY_BYTES] = new
         keys = np.frombuffer(self._keys, dtype=np.uint64).reshape(-1, 2)
         members = np.lexsort(keys.T).astype(np.int32)
         is_first = np.ones(len(keys), dtype=bool)
@@ -64,7 +69,11 @@ class Spool:
 
     def _row(self, serial: int) -> Row:
         self._file.seek(start := self._starts[serial])
-        values, version = marshal.loads(self._file.read(self._starts[serial + 1] - start))
+        values, person, version = marshal.loads(self._file.read(self._starts[serial + 1] - start))
         row = Row(*values)
-        row.version = version and Version(*version)
+        row.person, row.version = Person._make(person), version and Version(*version)
         return row
+
+
+def _key(group: object) -> bytes:
+    return hashlib.blake2b(ascii(group).encode(), digest_size=_KEY_BYTES).digest()

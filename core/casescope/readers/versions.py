@@ -1,5 +1,6 @@
 """Which versions of a feed's reports stand. The same rules hold within a file and from batch to batch."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -28,19 +29,21 @@ class Part(NamedTuple):
 def standing(sent: Sequence[Sent]) -> dict[int, Sent]:
     """What is left of one patient's reports, by their place in `sent`. Retractions are among them."""
     stands: dict[int, Sent] = {}
+    by_id: dict[str, list[int]] = defaultdict(list)
     issued = {at: version.issued for at, (_, version) in enumerate(sent) if version.issued}
     for at in sort_in_place_of(range(len(sent)), issued):
         new: Sent | None = sent[at]
         version = sent[at][1]
-        for earlier, old in list(stands.items()):
-            if version.replaces and version.replaces == old[1].id != version.id:
-                del stands[earlier]
-            elif new and is_same_report(old[1], version):
+        for earlier in by_id[version.replaces] if version.replaces != version.id else ():
+            stands.pop(earlier, None)
+        for earlier in by_id[version.id]:
+            if new and (old := stands.get(earlier)) and is_same_report(old[1], version):
                 is_old_kept, new = _meet(old, new)
                 if not is_old_kept:
                     del stands[earlier]
         if new:
             stands[at] = new
+            by_id[version.id] += [at] * bool(version.id)
     return stands
 
 
@@ -98,7 +101,8 @@ def _meet(old: Sent, new: Sent) -> tuple[bool, Sent | None]:
         new = whole
     (old_text, was), (text, now) = old, new
     if (old_text, was.status) == (text, now.status):
-        return True, None
+        is_amended = was.details and was.details != now.details and now.issued > was.issued
+        return (False, new) if is_amended else (True, None)
     if "retracted" in (was.status, now.status) or now.status == "corrected":
         return False, new
     if was.status == "preliminary" and text:

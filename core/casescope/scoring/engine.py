@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from casescope.arrays import Floats, Ints
-from casescope.cases import Case, StoredTokens
+from casescope.cases import Case, StoredTokens, fingerprint
 from casescope.encoders.given import GivenEmbeddings
 from casescope.encoders.packing import starts_of
-from casescope.encoders.protocol import Encoder, placed
+from casescope.encoders.protocol import EMPTY_REPORT, Encoder, placed
 from casescope.errors import InputError, ModelError
 from casescope.limits import MAX_REPORTS_PER_CASE
 from casescope.model import Model
@@ -28,7 +28,7 @@ from casescope.scoring.device import Device, to_device
 from casescope.scoring.download import Download
 from casescope.scoring.faults import guarded, is_out_of_memory
 from casescope.scoring.kept import KeptProjections
-from casescope.workspace.decisions import fingerprint
+from casescope.scoring.unread import unread_warnings, withheld
 
 _REMEMBERED_REPORTS = 2 * MAX_REPORTS_PER_CASE
 _REPORTS_BETWEEN_CHECKS = 32
@@ -177,7 +177,7 @@ class Engine:
         by_case = np.split(_finite(projected), np.cumsum([len(case.reports) for case in cases])[:-1])
         if self._kept is not None:
             for case, each in zip(cases, by_case, strict=True):
-                self._kept.add(fingerprint(case), each)
+                self._kept.add(fingerprint(case.reports), each)
         return by_case
 
     def _encoder_for(self, case: Case) -> Encoder[Any]:
@@ -264,11 +264,14 @@ class Engine:
         predictions, start = [], 0
         for number, case in enumerate(started.cases):
             rows = slice(start, start := start + len(case.reports))
+            warnings = unread_warnings(case.reports, encoded.encoder.warnings(encoded.readings[rows]))
+            unread = [bool(warning) for warning in warnings]
+            empty = [EMPTY_REPORT in warning for warning in warnings]
             predictions.append(
                 Prediction(
                     case.id,
-                    tuple(answers[rows]),
-                    encoded.encoder.warnings(encoded.readings[rows]),
+                    withheld(answers[rows], unread, empty, started.rules.forward_mask),
+                    warnings,
                     {task.name: task_logits[rows] for task, task_logits in zip(tasks, logits, strict=True)},
                     attention[number],
                     values[number],

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casescope.arrays import Floats, Ints
-from casescope.cases import Case
+from casescope.cases import Case, fingerprint
 from casescope.display.result import caption_for
 from casescope.errors import InputError
 from casescope.evaluation.scores import true_classes
@@ -20,7 +20,6 @@ from casescope.scoring.faults import guarded
 from casescope.scoring.reruns import Reruns
 from casescope.studies.changes import NO_SUCH_CLASS, UNLABELLED
 from casescope.workspace.cohort import Subset
-from casescope.workspace.decisions import fingerprint
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace
 
@@ -61,7 +60,7 @@ class Study:
     @classmethod
     def of_cases(cls, engine: Engine, cases: Sequence[Case]) -> "Study":
         members = [
-            Member(index, case.id, fingerprint(case), len(case.reports), case.labels)
+            Member(index, case.id, fingerprint(case.reports), len(case.reports), case.labels)
             for index, case in enumerate(cases)
         ]
         return cls(engine, members, cases.__getitem__)

@@ -1,20 +1,27 @@
 """Adding an input's reports to a workspace, all or nothing, and taking the latest batch back."""
 
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from casescope.arrays import Ints
+from casescope.cases import Case, fingerprint
 from casescope.errors import InputError
 from casescope.progress import Progress, no_progress
 from casescope.readers.imported import Import, counted
 from casescope.readers.options import ReadOptions
-from casescope.workspace import removed
+from casescope.workspace import removed, rows, search
 from casescope.workspace.choices import choices_to_remember, settle_dates, unsettle_dates
-from casescope.workspace.decisions import UNDECIDED
+from casescope.workspace.decisions import UNDECIDED, Question
+from casescope.workspace.keeping import put_decisions
 from casescope.workspace.merging import Added, Merger
-from casescope.workspace.reports import Change, in_order, write_changes
+from casescope.workspace.removed import Removed
+from casescope.workspace.reports import Change, in_order, put_questions, write_changes
 from casescope.workspace.store import PAGE, Batch, Workspace, now, pages
 
 _ADDING = "changed by a batch of reports"
@@ -37,18 +44,25 @@ def add_batch(
         with database.writing():
             workspace.put_batch(batch)
         merger = Merger(workspace, batch, is_first=not earlier)
-        cases, done = iter(imported.cases), 0
+        with database.writing():
+            merger.merge_patients(imported.merges)
+        cases, done, digest = iter(imported.cases), 0, hashlib.sha256()
         while page := list(islice(cases, PAGE)):
             with database.writing():
                 merger.add(page)
+            digest.update(b"" if earlier else _contents(page))
             progress(done := done + len(page), imported.case_count)
         added = merger.added
         with database.writing():
             merger.add_retractions(imported.retractions)
-            if not (added.reports or added.retractions or added.corrected):
+            changes = added.reports, added.retractions, added.corrected, added.retracted, added.merges
+            if not (any(changes) or batch.settled or merger.batch.transferred):
                 database.execute("DELETE FROM batches WHERE number = ?", batch.number)
                 return added
-            workspace.put_batch(replace(batch, reports=added.reports))
+            events = database.value("SELECT max(rowid) FROM history") or 0
+            workspace.put_batch(
+                replace(merger.batch, reports=added.reports, last_event=events, digest=digest.hexdigest())
+            )
             workspace.put_settings(last_batch=batch.number)
         if earlier:
             record_arrival(workspace, batch)
@@ -57,57 +71,99 @@ def add_batch(
     return added
 
 
+def began_with(workspace: Workspace, imported: Import) -> bool:
+    """Its first batch had exactly these cases, with these labels."""
+    digest = hashlib.sha256()
+    for case in imported.cases:
+        digest.update(_contents([case]))
+    if known := workspace.batches()[0].digest:
+        return known == digest.hexdigest()
+    # Before format 4, a batch had no digest.
+    ours, theirs = (
+        [(case.id, fingerprint(case.reports)) for case in each]
+        for each in (workspace.cases.values(), imported.cases)
+    )
+    return ours == theirs
+
+
 def record_arrival(workspace: Workspace, batch: Batch) -> None:
-    """With this line of history, nothing replaces the workspace."""
     with workspace.database.writing():
         workspace.record([workspace.event("", "add batch", "batch", "", f"{batch.number}: {batch.name}")])
 
 
 def take_back(workspace: Workspace, progress: Progress = no_progress) -> Batch:
     """Remove the latest batch's reports, and the cases that only it has. Earlier ones wait their turn."""
-    with workspace.database.writing_at_length(_ADDING):
+    database = workspace.database
+    with database.writing_at_length(_ADDING):
         *earlier, batch = workspace.batches()
         if not earlier:
             raise InputError(f"{batch.name} is the workspace's only batch, so it cannot be removed.")
         indices = np.unique(workspace.cases_of_batch(batch.number))
         _refuse_if_decided(workspace, batch, set(indices.tolist()))
-        _restore_replaced(workspace, batch)
+        with database.writing():
+            _restore_replaced(workspace, batch, indices)
         for done, page in enumerate(pages(indices)):
-            with workspace.database.writing():
-                kept = (
-                    [each for each in workspace.stored_reports(index) if each.batch != batch.number]
-                    for index in page
-                )
-                write_changes(
-                    workspace, list(map(Change, page, (workspace.cases[index] for index in page), kept))
-                )
+            with database.writing():
+                write_changes(workspace, [_without(workspace, index, batch) for index in page])
             progress(done * PAGE, len(indices))
         unsettle_dates(workspace, batch)
-        with workspace.database.writing():
-            workspace.database.execute("DELETE FROM batches WHERE number = ?", batch.number)
+        with database.writing():
+            asked = [Question(*row) for row in batch.earlier_questions]
+            asked = [each for each in asked if len(workspace.heads(each[:2])) == len(set(each[:2]))]
+            put_questions(workspace, asked)
+            put_questions(
+                workspace, [], (each for each in workspace.questions() if each.batch == batch.number)
+            )
+            database.execute("DELETE FROM batches WHERE number = ?", batch.number)
+            search.forget_words(database)
             workspace.record(
                 [workspace.event("", "take back batch", "batch", f"{batch.number}: {batch.name}", "")]
             )
     return batch
 
 
-def _restore_replaced(workspace: Workspace, batch: Batch) -> None:
+def _without(workspace: Workspace, index: int, batch: Batch) -> Change:
+    kept = [each for each in workspace.stored_reports(index) if each.batch != batch.number]
+    return Change(index, workspace.cases[index], kept)
+
+
+def _restore_replaced(workspace: Workspace, batch: Batch, indices: Ints) -> None:
+    """What the batch removed, and what a reviewer took out in favour of one of its reports."""
+    returning: dict[str, list[Removed]] = defaultdict(list)
     for each in removed.find(workspace, "batch", batch.number):
-        if not each.is_retraction:
-            with workspace.database.writing():
-                index = workspace.find(each.case.id)
-                case = each.case if index is None else workspace.cases[index]
-                reports = [each.stored, *(() if index is None else workspace.stored_reports(index))]
-                write_changes(workspace, [Change(index, case, in_order(reports))])
-    with workspace.database.writing():
-        workspace.database.execute("DELETE FROM removed WHERE batch = ?", batch.number)
+        returning[each.case.id] += [each] * (each.own_batch != batch.number and not each.is_retraction)
+    workspace.database.execute("DELETE FROM removed WHERE batch = ?", batch.number)
+    for each in removed.find(workspace, "batch", None):
+        index = workspace.find(each.case.id)
+        held = [] if index is None else workspace.stored_reports(index)
+        if each.own_batch == batch.number:
+            removed.forget(workspace, [each])
+        elif (
+            not any(own.report.id == each.successor and own.batch != batch.number for own in held)
+            and index in indices
+        ):
+            removed.forget(workspace, [each])
+            returning[each.case.id].append(each)
+    for case_id, gone in returning.items():
+        if gone:
+            index = workspace.find(case_id)
+            case = gone[0].case if index is None else workspace.cases[index]
+            reports = [
+                *(each.stored for each in gone),
+                *(() if index is None else workspace.stored_reports(index)),
+            ]
+            index = batch.transferred.get(case_id) if index is None else index
+            write_changes(workspace, [Change(index, case, in_order(reports))])
+    decisions = {row[0]: rows.read_decision(row) for row in reversed(batch.earlier_decisions)}
+    restored = workspace.case_rows(list(decisions))
+    put_decisions(workspace, [(row, "take back batch", decisions[row.head.index]) for row in restored])
 
 
 def _refuse_if_decided(workspace: Workspace, batch: Batch, indices: set[int]) -> None:
     with workspace.database.reading():
         query = """SELECT DISTINCT case_index, id FROM history JOIN cases ON id = case_id
             WHERE history.rowid > ? AND subject != 'reports' AND subject NOT LIKE 'report %'
-            ORDER BY case_index"""
+            AND action != 'take back batch' ORDER BY case_index"""
         touched = workspace.database.execute(query, batch.last_event).fetchall()
     resting = [
         case_id
@@ -121,6 +177,12 @@ def _refuse_if_decided(workspace: Workspace, batch: Batch, indices: set[int]) ->
         )
 
 
+def _contents(cases: Iterable[Case]) -> bytes:
+    return "".join(
+        ascii((case.id, fingerprint(case.reports), sorted(case.labels.items()))) for case in cases
+    ).encode()
+
+
 def _new_batch(workspace: Workspace, imported: Import, path: Path | None, options: ReadOptions) -> Batch:
     return Batch(
         1 + (workspace.setting("last_batch") or 0),
@@ -131,5 +193,4 @@ def _new_batch(workspace: Workspace, imported: Import, path: Path | None, option
         options=choices_to_remember(imported, options),
         guessed_day_first=imported.day_first if imported.is_day_first_guessed else None,
         notices=imported.notices,
-        last_event=workspace.database.value("SELECT max(rowid) FROM history") or 0,
     )

@@ -27,6 +27,8 @@ class BulkPlan:
     """Theirs, in words."""
     obstacles: Counter[str]
     """Why the other unreviewed cases do not."""
+    seals: dict[int, str] = field(default_factory=dict, repr=False)
+    """Of those that qualify, so that none is accepted whose reports have changed since."""
 
     def sample_size(self, share: float) -> int:
         return math.ceil(round(share * len(self.indices), 6))
@@ -39,6 +41,8 @@ def obstacle(row: CaseRow, threshold: float) -> str:
     """Why the case needs a reviewer, or an empty string."""
     if row.summary is None:
         return "it is not coded"
+    if row.status.questions:
+        return "it is not certain whose report it holds"
     if row.status.decision != UNDECIDED:
         return "it has a flag, a correction or a comment"
     if row.status.is_reportable is False:  # A missed cancer costs far more than a look.
@@ -64,5 +68,6 @@ def plan_bulk(workspace: Workspace, threshold: float, progress: Progress = no_pr
                 plan.obstacles[reason] += 1
             else:
                 plan.indices.append(row.head.index)
+                plan.seals[row.head.index] = row.head.seal
                 plan.diagnoses[in_words(row.status.values, workspace.label_name)] += 1
     return plan

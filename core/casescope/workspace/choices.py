@@ -11,7 +11,7 @@ from casescope.errors import InputError
 from casescope.readers.dates import format_date
 from casescope.readers.imported import Import
 from casescope.readers.options import NeedsChoice, ReadOptions
-from casescope.workspace import rows
+from casescope.workspace.reports import Change, write_changes
 from casescope.workspace.store import Batch, StoredReport, Workspace, pages
 
 _OF_THE_FILE = ("sheet", "encoding", "separator")
@@ -94,11 +94,11 @@ def _put(workspace: Workspace, batch: Batch, *, exchange: bool) -> None:
     for page in pages(np.unique(workspace.cases_of_batch(batch.number)) if exchange else []):
         with workspace.database.writing():
             for index in page:
-                for at, each in enumerate(workspace.stored_reports(index)):
-                    if each.batch == batch.number and each.number is not None:
-                        row = rows.report_row(
-                            each.number, index, at, each.batch, with_other_date(each).report
-                        )
-                        workspace.database.put("reports", [row])
+                case, before = workspace.cases[index], workspace.stored_reports(index)
+                after = [with_other_date(each) if each.batch == batch.number else each for each in before]
+                old, new = (", ".join(each.report.date for each in reports) for reports in (before, after))
+                if old != new:
+                    write_changes(workspace, [Change(index, case, after)])
+                    workspace.record([workspace.event(case.id, "settle dates", "reports", old, new)])
     with workspace.database.writing():
         workspace.put_batch(batch)

@@ -117,7 +117,7 @@ def score_cohort(
 def _with_isolated(answer: Answer, case: CaseHead) -> Answer:
     """Older workspaces do not hold it, but a case of one report is its own isolated report."""
     if answer.isolated_label is None and case.report_count == 1:
-        return replace(answer, isolated_label=answer.label, isolated_probability=answer.probability)
+        return replace(answer, isolated_label=answer.guess, isolated_probability=answer.guess_probability)
     return answer
 
 

@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from casescope.errors import WorkspaceError
+from casescope.leftovers import delete_at_exit
 from casescope.progress import Progress
 from casescope.workspace import failures, schema
 from casescope.workspace.failures import NotWritableError
@@ -298,6 +299,10 @@ class Database:
                 raise self.damaged()
             for table in schema.SEALED_TABLES:
                 deque(self.scan(table), maxlen=0)
+
+    def delete_at_exit(self, wanted: bool) -> None:
+        for path in (self.path.with_name(f"{self.path.name}-journal"), self.path):
+            delete_at_exit(path, wanted)
 
     def is_at_its_path(self) -> bool:
         return self._seen_file is not None and self._look_at_file()[0] == self._seen_file[0]

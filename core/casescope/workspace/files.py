@@ -5,20 +5,18 @@ import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date
-from itertools import count, zip_longest
+from itertools import count
 from pathlib import Path
 from typing import Self
 
-from casescope.cases import Case
 from casescope.errors import WorkspaceError
-from casescope.output import WORKSPACE_SUFFIX
+from casescope.output import WORKSPACE_SUFFIX, private_folder
 from casescope.progress import Progress, no_progress
 from casescope.readers.imported import Import
 from casescope.readers.options import ReadOptions
 from casescope.workspace import schema
 from casescope.workspace.batches import add_batch
 from casescope.workspace.database import Database
-from casescope.workspace.decisions import fingerprint
 from casescope.workspace.input_labels import InputLabels
 from casescope.workspace.migration import CHECKED_ON_OPENING_BYTES, upgrade
 from casescope.workspace.store import Workspace, put_settings
@@ -53,20 +51,13 @@ class WorkspaceFile(Workspace):
         progress: Progress = no_progress,
         *,
         scratch: bool = False,
-        replace: bool = True,
     ) -> Self:
-        """A `scratch` one is deleted on closing, unless something was decided or added.
-
-        With `replace`, it takes the place of a workspace that has no history.
-        """
-        with _claimed(path, replace) as database, database.writing_at_length("created"):
+        """A `scratch` one is deleted on closing, unless something was decided or added."""
+        with _claimed(path) as database, database.writing_at_length("created"):
+            if scratch:
+                database.delete_at_exit(True)
             with database.writing():
-                tables = (
-                    "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY sql LIKE 'CREATE TABLE%'"
-                )
-                for (table,) in database.execute(tables).fetchall():
-                    database.execute(f'DROP TABLE IF EXISTS "{table}"')
-                for statement in (*schema.SINCE_VERSION_1, *schema.SINCE_VERSION_2, *schema.SINCE_VERSION_3):
+                for statement in schema.STATEMENTS:
                     database.execute(statement)
                 settings = {
                     "name": imported.name,
@@ -78,19 +69,14 @@ class WorkspaceFile(Workspace):
             add_batch(Workspace(database), imported, source, options, progress)
         return cls(database)
 
-    def holds(self, imported: Import) -> bool:
-        """Exactly these cases, with these labels."""
-        stored = (self._case(index, as_read=True) for index in self.cases)
-        return all(_is_same(*pair) for pair in zip_longest(stored, imported.cases))
-
     def save_as(self, path: Path, progress: Progress = no_progress) -> None:
         """Copy everything to `path` and go on there. This works even if the open file has been deleted."""
         own = self.database.path
         if own.exists() and path.exists() and path.samefile(own):
             with self.database.writing():
-                self.put_settings(scratch=False)
+                self.keep_file()
         else:
-            with _claimed(path, replace=True) as copy:
+            with _claimed(path) as copy:
                 self.database.copy_to(copy, progress)
                 with copy.writing():
                     put_settings(copy, scratch=False, place=self.place)
@@ -112,7 +98,7 @@ class WorkspaceFile(Workspace):
 def new_scratch_path(folder: Path) -> Path:
     """An empty file that nobody else has taken, named by the day."""
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        private_folder(folder)
         for number in count(1):
             path = folder / f"review-{date.today()}-{number}{WORKSPACE_SUFFIX}"
             with suppress(FileExistsError):
@@ -146,34 +132,27 @@ def _release(database: Database) -> None:
     if is_scratch:
         with suppress(OSError):
             database.path.unlink()
+        database.delete_at_exit(False)  # Another window may take the name.
 
 
 @contextmanager
-def _claimed(path: Path, replace: bool) -> Iterator[Database]:
-    """The file at `path`, locked. It is made in place, so of two programs that create it only one gets it."""
+def _claimed(path: Path) -> Iterator[Database]:
+    """An empty file at `path`, locked. It is made in place, so of two programs only one gets it."""
     try:
         if not path.exists():
             path.touch(mode=0o600)
+        elif path.is_file() and not path.stat().st_size:
+            path.chmod(0o600)
     except OSError as error:
         raise WorkspaceError(f"Cannot write {path}: {error.strerror}. Choose another location.") from error
     with ExitStack() as on_failure:
         database = on_failure.enter_context(closing(Database(path)))
         # A file that cannot be read as a workspace is not replaced either: it may be a damaged one.
-        version = database.claim(may_be_empty=True)
-        if version and not replace:
-            raise WorkspaceError(f"Another program has just created {path}. Try again.")
+        if database.claim(may_be_empty=True):
+            raise WorkspaceError(
+                f"{path} is a workspace, which CaseScope never overwrites. Choose another name, or add "
+                "reports to it with `casescope add`."
+            )
         on_failure.callback(_release, database)
-        with database.reading():
-            if version and database.value("SELECT EXISTS (SELECT * FROM history)"):
-                raise WorkspaceError(
-                    f"{path} holds a reviewer's work or daily batches, which CaseScope never "
-                    "overwrites. Choose another name, or add reports to it with `casescope add`."
-                )
         yield database
         on_failure.pop_all()
-
-
-def _is_same(stored: Case | None, read: Case | None) -> bool:
-    if stored is None or read is None or (stored.id, fingerprint(stored)) != (read.id, fingerprint(read)):
-        return False
-    return all(stored.labels.get(task, label) == label for task, label in read.labels.items())

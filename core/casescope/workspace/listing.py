@@ -16,9 +16,10 @@ from casescope.arrays import Bools
 from casescope.model_info import REPORTABLE_TASK, ModelInfo
 from casescope.oncology.essentials import OPTIONAL_TASKS, certainties
 from casescope.oncology.spelling import contradicts
-from casescope.results import ABSTAINED, NOT_APPLICABLE, NOT_REPORTABLE, Answer, CaseSummary
+from casescope.results import ABSTAINED, NOT_APPLICABLE, NOT_READ, NOT_REPORTABLE, Answer, CaseSummary
 from casescope.workspace.database import Database
 from casescope.workspace.decisions import CaseHead, CaseStatus, State, suggestions
+from casescope.workspace.signing import model_disagrees
 
 Records = NDArray[Any]
 
@@ -42,6 +43,9 @@ class Trait(StrEnum):
     REFUSED = "Could not be coded"
     WAITING = "Not coded yet"
     DISAGREEMENT = "Reviewers disagree"
+    UNSETTLED = "Whose report is this?"
+    NOT_READ = "Text not read"
+    MODEL_DISAGREES = "Signed, but the model disagrees"
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +149,7 @@ class Listing:
         for part, task in enumerate(self.tasks, start=1):
             answers = [row.summary.answers.get(task) if row.summary else None for row in rows]
             standing = [row.status.values.get(task, "") for row in rows]
-            suggested = [answer.label if answer and not answer.flag else "" for answer in answers]
+            suggested = [answer.label if answer else "" for answer in answers]
             numbers = {label: self._number(task, label) for label in sorted({*standing, *suggested})}
             records = zip(
                 map(numbers.get, standing),
@@ -158,7 +162,7 @@ class Listing:
     def _traits(self, row: CaseRow) -> int:
         summary, status, decision = row.summary, row.status, row.status.decision
         traits = {
-            Trait.UNREVIEWED: decision.sign_off is None,
+            Trait.UNREVIEWED: decision.sign_off is None or decision.is_edited,
             Trait.SIGNED_OFF: status.state.is_signed_off,
             Trait.CORRECTED: decision.corrections and status.state != State.ACCEPTED,
             Trait.FLAGGED: decision.flagged,
@@ -173,6 +177,9 @@ class Listing:
             Trait.FAILS_A_CHECK: status.failed_checks,
             Trait.REFUSED: status.refusal,
             Trait.DISAGREEMENT: status.reviewers_disagree,
+            Trait.UNSETTLED: status.questions,
+            Trait.NOT_READ: summary and any(answer.flag == NOT_READ for answer in summary.answers.values()),
+            Trait.MODEL_DISAGREES: model_disagrees(decision, summary),
             Trait.WAITING: not (summary or status.refusal),
         }
         return sum(_BITS[trait] for trait, applies in traits.items() if applies)
@@ -223,4 +230,4 @@ def _confidence(answer: Answer | None) -> float:
     """A withheld answer is the least sure of all, but a task that does not apply needs nobody's look."""
     if answer is None or answer.flag in (NOT_APPLICABLE, NOT_REPORTABLE):
         return np.nan
-    return 0.0 if answer.flag else answer.probability
+    return answer.probability

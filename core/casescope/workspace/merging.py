@@ -1,19 +1,29 @@
-"""Which case of a workspace a batch's reports belong to, and which of them it has already."""
+"""Filing a batch's reports: each in its patient's case, in a new one, or in one where it waits."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from operator import eq
 
-from casescope.cases import Case, Report, Status, Version, is_same_patient
+from casescope.cases import Case, Report, Version, fingerprint
 from casescope.errors import InputError
-from casescope.readers.imported import counted
+from casescope.readers.imported import Merges, add_merge, counted, surviving
 from casescope.readers.options import NeedsChoice
-from casescope.readers.versions import Sent, is_empty_change, is_same_report, standing
-from casescope.workspace import removed, rows
+from casescope.readers.patients import ANOTHER_FACILITY, conflict, people
+from casescope.readers.versions import is_same_report
+from casescope.workspace import matching, removed, rows, search
 from casescope.workspace.choices import with_other_date
-from casescope.workspace.decisions import fingerprint
+from casescope.workspace.decisions import UNDECIDED, Question
+from casescope.workspace.identity import Whose, whose
+from casescope.workspace.matching import content, sent
+from casescope.workspace.particulars import is_telling
 from casescope.workspace.removed import Removed
-from casescope.workspace.reports import Change, in_order, unused_id, write_changes
+from casescope.workspace.reports import (
+    Change,
+    in_order,
+    in_place_of,
+    put_questions,
+    unused_case_id,
+    write_changes,
+)
 from casescope.workspace.store import Batch, StoredReport, Workspace
 
 _CHANGES = ("corrected", "retracted")
@@ -32,10 +42,8 @@ class Added:
     """Earlier reports that it replaced, and that it withdrew."""
     retractions: int = 0
     """Also those of reports that the workspace does not have."""
-    with_several_cases: int = 0
-    """Patients who have new reports, and whom a reviewer gave more than one case."""
-    left_behind: list[str] = field(default_factory=list)
-    """The cases that keep a report which the batch corrects or retracts under another patient."""
+    merges: int = 0
+    """Of patients, also of those whom the workspace does not have."""
 
     def headline(self) -> str:
         there = f"{counted(self.already_there, 'report')} already there"
@@ -46,193 +54,212 @@ class Added:
         remarks = {
             f"corrects {counted(self.corrected, 'earlier report')}": self.corrected,
             f"retracts {counted(self.retracted, 'earlier report')}": self.retracted,
+            f"merges {counted(self.merges, 'patient')}": self.merges,
             there: self.already_there,
-            f"check {counted(len(self.left_behind), 'case')} in which a report that it corrects or retracts "
-            f"still stands ({', '.join(self.left_behind[:5])})": len(self.left_behind),
-            f"the reports of {counted(self.with_several_cases, 'patient')} with several cases joined the "
-            "first, and may need moving": self.with_several_cases,
         }
         added = f"Batch {self.batch} adds {counted(self.reports, 'report')}{' to ' if cases else ''}{cases}"
         return "; ".join([added, *(remark for remark, count in remarks.items() if count)])
 
 
+@dataclass
 class Merger:
-    def __init__(self, workspace: Workspace, batch: Batch, *, is_first: bool) -> None:
-        self._workspace, self._batch, self._is_first = workspace, batch, is_first
-        self._first_new_case: int = workspace.setting("next_case") or 0
-        self._guessed = {each.number for each in workspace.batches() if each.guessed_day_first is not None}
+    """Call its methods inside `writing` blocks, in the order in which they stand."""
+
+    workspace: Workspace
+    batch: Batch
+    is_first: bool
+    added: Added = field(default_factory=Added)
+
+    def __post_init__(self) -> None:
+        batches = self.workspace.batches()
+        self._first_new_case: int = self.workspace.setting("next_case") or 0
+        self._guessed = {each.number for each in batches if each.guessed_day_first is not None}
+        self._merges: Merges = {}
+        for old, new in (merge for each in batches for merge in each.merges):
+            add_merge(self._merges, tuple(old), tuple(new))
         self._matched: set[int] = set()
-        self._unapplied: list[Version] = []
+        self._unapplied: list[tuple[Version, Case]] = []
         """Corrections and retractions that met no earlier report of their patient."""
-        self.added = Added()
+        self._unwritten: dict[str, Change] = {}
+        """New cases by id, to be written together, and their identifiers."""
+        self._unwritten_identifiers: set[str] = set()
+
+    def merge_patients(self, merges: Merges) -> None:
+        fresh = [(old, new) for old, new in merges.items() if self._merges.get(old) != new]
+        for old, new in fresh:
+            add_merge(self._merges, old, new)
+        self.batch, self.added.merges = replace(self.batch, merges=fresh), len(fresh)
+        for old, _ in fresh:
+            query = "SELECT case_index FROM cases WHERE key = ? ORDER BY case_index"
+            found = [index for (index,) in self.workspace.database.execute(query, rows.to_json(old))]
+            for index in found if old in self._merges else ():
+                self._transfer(index, surviving(old, self._merges), is_one_of_several=len(found) > 1)
 
     def add(self, cases: Sequence[Case]) -> None:
-        new_ids: set[str] = set()
-        changes: list[Change] = []
-        for case in cases:
-            indices = [] if self._is_first else self._find(case)
-            if indices:  # Two of a batch's patients may lead to one case, after a reviewer has merged them.
-                write_changes(self._workspace, self._extend(case, indices))
-            elif new := self._settle(case, [])[1]:
-                self.added.new_cases += 1
-                changes.append(Change(None, case if self._is_first else self._renamed(case, new_ids), new))
-        if changes:
-            write_changes(self._workspace, changes)
+        cases = [self._with_surviving_key(case) for case in cases]
+        tokens = list(map(search.identifiers_of, cases))
+        known = {token for token, _ in search.with_identifiers(self.workspace.database, set().union(*tokens))}
+        for case, own in zip(cases, tokens, strict=True):
+            if not own.isdisjoint(self._unwritten_identifiers):
+                self._write_new_cases()
+            # Most of a first batch's cases share nothing with any other, and there may be a million.
+            self._file(case, Whose() if self.is_first and known.isdisjoint(own) else self._whose(case))
+            known |= own
+        self._write_new_cases()
 
     def add_retractions(self, retractions: Sequence[Case]) -> None:
-        """Call it last. One that names no patient withdraws the report wherever that is."""
+        """One that names no patient withdraws the report wherever that is."""
         self.add([case for case in retractions if case.key != ()])
-        nameless = {_sent(case.reports[0])[1]: case for case in retractions if case.key == ()}
-        for index, version in dict.fromkeys(self._holders(nameless)):
-            case = replace(self._workspace.cases[index], reports=nameless[version].reports)
-            write_changes(self._workspace, self._extend(case, [index]))
-        # A report that is corrected under another patient was likely misfiled, which a person must judge.
-        holders = dict(self._holders(self._unapplied))
-        self.added.left_behind = [self._workspace.cases[index].id for index in holders]
+        nameless = {sent(case.reports[0])[1]: case for case in retractions if case.key == ()}
+        for index, _, version in self._holders(nameless):
+            if case := self.workspace.cases.get(index):
+                self._file(replace(case, reports=nameless[version].reports), Whose(index, holders=[index]))
+        # The laboratory may have misfiled the report, or two patients' reports may share a number.
+        changed = {version: case for version, case in self._unapplied if is_telling(version.id)}
+        for index, report, version in self._holders(changed):
+            theirs = self._whose(changed[version]).holders
+            if index not in theirs:
+                reason = f"the laboratory has {version.status} it under another patient"
+                question = Question(
+                    index, next(iter(theirs), index), "misfiled", report.id, reason, self.batch.number
+                )
+                put_questions(self.workspace, [question])
 
-    def _holders(self, versions: Iterable[Version]) -> list[tuple[int, Version]]:
-        """The cases that have, from an earlier batch, another version of one of these reports."""
-        workspace, batch = self._workspace, self._batch.number
+    def _with_surviving_key(self, case: Case) -> Case:
+        return (
+            _under(case, surviving(case.key, self._merges)) if case.key and case.key in self._merges else case
+        )
+
+    def _whose(self, case: Case) -> Whose:
+        if case.key == () and not self.is_first and (index := self._same_nameless(case)) is not None:
+            return Whose(index, holders=[index])
+        return whose(self.workspace, case)
+
+    def _file(self, case: Case, found: Whose) -> None:
+        if found.unnumbered and case.key:
+            for index in found.unnumbered:
+                self._transfer(index, case.key)
+            found = self._whose(case)
+        earlier = {index: self.workspace.stored_reports(index) for index in found.holders}
+        # A report that describes two tumours is in two cases, and what happens to it happens in both.
+        once = {content(each): each for reports in earlier.values() for each in reports}
+        replaced, new = self._settle(case, list(once.values()), {*found.holders, *found.related})
+        heirs = {key: matching.successor(each, new) for key, each in once.items() if each.number in replaced}
+        further = [each for each in new if each not in heirs.values()] if heirs else new
+        for index, reports in earlier.items():
+            self._extend(index, reports, heirs, further if index == found.home else [], case.split)
+        if further and found.home is None:
+            # Each report of a patient with several cases may be about another tumour.
+            for reports in ([each] for each in further) if found.kind == "tumour" else [further]:
+                self.added.new_cases += 1
+                self._begin(case, reports, found)
+
+    def _begin(self, case: Case, reports: list[StoredReport], found: Whose) -> int | None:
+        """A new case. Returns its index, if that is known yet."""
+        if not self.is_first or found != Whose():
+            is_free = case.id not in self._unwritten and self.workspace.find(case.id) is None
+            name = case.id if case.key != () or is_free else f"{case.id} (batch {self.batch.number})"
+            case = replace(case, id=unused_case_id(self.workspace, name, self._unwritten))
+        if found.kind == "tumour":
+            case = replace(case, patient=self.workspace.cases[min(found.candidates)].patient)
+        self._unwritten[case.id] = Change(None, case, reports)
+        self._unwritten_identifiers |= search.identifiers_of(case)
+        if not found.candidates:
+            return None
+        *_, index = self._write_new_cases()
+        report, batch = reports[0].report.id, self.batch.number
+        asked = (Question(index, to, found.kind, report, why, batch) for to, why in found.candidates.items())
+        put_questions(self.workspace, asked)
+        return index
+
+    def _write_new_cases(self) -> list[int]:
+        changes, self._unwritten, self._unwritten_identifiers = list(self._unwritten.values()), {}, set()
+        return write_changes(self.workspace, changes) if changes else []
+
+    def _transfer(self, index: int, key: tuple[str, ...], *, is_one_of_several: bool = False) -> None:
+        """A whole case, to another patient id. Its reports become this batch's, so a take-back undoes it."""
+        workspace, batch = self.workspace, self.batch.number
+        self._write_new_cases()
+        old, stored = workspace.cases[index], workspace.stored_reports(index)
+        case, questions = _under(old, key), workspace.questions([index])
+        found = whose(workspace, case)
+        reports = [StoredReport(None, batch, each) for each in case.reports]
+        if is_one_of_several and found.home is not None:  # Its tumours stay apart.
+            found = Whose()
+        if (heir := found.home) is None:
+            begun = self._begin(
+                case, reports, replace(found, candidates={} if is_one_of_several else found.candidates)
+            )
+            heir = self._write_new_cases()[-1] if begun is None else begun
+        else:
+            joined = workspace.stored_reports(heir)
+            self._write(heir, workspace.cases[heir], joined, reports)
+        decisions = (
+            rows.decision_row(each, workspace.decisions.get(each, UNDECIDED)) for each in (index, heir)
+        )
+        self.batch = replace(
+            self.batch,
+            transferred={**self.batch.transferred, old.id: index},
+            earlier_decisions=[*self.batch.earlier_decisions, *decisions],
+            earlier_questions=[*self.batch.earlier_questions, *questions],
+        )
+        removed.keep(workspace, (Removed.of(old, each, batch) for each in stored))
+        write_changes(workspace, [Change(index, old, [], heir)])
+        put_questions(workspace, (each.moved(index, heir) for each in questions if heir not in each[:2]))
+        workspace.record([workspace.event(workspace.cases[heir].id, "merge", "reports", old.id, "")])
+
+    def _holders(self, versions: Iterable[Version]) -> list[tuple[int, Report, Version]]:
+        """The cases that have an earlier version of one of these reports, with that version."""
         wanted = {version.id: version for version in versions if version.id}
         if not wanted:
             return []
-        query = """SELECT DISTINCT case_index FROM reports WHERE batch != ?
-            AND coalesce(json_extract(ordering, '$[5][0]'), id) IN (SELECT value FROM json_each(?))"""
+        query = """SELECT DISTINCT case_index FROM reports
+            WHERE coalesce(json_extract(ordering, '$[5][0]'), id) IN (SELECT value FROM json_each(?))"""
         found = []
-        for (index,) in workspace.database.execute(query, batch, rows.to_json(list(wanted))).fetchall():
-            for each in workspace.stored_reports(index):
-                own = _sent(each.report)[1]
-                if each.batch != batch and own.id in wanted and is_same_report(own, wanted[own.id]):
-                    found.append((index, wanted[own.id]))
+        for (index,) in self.workspace.database.execute(query, rows.to_json(list(wanted))).fetchall():
+            for each in self.workspace.stored_reports(index):
+                own = sent(each.report)[1]
+                if (new := wanted.get(own.id)) and is_same_report(own, new):
+                    is_earlier = each.batch != self.batch.number or own.status not in _CHANGES
+                    found += [(index, each.report, new)] * (is_earlier and not 0 < new.issued < own.issued)
         return found
 
-    def _extend(self, case: Case, indices: list[int]) -> list[Change]:
-        """New reports join the patient's first case, but a correction joins that of its earlier version."""
-        workspace, batch = self._workspace, self._batch.number
-        earlier = {index: workspace.stored_reports(index) for index in indices}
-        # A report that describes two tumours is in two cases, and what happens to it happens in both.
-        once = {_content(each): each for reports in earlier.values() for each in reports}
-        replaced, new = self._settle(
-            case, list(once.values()), [head.id for head in workspace.heads(indices)]
-        )
-        heirs = {content: _successor(each, new) for content, each in once.items() if each.number in replaced}
-        changes = []
-        for index in indices:
-            gone = [each for each in earlier[index] if _content(each) in heirs]
-            successors = {each.number: heirs[_content(each)] for each in gone}
-            own = [each for each in new if each in successors.values()]
-            own += [each for each in new if index == indices[0] and each not in heirs.values()]
-            if not (gone or own):
-                continue
-            stored, reports = workspace.cases[index], [each for each in earlier[index] if each not in gone]
-            removed.keep(workspace, (Removed.of(stored, each, batch) for each in gone))
-            self._record(stored.id, gone, successors, (len(earlier[index]), len(reports) + len(own)))
-            reports += _with_unused_ids(own, stored.id, reports)
-            if not reports and index in workspace.decisions:  # Its reviewer must learn of it.
-                reports = [StoredReport(None, batch, Report(gone[0].report.id, "", title="retracted"))]
-            if case.split == "train" or not stored.split:  # As within one input.
-                stored = replace(stored, split=case.split)
-            changes.append(Change(index, stored, self._ordered(stored, reports)))
-            self.added.extended_cases += bool(own)
-            self.added.with_several_cases += bool(own and len(indices) > 1 and not gone)
-        return changes
-
-    def _settle(
-        self, case: Case, earlier: list[StoredReport], case_ids: Sequence[str] = ()
-    ) -> tuple[set[int | None], list[StoredReport]]:
-        """The numbers of the earlier reports that no longer stand, and the new reports that do."""
-        workspace, batch = self._workspace, self._batch.number
-        gone = [] if self._is_first else removed.find(workspace, "patient", removed.patient_name(case))
-        gone += [
-            each
-            for case_id in case_ids
-            for each in removed.find(workspace, "case_id", case_id)
-            if each not in gone
-        ]
-        marks = _marks(case.reports)
-        gone = [each for each in gone if is_same_patient(marks, _marks(each.case.reports))]
-        new = _unmatched(case.reports, [each.report for each in earlier], gone)
-        replaced: set[int | None] = set()
-        if new and all(report.origin.version for report in new):
-            before = [*(each.stored for each in gone if each.is_retraction), *earlier]
-            stands = standing([_sent(report) for report in (*(each.report for each in before), *new)])
-            replaced = {each.number for at, each in enumerate(before) if at not in stands}
-            kept = ((report, stands[at]) for at, report in enumerate(new, len(before)) if at in stands)
-            new = [replace(r, text=text, origin=replace(r.origin, version=v)) for r, (text, v) in kept]
-        self.added.already_there += len(case.reports) - len(new)
-        stored = [StoredReport(None, batch, report) for report in new if not _is_empty_change(report)]
-        if not (replaced or self._is_first):
-            self._unapplied += [_sent(report)[1] for report in new if _sent(report)[1].status in _CHANGES]
-        if retractions := [StoredReport(None, batch, report) for report in new if _is_retraction(report)]:
-            removed.keep(workspace, (Removed.of(case, each, batch) for each in retractions))
-        self.added.reports += len(stored)
-        self.added.retractions += len(retractions)
-        return replaced, stored
-
-    def _record(
+    def _extend(
         self,
-        case_id: str,
-        gone: list[StoredReport],
-        successors: dict[int | None, StoredReport | None],
-        counts: tuple[int, int],
+        index: int,
+        earlier: list[StoredReport],
+        heirs: dict[tuple[object, ...], StoredReport | None],
+        further: list[StoredReport],
+        split: str,
     ) -> None:
-        event, events = self._workspace.event, []
-        for each in gone:
-            successor = successors[each.number]
+        """A correction joins the case of its earlier version."""
+        workspace, batch = self.workspace, self.batch.number
+        gone = [each for each in earlier if content(each) in heirs]
+        successors = [heirs[content(each)] for each in gone]
+        own = [each for at, each in enumerate(successors) if each and each not in successors[:at]] + further
+        if not (gone or own):
+            return
+        case, kept, events = workspace.cases[index], [each for each in earlier if each not in gone], []
+        removed.keep(workspace, (Removed.of(case, each, batch) for each in gone))
+        for each, successor in zip(gone, successors, strict=True):
             action, text = ("correct report", successor.report.text) if successor else ("retract report", "")
-            events.append(event(case_id, action, f"report {each.report.id}", each.report.text, text))
+            events.append(
+                workspace.event(case.id, action, f"report {each.report.id}", each.report.text, text)
+            )
             self.added.corrected += bool(successor)
             self.added.retracted += not successor
-        self._workspace.record([*events, event(case_id, "add batch", "reports", *map(str, counts))])
+        counts = str(len(earlier)), str(len(kept) + len(own))
+        if not self.is_first:
+            workspace.record([*events, workspace.event(case.id, "add batch", "reports", *counts)])
+        self.added.extended_cases += bool(own)
+        if not (kept or own) and index in workspace.decisions:
+            kept = [in_place_of(gone[0].report, batch)]
+        if split == "train" or not case.split:  # As within one input.
+            case = replace(case, split=split)
+        self._write(index, case, kept, own)
 
-    def _find(self, case: Case) -> list[int]:
-        """The same patient's cases. An id that a reader made up, such as a row's number, shows nothing."""
-        workspace, before = self._workspace, self._first_new_case
-        if case.key == ():
-            return self._find_nameless(case)
-        query = "SELECT case_index FROM cases WHERE key = ? ORDER BY case_index"
-        found = [index for (index,) in workspace.database.execute(query, rows.to_json(case.key))]
-        if not found and (index := workspace.find(case.id)) is not None:
-            stored_key = workspace.heads([index])[0].key
-            found = [index] if stored_key is None or (case.key is None and stored_key != "[]") else []
-        query = "SELECT case_index FROM homes JOIN cases ON id = case_id WHERE homes.patient IN (?, ?)"
-        names = removed.patient_name(case), rows.to_json(case.id)
-        found += [index for (index,) in workspace.database.execute(query, *names)]
-        marks = _marks(case.reports)
-        return [
-            index
-            for index in dict.fromkeys(found)
-            if index < before
-            and (not marks or is_same_patient(marks, _marks(workspace.cases[index].reports)))
-        ]
-
-    def _find_nameless(self, case: Case) -> list[int]:
-        workspace, before = self._workspace, self._first_new_case
-        version = case.reports[0].origin.version
-        if version and version.id == case.id and (index := workspace.find(case.id)) is not None:
-            [first, *_] = workspace.cases[index].reports
-            if index < before and first.origin.version and first.origin.version.scope == version.scope:
-                return [index]
-        query = """SELECT case_index FROM cases INDEXED BY nameless_cases
-            WHERE fingerprint = ? AND (key IS NULL OR key = '[]') AND case_index < ?"""
-        for (index,) in workspace.database.execute(query, fingerprint(case), before):
-            stored = [each.report for each in workspace.stored_reports(index)]
-            if index not in self._matched and all(map(_is_same_nameless, case.reports, stored)):
-                self._matched.add(index)
-                return [index]
-        return []
-
-    def _renamed(self, case: Case, new_ids: set[str]) -> Case:
-        taken = set(new_ids) if case.id in new_ids else set()
-        name = case.id if case.key != () else f"{case.id} (batch {self._batch.number})"
-        case_id = case.id
-        while case_id in new_ids or self._workspace.find(case_id) is not None:
-            taken.add(case_id)
-            case_id = unused_id(taken, name)
-        new_ids.add(case_id)
-        return replace(case, id=case_id)
-
-    def _ordered(self, case: Case, reports: list[StoredReport]) -> list[StoredReport]:
+    def _write(self, index: int, case: Case, kept: list[StoredReport], new: list[StoredReport]) -> None:
+        reports = [*kept, *matching.with_unused_ids(new, case.id, kept)]
         if len({each.report.embedding is None for each in reports}) > 1:
             raise InputError(
                 f"Only some reports of case {case.id} would have an embedding. Give all of them one, or none."
@@ -243,90 +270,76 @@ class Merger:
             if [each.report.id for each in in_order(swapped)] != [each.report.id for each in ordered]:
                 raise NeedsChoice(
                     f"The dates fit both day-first and month-first, which order case {case.id} differently "
-                    f"once {self._batch.name} is added. Say which comes first.",
+                    f"once {self.batch.name} is added. Say which comes first.",
                     "day_first",
                 )
-        return ordered
+        write_changes(self.workspace, [Change(index, case, ordered)])
+
+    def _settle(
+        self, case: Case, earlier: list[StoredReport], related: Collection[int]
+    ) -> tuple[set[int | None], list[StoredReport]]:
+        """The numbers of the earlier reports that no longer stand, and the new reports that do."""
+        workspace, batch = self.workspace, self.batch.number
+        gone = [] if self.is_first else removed.find(workspace, "patient", removed.patient_name(case))
+        for head in workspace.heads(related) if related else ():
+            gone += [each for each in removed.find(workspace, "case_id", head.id) if each not in gone]
+        ours = people(case.reports)
+        gone = [each for each in gone if conflict(ours, people(each.case.reports)) != ANOTHER_FACILITY]
+        new = matching.unmatched(case.reports, [each.report for each in earlier], gone)
+        replaced: set[int | None] = set()
+        before = [
+            *(
+                each.stored
+                for each in gone
+                if each.is_retraction and not conflict(ours, people(each.case.reports))
+            ),
+            *earlier,
+        ]
+        if new and before and all(report.origin.version for report in new):
+            stands = matching.current([*(each.report for each in before), *new])
+            replaced = {each.number for at, each in enumerate(before) if at not in stands}
+            new = [stands[at] for at in range(len(before), len(before) + len(new)) if at in stands]
+        self.added.already_there += len(case.reports) - len(new)
+        versions = [each.origin.version for each in new if each.origin.version]
+        met = {sent(each.report)[1].id for each in earlier}
+        self._unapplied += [
+            (each, case) for each in versions if each.status in _CHANGES and each.id not in met
+        ]
+        stored = [
+            StoredReport(None, batch, each)
+            for each in new
+            if not (versions and matching.holds_no_report(each))
+        ]
+        if retractions := [
+            StoredReport(None, batch, each) for each in new if versions and matching.is_retraction(each)
+        ]:
+            removed.keep(workspace, (Removed.of(case, each, batch) for each in retractions))
+        self.added.reports += len(stored)
+        self.added.retractions += len(retractions)
+        return replaced, stored
+
+    def _same_nameless(self, case: Case) -> int | None:
+        """An earlier batch's case of these very reports, or of another version of them."""
+        workspace, before = self.workspace, self._first_new_case
+        version = case.reports[0].origin.version
+        if version and version.id == case.id and (index := workspace.find(case.id)) is not None:
+            [first, *_] = workspace.cases[index].reports
+            if index < before and first.origin.version and first.origin.version.scope == version.scope:
+                return index
+        query = """SELECT case_index FROM cases INDEXED BY nameless_cases
+            WHERE fingerprint = ? AND (key IS NULL OR key = '[]') AND case_index < ?"""
+        for (found,) in workspace.database.execute(query, fingerprint(case.reports), before):
+            stored = [each.report for each in workspace.stored_reports(found)]
+            if found not in self._matched and all(map(matching.is_same_nameless, case.reports, stored)):
+                self._matched.add(found)
+                return int(found)
+        return None
 
 
-def _unmatched(reports: Sequence[Report], earlier: list[Report], gone: list[Removed]) -> list[Report]:
-    """The reports that the workspace neither has nor had."""
-    new = []
-    for report in reports:
-        twin = next((at for at, stored in enumerate(earlier) if _is_same(report, stored)), None)
-        if twin is not None:
-            del earlier[twin]
-        elif not any(_was_removed(report, each) for each in gone):
-            new.append(report)
-    return new
-
-
-def _was_removed(report: Report, gone: Removed) -> bool:
-    """A laboratory may issue again what it had withdrawn, but it does not overrule a reviewer."""
-    [stored] = gone.case.reports
-    is_reissued = gone.by_batch is not None and _sent(report)[1].issued > _sent(stored)[1].issued > 0
-    return _is_same(report, stored) and not is_reissued
-
-
-def _sent(report: Report) -> Sent:
-    """A report that came with no version, as before format 3, can be corrected by its id."""
-    named = "" if report.row is None else report.id.partition(" (")[0]
-    status: Status = "preliminary" if report.title.endswith("(preliminary)") else "final"
-    return report.text, report.origin.version or Version(named, status=status)
-
-
-def _content(stored: StoredReport) -> tuple[object, ...]:
-    report = stored.report
-    return stored.batch, report.row, report.id, report.text
-
-
-def _successor(gone: StoredReport, new: list[StoredReport]) -> StoredReport | None:
-    name = _sent(gone.report)[1].id
-    return next(
-        (each for each in new if name in (_sent(each.report)[1].id, _sent(each.report)[1].replaces)), None
+def _under(case: Case, key: tuple[str, ...]) -> Case:
+    """As if it had come with this patient id."""
+    reports = tuple(
+        replace(each, origin=replace(each.origin, person=each.origin.person._replace(marks=(), record="")))
+        for each in case.reports
     )
-
-
-def _is_empty_change(report: Report) -> bool:
-    return is_empty_change(*_sent(report))
-
-
-def _is_retraction(report: Report) -> bool:
-    return _sent(report)[1].status == "retracted"
-
-
-def _marks(reports: Sequence[Report]) -> set[str]:
-    return {mark for report in reports for mark in report.origin.marks}
-
-
-def _with_unused_ids(
-    new: list[StoredReport], case_id: str, earlier: list[StoredReport]
-) -> Iterator[StoredReport]:
-    taken = {each.report.id for each in earlier}
-    for each in new:
-        report_id = unused_id(
-            taken, each.report.id if each.report.origin.has_id else f"{case_id}-{len(taken) + 1}"
-        )
-        taken.add(report_id)
-        yield replace(each, report=replace(each.report, id=report_id))
-
-
-def _is_same(report: Report, stored: Report) -> bool:
-    ours, theirs = report.origin, stored.origin
-    # With no id, only the row's other cells tell two reports in the same words apart.
-    has_other_cells = len(ours.cells) == len(theirs.cells) and ours.cells != theirs.cells
-    if has_other_cells and not (ours.has_id and report.labels.items() <= stored.labels.items()):
-        return False
-    return (
-        (report.text, report.date) == (stored.text, stored.date)
-        and (not (ours.version and theirs.version) or ours.version.status == theirs.version.status)
-        and all(map(eq, ours.when, theirs.when))
-        and (not ours.has_id or stored.id == report.id or stored.id.startswith(f"{report.id} ("))
-        and (ours.number == theirs.number or not (ours.number and theirs.number))
-        and fingerprint(Case("", (report,))) == fingerprint(Case("", (stored,)))
-    )
-
-
-def _is_same_nameless(report: Report, stored: Report) -> bool:
-    """Two patients can have the same words, so with no id at all the row must be the same too."""
-    return _is_same(report, stored) and (report.origin.has_id or report.row == stored.row)
+    return replace(case, id="-".join(filter(None, key)), key=key, patient=key[-1], reports=reports)

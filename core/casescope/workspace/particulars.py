@@ -53,6 +53,11 @@ def particulars(workspace: Workspace, case: Case, index: int) -> Particulars:
     return Particulars(list(accessions), columns, amendments, gone)
 
 
+def is_telling(report_id: str) -> bool:
+    """A short number may well be a size, a count, or the number of another patient's report too."""
+    return len(report_id) > 4 or not report_id.isdigit()
+
+
 def _amendment(case: Case, position: int, ids: Sequence[str], gone: Sequence[Removed]) -> Amendment | None:
     report, version = case.reports[position], case.reports[position].origin.version
     names = {report.id, *((version.id, version.replaces) if version else ())}
@@ -73,9 +78,7 @@ def _amendment(case: Case, position: int, ids: Sequence[str], gone: Sequence[Rem
 
 
 def _is_named(report_id: str, text: str) -> bool:
-    """A short number in the text is more likely a size or a count."""
-    is_telling = len(report_id) > 4 or not report_id.isdigit()
-    return is_telling and re.search(rf"\b{re.escape(report_id)}\b", text) is not None
+    return is_telling(report_id) and re.search(rf"\b{re.escape(report_id)}\b", text) is not None
 
 
 def _own_id(report_id: str) -> str:

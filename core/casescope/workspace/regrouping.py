@@ -5,11 +5,25 @@ from dataclasses import dataclass, field, replace
 
 from casescope.cases import Case
 from casescope.errors import InputError
-from casescope.workspace import removed, rows
-from casescope.workspace.decisions import Decision
+from casescope.workspace import removed, search
+from casescope.workspace.decisions import UNDECIDED, Decision, Question
+from casescope.workspace.keeping import put_decisions
+from casescope.workspace.matching import current
 from casescope.workspace.removed import Removed
-from casescope.workspace.reports import Change, in_order, unused_id, write_changes
+from casescope.workspace.reports import (
+    Change,
+    in_order,
+    in_place_of,
+    put_questions,
+    unused_case_id,
+    unused_id,
+    write_changes,
+)
 from casescope.workspace.store import StoredReport, Workspace
+
+_DELETE = "delete case"
+_Home = tuple[str, str, bool]
+"""A patient, a case that has reports of theirs, and whether their later reports follow."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +32,8 @@ class _State:
 
     cases: Mapping[int, Change]
     """By index. A case that does not exist has no reports."""
-    homes: frozenset[tuple[str, str]] = frozenset()
+    questions: Sequence[Question]
+    homes: Collection[_Home] = ()
     superseded: Sequence[Removed] = ()
 
 
@@ -31,36 +46,36 @@ class Regrouping:
     before: _State
     after: _State
     _decisions: dict[int, Decision] = field(default_factory=dict)
-    """Of the cases that it has removed."""
+    """As they were before it was applied."""
 
-    def apply(self) -> int:
-        return self._write(self.action, self.before, self.after)
+    def apply(self, action: str = "") -> int:
+        self._decisions = {
+            index: self.workspace.decisions.get(index, UNDECIDED) for index in self.before.cases
+        }
+        return self._write(action or self.action, self.before, self.after, {})
 
     def redo(self) -> int:
-        return self._write("redo", self.before, self.after)
+        return self.apply("redo")
 
     def reverse(self) -> int:
-        return self._write("undo", self.after, self.before)
+        return self._write("undo", self.after, self.before, self._decisions)
 
-    def _write(self, action: str, old: _State, new: _State) -> int:
+    def _write(self, action: str, old: _State, new: _State, decisions: Mapping[int, Decision]) -> int:
         workspace, database = self.workspace, self.workspace.database
         with database.writing():
-            for index, change in old.cases.items():
-                is_unchanged = _contents(workspace.stored_reports(index)) == _contents(change.reports)
-                if not is_unchanged or workspace.find(change.case.id) not in (None, index):
-                    raise InputError(
-                        "That cannot be undone or redone, because the case has changed in the meantime."
-                    )
-            for index, change in new.cases.items():
-                if not change.reports and (decision := workspace.decisions.get(index)):
-                    self._decisions[index] = decision
-                elif change.reports and index in self._decisions:
-                    database.put("decisions", [rows.decision_row(index, self._decisions.pop(index))])
+            self._refuse_if_changed(old)
             workspace.put_settings(next_case=max(workspace.setting("next_case"), 1 + max(new.cases)))
-            write_changes(workspace, list(new.cases.values()))
-            for home in old.homes - new.homes:
-                database.execute("DELETE FROM homes WHERE patient = ? AND case_id = ?", *home)
-            database.put("homes", new.homes - old.homes)
+            write_changes(
+                workspace, [new.cases[i] for i in new.cases if _differs(new.cases[i], old.cases[i])]
+            )
+            restored = [
+                (row, action, decisions[row.head.index]) for row in workspace.case_rows(list(decisions))
+            ]
+            put_decisions(workspace, [each for each in restored if each[0].status.decision != each[2]])
+            put_questions(workspace, new.questions, old.questions)
+            for patient, case_id, _ in old.homes:
+                database.execute("DELETE FROM homes WHERE patient = ? AND case_id = ?", patient, case_id)
+            database.put("homes", new.homes)
             removed.forget(workspace, old.superseded)
             removed.keep(workspace, new.superseded)
             workspace.record(
@@ -69,8 +84,19 @@ class Regrouping:
                 )
                 for i, each in new.cases.items()
             )
+            if self.action == _DELETE:
+                search.forget_words(database)
         workspace.is_scratch = False
         return next((index for index, change in new.cases.items() if change.reports), 0)
+
+    def _refuse_if_changed(self, old: _State) -> None:
+        workspace = self.workspace
+        if set(workspace.questions(old.cases)) != set(old.questions) or any(
+            _contents(workspace.stored_reports(index)) != _contents(change.reports)
+            or workspace.find(change.case.id) not in (None, index)
+            for index, change in old.cases.items()
+        ):
+            raise InputError("That cannot be undone or redone, because the case has changed in the meantime.")
 
 
 def split(
@@ -86,39 +112,50 @@ def split(
     if not (first and second) or {*first, *second} != set(range(len(reports))):
         raise InputError("Give each of the two cases at least one report, and each report at least one case.")
     if same_patient:
-        patient = case.patient or case.id
+        patient = case.patient or (f"patient of {case.id}" if case.key == () else case.id)
         tumour = _next_tumour(workspace, patient)
         case = replace(case, patient=patient, tumour=case.tumour or "1")
-        other = replace(case, id=_unused(workspace, f"{patient} tumour {tumour}"), tumour=tumour)
+        other = replace(case, id=unused_case_id(workspace, f"{patient} tumour {tumour}"), tumour=tumour)
     else:
-        other_id = _unused(workspace, case.id)
+        other_id = unused_case_id(workspace, case.id)
         other = replace(case, id=other_id, patient=other_id, tumour="")
     new_index = workspace.setting("next_case")
     halves = {
         index: Change(index, case, [reports[at] for at in sorted(first)]),
         new_index: Change(new_index, other, [reports[at] for at in sorted(second)]),
     }
-    return _plan(workspace, "split", halves, {(name, other.id) for name in _names(workspace, case)})
+    plan = _plan(workspace, "split", halves)
+    questions = [*plan.after.questions, *(each.moved(index, new_index) for each in plan.after.questions)]
+    homes = [(name, other.id, follows) for name, follows in _patients(workspace, case).items()]
+    return replace(plan, after=replace(plan.after, questions=questions, homes=homes))
 
 
 def move(workspace: Workspace, index: int, positions: Collection[int], to: int) -> Regrouping:
-    """Moving all of a case's reports merges it into the other, whose decision then stands alone."""
-    if index == to:
-        raise InputError("That is the open case. Name another one.")
-    source, target = workspace.cases[index], workspace.cases[to]
-    if (source.reports[0].embedding is None) != (target.reports[0].embedding is None):
-        raise InputError("Only one of these two cases has report embeddings, so they cannot share reports.")
-    reports, joined = workspace.stored_reports(index), workspace.stored_reports(to)
-    for each in (reports[at] for at in sorted(positions)):
-        if all((own.report.id, own.report.text) != (each.report.id, each.report.text) for own in joined):
-            report_id = unused_id({own.report.id for own in joined}, each.report.id)
-            joined.append(replace(each, report=replace(each.report, id=report_id)))
-    left = [each for at, each in enumerate(reports) if at not in positions]
-    if "train" in (source.split, target.split):  # As within one input.
-        target = replace(target, split="train")
-    changes = {index: Change(index, source, left), to: Change(to, target, in_order(joined))}
-    homes = {(name, target.id) for name in _names(workspace, source)}
-    return _plan(workspace, "move report" if left else "merge", changes, homes)
+    """These reports were misfiled. Their patient's later reports do not follow them."""
+    return _move(workspace, index, positions, to, follows=False)
+
+
+def merge(workspace: Workspace, index: int, to: int) -> Regrouping:
+    """The two cases are one. The other keeps its id, and gains this one's decision and later reports."""
+    return _move(workspace, index, range(len(workspace.cases[index].reports)), to, follows=True)
+
+
+def answer(workspace: Workspace, question: Question, *, belongs_there: bool) -> Regrouping:
+    """Whether the report belongs to the question's other case or, if it was misfiled, to another patient."""
+    if question not in workspace.questions([index := question.case]):
+        raise InputError("That has been settled in the meantime.")
+    if belongs_there and question.kind != "misfiled":
+        return merge(workspace, index, question.other)
+    case, reports = workspace.cases[index], workspace.stored_reports(index)
+    gone = [each for each in reports if belongs_there and each.report.id == question.report]
+    kept = [each for each in reports if each not in gone]
+    if not kept and index in workspace.decisions:
+        kept = [in_place_of(gone[0].report, gone[0].batch)]
+    plan = _plan(workspace, "settle patient", {index: Change(index, case, kept)})
+    # "None of these" answers all that was asked about this report.
+    left = [each for each in plan.after.questions if (each.case, *each[2:4]) != (index, *question[2:4])]
+    after = replace(plan.after, questions=left, superseded=[Removed.of(case, each, None) for each in gone])
+    return replace(plan, after=after)
 
 
 def supersede(workspace: Workspace, index: int, position: int, by: int) -> Regrouping:
@@ -142,12 +179,58 @@ def reinstate(workspace: Workspace, index: int, gone: Removed) -> Regrouping:
 def delete_pasted(workspace: Workspace, index: int) -> Regrouping:
     if any(each.batch is not None for each in workspace.stored_reports(index)):
         raise InputError("Only a case whose reports were all pasted can be deleted.")
-    return _plan(workspace, "delete case", {index: Change(index, workspace.cases[index], [])})
+    return _plan(
+        workspace, _DELETE, {index: Change(index, workspace.cases[index], [], may_drop_decision=True)}
+    )
 
 
-def _plan(
-    workspace: Workspace, action: str, changes: Mapping[int, Change], homes: Collection[tuple[str, str]] = ()
-) -> Regrouping:
+def _move(workspace: Workspace, index: int, positions: Collection[int], to: int, follows: bool) -> Regrouping:
+    if index == to:
+        raise InputError("That is the open case. Name another one.")
+    source, target = workspace.cases[index], workspace.cases[to]
+    if (source.reports[0].embedding is None) != (target.reports[0].embedding is None):
+        raise InputError("Only one of these two cases has report embeddings, so they cannot share reports.")
+    reports, joined = workspace.stored_reports(index), workspace.stored_reports(to)
+    for each in (reports[at] for at in sorted(positions)):
+        if all(_version(own) != _version(each) for own in joined):
+            joined.append(each)
+    joined, outdated = _latest_versions(joined, target)
+    left = [each for at, each in enumerate(reports) if at not in positions]
+    if "train" in (source.split, target.split):  # As within one input.
+        target = replace(target, split="train")
+    changes = {index: Change(index, source, left, heir=to), to: Change(to, target, in_order(joined))}
+    plan = _plan(workspace, "merge" if follows else "move report", changes)
+    theirs = _patients(workspace, target)
+    homes = [
+        (name, target.id, theirs.get(name) or (follows and followed))
+        for name, followed in _patients(workspace, source).items()
+    ]
+    had = [(name, target.id, theirs[name]) for name, _, _ in homes if name in theirs]
+    # A case that goes leaves the other what it had superseded, and what was asked of it.
+    gone = [] if left else removed.find(workspace, "case_id", source.id)
+    carried = [replace(each, case=replace(target, reports=each.case.reports)) for each in gone]
+    asked = [each for each in plan.before.questions if each.case != index or each.kind == "misfiled"]
+    moved = [each.moved(index, to) for each in asked if {*each[:2]} != {index, to}]
+    after = _State(plan.after.cases, plan.after.questions if left else moved, homes, [*carried, *outdated])
+    return replace(plan, before=replace(plan.before, homes=had, superseded=gone), after=after)
+
+
+def _latest_versions(reports: list[StoredReport], case: Case) -> tuple[list[StoredReport], list[Removed]]:
+    """A correction that waited for its patient replaces its report now. Ids become distinct."""
+    versioned = [at for at, each in enumerate(reports) if each.report.origin.version]
+    stands = {versioned[at]: each for at, each in current([reports[at].report for at in versioned]).items()}
+    kept: list[StoredReport] = []
+    outdated = []
+    for at, each in enumerate(reports):
+        if at in versioned and at not in stands:
+            outdated.append(replace(Removed.of(case, each, None), successor=each.report.id))
+        else:
+            report_id = unused_id({own.report.id for own in kept}, each.report.id)
+            kept.append(replace(each, report=replace(stands.get(at, each.report), id=report_id)))
+    return kept, outdated
+
+
+def _plan(workspace: Workspace, action: str, changes: Mapping[int, Change]) -> Regrouping:
     """Reports are stored anew each time, since a reversal cannot count on their numbers."""
 
     def unnumbered(change: Change) -> Change:
@@ -155,25 +238,22 @@ def _plan(
 
     before = {
         index: unnumbered(
-            Change(index, workspace.cases.get(index, new.case), workspace.stored_reports(index))
+            Change(index, workspace.cases.get(index, new.case), workspace.stored_reports(index), None, True)
         )
         for index, new in changes.items()
     }
-    with workspace.database.reading():
-        known = {
-            home
-            for home in homes
-            if workspace.database.get("homes", "WHERE patient = ? AND case_id = ?", *home)
-        }
-    after = _State({index: unnumbered(each) for index, each in changes.items()}, frozenset(homes) - known)
-    return Regrouping(workspace, action, _State(before), after)
+    after = {index: unnumbered(each) for index, each in changes.items()}
+    asked = workspace.questions(changes)
+    left = [each for each in asked if all(after[i].reports for i in each[:2] if i in after)]
+    return Regrouping(workspace, action, _State(before, asked), _State(after, left))
 
 
-def _names(workspace: Workspace, case: Case) -> set[str]:
-    """By which later batches find the patients whose reports this case holds."""
+def _patients(workspace: Workspace, case: Case) -> dict[str, bool]:
+    """Those whose reports this case holds, as later batches know them, and whether theirs follow."""
     with workspace.database.reading():
-        names = {row[0] for row in workspace.database.get("homes", "WHERE case_id = ?", case.id)}
-    return names if case.key == () else names | {removed.patient_name(case)}
+        homes = workspace.database.get("homes", "WHERE case_id = ?", case.id)
+    names = {name: bool(follows) for name, _, follows in homes}
+    return names if case.key == () else names | {removed.patient_name(case): True}
 
 
 def _next_tumour(workspace: Workspace, patient: str) -> str:
@@ -182,11 +262,13 @@ def _next_tumour(workspace: Workspace, patient: str) -> str:
         return str(1 + max(1, workspace.database.value(query, patient) or 1))
 
 
-def _unused(workspace: Workspace, name: str) -> str:
-    taken: set[str] = set()
-    while workspace.find(case_id := unused_id(taken, name)) is not None:
-        taken.add(case_id)
-    return case_id
+def _differs(one: Change, other: Change) -> bool:
+    return (one.case, one.reports) != (other.case, other.reports)
+
+
+def _version(stored: StoredReport) -> tuple[object, ...]:
+    report = stored.report
+    return report.id, report.text, report.date, report.origin.version
 
 
 def _ids(reports: Sequence[StoredReport]) -> str:

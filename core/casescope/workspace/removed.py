@@ -55,7 +55,7 @@ def forget(workspace: Workspace, removed: Iterable[Removed]) -> None:
 def find(workspace: Workspace, column: str, value: object) -> list[Removed]:
     """By `patient`, `case_id` or `batch`, oldest first."""
     with workspace.database.reading():
-        found = workspace.database.get("removed", f"WHERE {column} = ? ORDER BY number", value)
+        found = workspace.database.get("removed", f"WHERE {column} IS ? ORDER BY number", value)
     return list(map(_read, found))
 
 

@@ -1,6 +1,6 @@
 """Changing which reports a case has. Imports, pasted reports and the migration all write through here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import astuple, dataclass, replace
 from itertools import count
 
@@ -9,6 +9,8 @@ from casescope.errors import InputError
 from casescope.readers.dates import parse_date
 from casescope.readers.ordering import by_date, by_number
 from casescope.workspace import rows, search
+from casescope.workspace.decisions import Question
+from casescope.workspace.keeping import let_go
 from casescope.workspace.store import StoredReport, Workspace
 
 
@@ -22,12 +24,22 @@ class Change:
     """Its id and the like."""
     reports: Sequence[StoredReport]
     """With none, the case is removed."""
+    heir: int | None = None
+    """The case that then takes over its decision."""
+    may_drop_decision: bool = False
 
 
 def in_order(reports: Sequence[StoredReport]) -> list[StoredReport]:
     """As one input with all of them would have them. Under the forward mask, order changes the answers."""
     return by_date(
         by_number(reports, lambda each: each.report.origin.number), lambda each: each.report.origin.when
+    )
+
+
+def in_place_of(gone: Report, batch: int | None) -> StoredReport:
+    """What a decided case keeps when its last report is withdrawn, so that its reviewer learns of it."""
+    return StoredReport(
+        None, batch, Report(gone.id, "", title="retracted", origin=Origin(person=gone.origin.person))
     )
 
 
@@ -45,6 +57,13 @@ def write_changes(workspace: Workspace, changes: Sequence[Change]) -> list[int]:
     stored = [(change.index, change.case) for change in changes if change.index is not None]
     existing = {head.index for head in workspace.heads(index for index, _ in stored)} if stored else set()
     search.unindex_cases(database, [(index, workspace.cases[index]) for index in existing])
+    asked = (
+        {each for question in workspace.questions(existing) for each in question[:2]} if existing else set()
+    )
+    for change in changes:
+        if change.index in existing and change.index is not None and not change.reports:
+            let_go(workspace, change.index, change.heir, is_wanted=change.may_drop_decision)
+            database.execute("DELETE FROM questions WHERE ? IN (case_index, other)", change.index)
     written: list[tuple[int, Case]] = []
     counts: dict[int, int] = {}
     report_rows: list[rows.Row] = []
@@ -73,8 +92,23 @@ def write_changes(workspace: Workspace, changes: Sequence[Change]) -> list[int]:
     if stored:
         changed = [index for index, _ in stored]
         workspace.listing.forget_answers(changed, (rows.read_model(row[1]) for row in database.get("models")))
-        workspace.relist(changed)
+        workspace.relist(sorted({*changed, *asked}))
     return list(counts)
+
+
+def put_questions(workspace: Workspace, new: Iterable[Question], answered: Iterable[Question] = ()) -> None:
+    """Inside a `writing` block."""
+    new, answered = list(new), list(answered)
+    statement = "DELETE FROM questions WHERE (case_index, other, kind, report) = (?, ?, ?, CAST(? AS TEXT))"
+    for question in answered:
+        workspace.database.execute(statement, *question[:3], question.report.encode("utf-8", "surrogatepass"))
+    workspace.database.put("questions", new)
+    workspace.relist(sorted({index for question in (*new, *answered) for index in question[:2]}))
+
+
+def unused_case_id(workspace: Workspace, name: str, taken: Collection[str] = ()) -> str:
+    names = (f"{name} ({number})" if number > 1 else name for number in count(1))
+    return next(each for each in names if each not in taken and workspace.find(each) is None)
 
 
 def paste_report(workspace: Workspace, case_id: str, report: Report) -> tuple[int, int]:
@@ -107,6 +141,8 @@ def _change_by_hand(workspace: Workspace, change: Change, before: int) -> int:
     )
     with workspace.database.writing():
         [index] = write_changes(workspace, [change])
+        if len(change.reports) < before:
+            search.forget_words(workspace.database)
         workspace.record([event])
     workspace.is_scratch = False
     return index
@@ -117,5 +153,5 @@ def _clear(workspace: Workspace, index: int, kept: set[int | None]) -> None:
     for (number,) in database.execute("SELECT number FROM reports WHERE case_index = ?", index).fetchall():
         if number not in kept:
             database.execute("DELETE FROM contents WHERE number = ?", number)
-    for table in ("reports", "summaries", "refusals", "cases", *(() if kept else ("decisions",))):
+    for table in ("reports", "summaries", "refusals", "cases"):
         database.execute(f"DELETE FROM {table} WHERE case_index = ?", index)

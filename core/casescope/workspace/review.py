@@ -6,16 +6,16 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from casescope.errors import InputError
 from casescope.model_info import REPORTABLE_TASK
 from casescope.oncology.form import Form
 from casescope.oncology.notes import REASON
-from casescope.workspace import rows
 from casescope.workspace.bulk import SAMPLE_COMMENT, BulkPlan, obstacle
 from casescope.workspace.database import Database
-from casescope.workspace.decisions import Decision, Event, SignOff, changes, reviewed_by, suggestions
+from casescope.workspace.decisions import UNDECIDED, Decision
 from casescope.workspace.files import WorkspaceFile
+from casescope.workspace.keeping import put_decisions
 from casescope.workspace.listing import CaseRow
+from casescope.workspace.signing import Seen, Signer, signed, with_suggestions
 from casescope.workspace.store import now
 
 # A window commits on its own thread, and must answer between two commits.
@@ -45,16 +45,24 @@ class Review(WorkspaceFile):
             self._form = Form(tasks, self.codes)
         return self._form
 
-    def accept(self, index: int) -> None:
-        """Sign the case off with its corrections and the model's other suggestions. Clears its flag."""
-        row = self.row(index)
-        self._decide(row, "accept", self._accepted(row, row.status.decision))
+    def accept(self, index: int, seen: Seen | None = None, *, keeps_values: bool = False) -> None:
+        """Sign the case off with its corrections and the model's other suggestions. Clears its flag.
 
-    def mark_not_reportable(self, index: int, reason: str) -> None:
+        A case that has come back with other suggestions is refused, unless the reviewer `keeps_values`.
+        """
+        row = self.row(index)
+        self._decide(row, "accept", self._signed(row, row.status.decision, seen, keeps_values=keeps_values))
+
+    def mark_not_reportable(self, index: int, reason: str, seen: Seen | None = None) -> None:
         """And sign the case off."""
         row = self.row(index)
         decision = self._corrected(row, {REPORTABLE_TASK: "no", REASON: reason.strip()})
-        self._decide(row, "not reportable", self._accepted(row, decision))
+        self._decide(row, "not reportable", self._signed(row, decision, seen, keeps_values=True))
+
+    def take_suggestions(self, index: int) -> None:
+        """In place of the signed values. The case then needs a signature."""
+        row = self.row(index)
+        self._decide(row, "take suggestions", with_suggestions(row.status.decision, row.summary))
 
     def correct(self, index: int, task: str, text: str) -> None:
         """Enter a code or a name in the task's field. An empty text leaves the task blank."""
@@ -63,10 +71,7 @@ class Review(WorkspaceFile):
     def enter(self, index: int, values: Mapping[str, str]) -> None:
         """Set these tasks' labels, and those that follow from them."""
         row = self.row(index)
-        decision = self._corrected(row, values)
-        if not row.status.doubts:
-            decision = reviewed_by(self.reviewer, now(), row.status.decision, decision)
-        self._decide(row, "correct", decision)
+        self._decide(row, "correct", self._corrected(row, values))
 
     def flag(self, index: int, flagged: bool | None = None) -> None:
         """Set the case aside for a second look, or take it back. With no `flagged`, toggle."""
@@ -90,9 +95,9 @@ class Review(WorkspaceFile):
             decided = [
                 (row, "set aside", Decision(flagged=True, comment=SAMPLE_COMMENT))
                 if row.head.index in sample
-                else (row, "accept in bulk", Decision(sign_off=self._sign_off(row, plan.threshold)))
+                else (row, "accept in bulk", self._signed(row, UNDECIDED, threshold=plan.threshold))
                 for row in page
-                if not obstacle(row, plan.threshold)
+                if not obstacle(row, plan.threshold) and row.head.seal == plan.seals[row.head.index]
             ]
             if decided:
                 self._commit(decided)
@@ -140,23 +145,18 @@ class Review(WorkspaceFile):
             decision, corrections=self.form.corrected(decision.corrections, row.status.values, values)
         )
 
-    def _accepted(self, row: CaseRow, decision: Decision) -> Decision:
-        decision = replace(decision, flagged=False)
-        signed = replace(decision, sign_off=self._sign_off(row))
-        if decision.sign_off and not row.status.doubts and signed.values == decision.values:
-            return reviewed_by(self.reviewer, now(), row.status.decision, decision)
-        return signed
-
-    def _sign_off(self, row: CaseRow, bulk_threshold: float | None = None) -> SignOff:
-        case, earlier = row.head, row.status.decision.sign_off
-        if row.summary is None:
-            raise InputError(f"The model has not coded case {case.id} yet, so there is nothing to accept.")
-        # What was accepted for a task that the current model lacks is kept.
-        seen = {**(earlier.suggestions if earlier else {}), **suggestions(row.summary)}
-        digest = self.required_model().digest
-        return SignOff(
-            self.reviewer, now(), seen, case.fingerprint, case.report_count, digest, bulk_threshold
-        )
+    def _signed(
+        self,
+        row: CaseRow,
+        decision: Decision,
+        seen: Seen | None = None,
+        *,
+        keeps_values: bool = False,
+        threshold: float | None = None,
+    ) -> Decision:
+        signer = Signer(self.reviewer, now(), self.required_model().digest, threshold)
+        case = self.cases[row.head.index]
+        return signed(decision, case, row.head, row.summary, signer, seen, keeps_values=keeps_values)
 
     def _decide(self, row: CaseRow, action: str, decision: Decision) -> None:
         if decision != row.status.decision:
@@ -174,20 +174,8 @@ class Review(WorkspaceFile):
 
     def _commit(self, decided: list[tuple[CaseRow, str, Decision]]) -> None:
         with self.database.writing():
-            self.database.put(
-                "decisions", [rows.decision_row(row.head.index, new) for row, _, new in decided]
-            )
-            self.record(event for each in decided for event in self._events(*each))
-            self.relist([row.head.index for row, _, _ in decided])
+            put_decisions(self, decided)
         self.is_scratch = False
-
-    def _events(self, row: CaseRow, action: str, decision: Decision) -> Iterator[Event]:
-        answers = row.summary.answers if row.summary else {}
-        for subject, old, new in changes(row.status.decision, decision, row.head, row.summary):
-            event = self.event(row.head.id, action, subject, old, new)
-            if (answer := answers.get(subject)) and not answer.flag:
-                event = replace(event, suggestion=answer.label, probability=float(answer.probability))
-            yield event
 
 
 def _moving(

@@ -9,15 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from casescope.arrays import Floats
-from casescope.cases import Case, Origin, Report, StoredTokens, Version
+from casescope.cases import Case, Origin, Person, Report, StoredTokens, Version, fingerprint
 from casescope.model_info import ModelInfo, Task
 from casescope.results import Answer, CaseSummary
-from casescope.workspace.decisions import CaseHead, Decision, SignOff, fingerprint
+from casescope.workspace.decisions import CaseHead, Decision, SignOff
+from casescope.workspace.signing import seal
 
 Row = tuple[Any, ...]
 
 _TOKEN_TYPE, _EMBEDDING_TYPE, _HABIT_TYPE = "<i8", "<f8", "<f4"
 _HABITS_PER_HEAD = 4
+# Of what earlier formats lack: the marks, the version, the rest of the person, and "is incomplete".
+_ORDERING_DEFAULTS: Row = ((), None, (), False)
 
 
 def _plain(value: object) -> object:
@@ -39,15 +42,16 @@ def _blob(array: NDArray[Any] | None, dtype: str) -> bytes | None:
 
 def head_of(index: int, case: Case) -> CaseHead:
     key = None if case.key is None else to_json(case.key)
-    return CaseHead(
-        index, case.id, key, case.split, case.patient, case.tumour, len(case.reports), fingerprint(case)
-    )
+    contents = fingerprint(case.reports)
+    digests = contents, seal(case, contents)
+    return CaseHead(index, case.id, key, case.split, case.patient, case.tumour, len(case.reports), *digests)
 
 
 def report_row(number: int, index: int, position: int, batch: int | None, report: Report) -> Row:
     origin, row = report.origin, None if report.row is None else int(report.row)
-    of_a_feed = [origin.marks, origin.version] if origin.marks or origin.version else []
-    ordering = to_json([origin.has_id, origin.number, origin.when, origin.other_when, *of_a_feed])
+    marks, *person = origin.person
+    order = origin.has_id, origin.number, origin.when, origin.other_when
+    ordering = to_json([*order, marks, origin.version, person if any(person) else [], origin.is_incomplete])
     details = report.id, report.date, report.title, to_json(report.labels), row
     return number, index, position, batch, *details, ordering, to_json(origin.cells)
 
@@ -65,10 +69,11 @@ def content_row(number: int, report: Report) -> Row:
 def read_report(row: Row, content: Row, labels: Mapping[str, str]) -> Report:
     *_, report_id, date, title, _, input_row, ordering, cells = row
     _, text, ids, vocabulary, is_decoded, embedding = content
-    has_id, number, when, other, marks, version = _tuples([*json.loads(ordering), [], None][:6])
-    origin = Origin(
-        has_id, number, when, other, tuple(json.loads(cells)), marks, version and Version(*version)
-    )
+    order: Row = _tuples(json.loads(ordering))
+    order += _ORDERING_DEFAULTS[len(order) - 4 :]
+    has_id, number, when, other, marks, version, person, is_incomplete = order
+    person, version = Person(marks, *person), version and Version(*version)
+    origin = Origin(has_id, number, when, other, tuple(json.loads(cells)), person, version, is_incomplete)
     tokens = None
     if ids is not None:
         tokens = StoredTokens(np.frombuffer(ids, _TOKEN_TYPE).copy(), vocabulary, bool(is_decoded))
@@ -100,8 +105,8 @@ def _known_fields(kind: type[ModelInfo | Task], stored: dict[str, Any]) -> dict[
 def summary_row(model: str, index: int, summary: CaseSummary) -> Row:
     answers = {
         task: (
-            *(answer.label, answer.probability, answer.flag, answer.alone_label, answer.alone_probability),
-            *(answer.isolated_label, answer.isolated_probability),
+            *(answer.guess, answer.guess_probability, answer.flag, answer.alone_label),
+            *(answer.alone_probability, answer.isolated_label, answer.isolated_probability),
         )
         for task, answer in summary.answers.items()
     }

@@ -1,12 +1,14 @@
-"""The indexes of the cases' ids and of their reports' words."""
+"""The indexes of the cases' ids, their patients' identifiers and their reports' words."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from casescope.arrays import Ints
 from casescope.cases import Case
+from casescope.readers.patients import folded
 from casescope.workspace.database import Database
 
 _NUMBER = re.compile(r"0*([0-9]+)")
@@ -18,15 +20,40 @@ _UNINDEXABLE = re.compile("[\0\ud800-\udfff]")
 def index_cases(database: Database, cases: Sequence[tuple[int, Case]]) -> None:
     ids = ((_sort_key(case.id), index, case.id.casefold()) for index, case in cases)
     database.execute_many("INSERT INTO case_ids VALUES (CAST(? AS TEXT), ?, CAST(? AS TEXT))", ids)
+    index_identifiers(database, cases)
     database.execute_many("INSERT INTO words (rowid, text) VALUES (?, CAST(? AS TEXT))", _texts(cases))
+
+
+def index_identifiers(database: Database, cases: Sequence[tuple[int, Case]]) -> None:
+    database.execute_many("INSERT INTO identifiers VALUES (CAST(? AS TEXT), ?)", _identifiers(cases))
 
 
 def unindex_cases(database: Database, cases: Sequence[tuple[int, Case]]) -> None:
     """The index keeps no text, so it must be given the cases exactly as it was before."""
     ids = ((_sort_key(case.id), index) for index, case in cases)
     database.execute_many("DELETE FROM case_ids WHERE sort_key = CAST(? AS TEXT) AND case_index = ?", ids)
+    statement = "DELETE FROM identifiers WHERE token = CAST(? AS TEXT) AND case_index = ?"
+    database.execute_many(statement, _identifiers(cases))
     statement = "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, CAST(? AS TEXT))"
     database.execute_many(statement, _texts(cases))
+
+
+def forget_words(database: Database) -> None:
+    """FTS5 only marks deleted words, which stay in the file until it merges its segments."""
+    database.execute("INSERT INTO words (words) VALUES ('optimize')")
+
+
+def identifiers_of(case: Case) -> set[str]:
+    """Cases that share none of these are not the same patient's, as far as anyone can tell."""
+    found = {f"#{report.origin.person.social_security}" for report in case.reports} - {"#"}
+    if case.key != ():
+        found |= {"-".join(map(folded, filter(None, case.key or (case.id,)))), folded(case.patient)}
+    return found - {""}
+
+
+def with_identifiers(database: Database, tokens: Iterable[str]) -> list[tuple[str, int]]:
+    query = "SELECT * FROM identifiers WHERE token IN (SELECT value FROM json_each(?))"
+    return database.execute(query, json.dumps(list(tokens))).fetchall()
 
 
 def in_order_of_id(database: Database) -> Ints:
@@ -54,6 +81,10 @@ def indices(database: Database, query: str, *parameters: object) -> Ints:
 def _sort_key(case_id: str) -> str:
     """Each number after its length, so that "case 2" comes before "case 10"."""
     return _NUMBER.sub(lambda number: f"{len(number[1]):02}{number[1]}", case_id.casefold())
+
+
+def _identifiers(cases: Sequence[tuple[int, Case]]) -> list[tuple[str, int]]:
+    return [(token, index) for index, case in cases for token in identifiers_of(case)]
 
 
 def _texts(cases: Sequence[tuple[int, Case]]) -> list[tuple[int, str]]:

@@ -2,6 +2,7 @@
 
 import getpass
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from datetime import UTC, datetime
@@ -21,10 +22,11 @@ from casescope.oncology.codes import CodeBook
 from casescope.results import CaseSummary, Refusal
 from casescope.workspace import rows, search
 from casescope.workspace.database import Database
-from casescope.workspace.decisions import UNDECIDED, CaseHead, CaseStatus, Decision, Event, status_of
+from casescope.workspace.decisions import UNDECIDED, CaseHead, CaseStatus, Decision, Event, Question
 from casescope.workspace.input_labels import InputLabels
 from casescope.workspace.listing import CaseRow, Listing, Trait
 from casescope.workspace.rows import Row
+from casescope.workspace.signing import status_of
 
 PAGE = 250
 """Cases read or written in one turn at the database."""
@@ -51,6 +53,15 @@ class Batch:
     notices: Sequence[str] = ()
     last_event: int = 0
     """The length of the history when it was added."""
+    digest: str = ""
+    """Of the cases that it read, if it is a workspace's first."""
+    merges: Sequence[Sequence[Sequence[str]]] = ()
+    """The key of each patient whom it merged into another, with that one's."""
+    transferred: Mapping[str, int] = field(default_factory=dict)
+    """The id and index of each case that it moved to another patient."""
+    earlier_decisions: Sequence[Row] = ()
+    earlier_questions: Sequence[Row] = ()
+    """Of those cases and of the ones that they joined, for taking it back."""
 
 
 @dataclass(frozen=True)
@@ -155,13 +166,16 @@ class Workspace:
                 row[1]: row[2] for row in database.get("refusals", f"{chosen} AND model = ?", wanted, digest)
             }
             decisions = {row[0]: rows.read_decision(row) for row in database.get("decisions", chosen, wanted)}
+            questions: dict[int, list[Question]] = defaultdict(list)
+            for question in self.questions(indices):
+                for index in {question.case, question.other}:
+                    questions[index].append(question)
             labels, found = self.labels(indices) if labelled else {}, []
             for head in self.heads(indices):
                 index = head.index
                 summary = rows.read_summary(summaries[index], head) if index in summaries else None
-                status = status_of(
-                    head, decisions.get(index, UNDECIDED), summary, self.codes, refusals.get(index, "")
-                )
+                decision, refusal = decisions.get(index, UNDECIDED), refusals.get(index, "")
+                status = status_of(head, decision, summary, self.codes, refusal, tuple(questions[index]))
                 found.append(CaseRow(head, summary, status, labels[index] if labelled else {}))
         return found
 
@@ -175,6 +189,15 @@ class Workspace:
                 "cases", f"WHERE case_index {_AMONG} ORDER BY case_index", _json(indices)
             )
         return [CaseHead(*row) for row in found]
+
+    def questions(self, indices: Iterable[int] | None = None) -> list[Question]:
+        """The open ones that concern these cases, or all."""
+        among = [] if indices is None else [_json(indices)] * 2
+        clause = f"WHERE case_index {_AMONG} OR other {_AMONG}" if among else ""
+        with self.database.reading():
+            return [
+                Question(*row) for row in self.database.get("questions", f"{clause} ORDER BY 1, 2", *among)
+            ]
 
     def labels(self, indices: Iterable[int]) -> dict[int, dict[str, str]]:
         """Each task's label in the input, from the case's latest report that has one."""
@@ -265,7 +288,8 @@ class Workspace:
                     self.model = model
                     if not is_same:
                         self.revision += 1
-                        self.relist(self._select("SELECT case_index AS found FROM decisions"))
+                        asked = (index for each in self.questions() for index in each[:2])
+                        self.relist(sorted({*self.decisions, *asked, *self.indices(Trait.UNSETTLED)}))
             except BaseException:
                 self.model = earlier
                 raise
@@ -320,7 +344,11 @@ class Workspace:
         """From its first line of history, a workspace is kept. Set `is_scratch` once this is committed."""
         self.database.put("history", map(astuple, events))
         if self.is_scratch:
-            self.put_settings(scratch=False)
+            self.keep_file()
+
+    def keep_file(self) -> None:
+        self.database.delete_at_exit(False)  # Before the commit, so that no kill can lose a decision.
+        self.put_settings(scratch=False)
 
     def event(self, case_id: str, action: str, subject: str, old: str, new: str) -> Event:
         digest = self.model.digest if self.model else ""
@@ -336,13 +364,11 @@ class Workspace:
             exists = (listing := self.listing).report_counts() > 0
             return np.flatnonzero(exists & ~listing.having(Trait.WAITING, Trait.REFUSED))
 
-    def _case(self, index: int, *, as_read: bool = False) -> Case | None:
+    def _case(self, index: int) -> Case | None:
         with self.database.reading():
             for head in self.heads([index]):
                 reports = tuple(
-                    named_report(
-                        each.report, [] if as_read else self._labels.numbered(each.batch, self.model)
-                    )
+                    named_report(each.report, self._labels.numbered(each.batch, self.model))
                     for each in self.stored_reports(index)
                 )
                 if len(reports) != head.report_count:

@@ -40,16 +40,16 @@ def test_one_cases_history(cli, review, tmp_path):
 
 
 def test_what_naaccr_leaves_out_goes_to_stderr(cli, review, tmp_path):
+    review.close()
     status, out, err = cli("export", review.path, "-o", "out.XML")
     assert (status, out) == (0, "")
     assert "Left out as flagged: 1 case (2)." in err
     assert '<Item naaccrId="primarySite">C504</Item>' in (tmp_path / "out.XML").read_text()
 
 
-def test_an_export_is_recorded_unless_a_window_has_the_workspace(cli, review):
-    for _ in range(2):
-        status, _, err = cli("export", review.path, "--changed", "-o", "out.xml")
-        assert (status, "is not recorded" in err) == (0, True)
+def test_an_export_that_cannot_be_recorded_is_refused(cli, review):
+    status, _, err = cli("export", review.path, "--changed", "-o", "out.xml")
+    assert (status, "could not be recorded" in err) == (2, True)
     review.close()
     assert cli("export", review.path, "--changed", "-o", "out.xml")[0] == 0
     status, _, err = cli("export", review.path, "--changed", "-o", "out.xml")

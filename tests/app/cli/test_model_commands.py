@@ -39,8 +39,13 @@ def test_predict_writes_a_row_for_each_report(cli):
         "Breast",
     )
     colon = rows[7]
-    assert colon["laterality"]
-    assert colon["laterality_flag"] == "not applicable"
+    parts = [f"laterality{part}" for part in ("", "_probability", "_name", "_flag")]
+    assert [colon[part] for part in parts] == ["", "", "", "not applicable"]
+    guessed = table(cli("predict", SAMPLE_CASES, "--guesses")[1])[7]
+    assert (guessed["laterality"] in ("left", "right"), guessed["laterality_flag"]) == (
+        True,
+        "not applicable",
+    )
 
 
 def test_predict_flags_odd_text_and_disarms_formulas(cli, tmp_path):
@@ -49,7 +54,7 @@ def test_predict_flags_odd_text_and_disarms_formulas(cli, tmp_path):
     assert cli("predict", tmp_path / "in.csv", "-o", tmp_path / "out.csv")[:2] == (0, "")
     empty, note = table((tmp_path / "out.csv").read_text())
     assert (empty["case_id"], empty["warning"]) == ("'=1+1", "The report has no words.")
-    assert 0 < float(empty["site_probability"]) <= 1
+    assert (empty["reportable"], empty["site_probability"], empty["site_flag"]) == ("", "", "text not read")
     assert "imaging or clinic note" in note["warning"]
 
 

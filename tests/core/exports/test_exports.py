@@ -94,10 +94,12 @@ def test_the_table_says_how_each_case_was_reviewed(review, tmp_path):
     review.accept(0)
     review.reviewer = "ben"
     review.correct(0, "histology", "8520/2")
+    review.accept(0)
     export_cases(review, tmp_path / "out.csv")
     first, second, *_ = read_table(tmp_path / "out.csv")
     assert [
         first[column] for column in ("diagnosis", "diagnosis_date", "behavior_final", "behavior_name")
     ] == [*("Breast · Lobular carcinoma in situ", "2016-03", "2", "In situ")]
-    assert (first["also_reviewed_by"], first["disagreements"]) == ("ben", "ada: histology 8500")
+    assert (first["signed_off_by"], first["also_reviewed_by"]) == ("ben", "ada")
+    assert first["disagreements"] == "ada: histology 8500"
     assert (second["diagnosis"], second["not_reportable_reason"]) == ("Not reportable", "No cancer")

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 import xmlschema
 
-from casescope.cases import Origin, Report
+from casescope.cases import Origin, Person, Report
 from casescope.errors import OutputError
 from casescope.exports import export_cases
 from casescope.oncology.naaccr_items import TumourItems
@@ -76,7 +76,7 @@ def test_it_holds_only_signed_off_reportable_cases(review, xml):
 @pytest.fixture
 def awkward(path, xml):
     def feed(case_id, facility):
-        report = Report("S<1>&", "text", "2024-01", origin=Origin(has_id=True, marks=(facility,)))
+        report = Report("S<1>&", "text", "2024-01", origin=Origin(has_id=True, person=Person((facility,))))
         return {"id": case_id, "patient": "9", "reports": (report,)}
 
     cases = [
@@ -153,22 +153,24 @@ def test_only_what_is_new_or_changed_since_the_last_export(review, path, xml, tm
     for index in (0, 1, 2):
         review.accept(index)
     export_cases(review, xml)
+    xml.unlink()
     review.close()
     with closing(Review.open(path)) as review:
         review.comment(0, "no change to its items")
         with pytest.raises(OutputError, match="new or changed"):
             export_cases(review, xml, only_changed=True)
         review.correct(1, "laterality", "left")
+        review.accept(1)
         review.mark_not_reportable(2, "No cancer")
         review.accept(6)
         with pytest.raises(OutputError, match="Cannot write"):
             export_cases(review, tmp_path / "absent" / "out.xml", only_changed=True)
         notices = export_cases(review, xml, only_changed=True)
         assert [who for who, _ in numbers(xml)] == ["00000002", "00000007"]
-        assert notices[0].endswith("tell the registry: 1 case (3).")
+        assert notices[0].startswith("Sent earlier, and now withdrawn: 3. ")
         review.undo()
         review.undo()
-        export_cases(review, xml, only_changed=True)
+        export_cases(review, xml := tmp_path / "next.xml", only_changed=True)
         assert [who for who, _ in numbers(xml)] == ["00000003"]
 
 

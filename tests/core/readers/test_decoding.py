@@ -13,12 +13,15 @@ WESTERN = "The patient’s “lump” – 20 µm, café-au-lait.\r\nDr. Müller,
     ("text", "encoding"),
     [
         *((WESTERN, name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
-        *((WESTERN, name) for name in ("utf-32-le", "utf-32-be", "cp1252", "mac-roman")),
+        *((WESTERN, name) for name in ("utf-32-le", "utf-32-be", "cp1252")),
         ("One naïve word in a long report of invasive carcinoma.", "latin-1"),
         ("café", "cp1252"),
         ("Sí, lesión en el pulmón; ressecção não realizada", "cp1252"),
         ("Größe des Tumors: mäßig, für Prüfung", "cp1252"),
-        ("Wycinek z płuca: rak płaskonabłonkowy, węzły chłonne są wolne", "cp1250"),
+        *(
+            (f"Left breast, core biopsy: invasive ductal carcinoma. {each}", "cp1252")
+            for each in ("Margin ½ mm.", "¼ of it", "The patient’s", "Søren Åberg", "Señor Peña", "2 mm²")
+        ),
         ("Инвазивная протоковая карцинома левой молочной железы, края резекции чистые.", "cp1251"),
         (
             "左乳房の生検では浸潤性乳管癌が認められます。切除断端は陰性でした。リンパ節に転移はありません。",

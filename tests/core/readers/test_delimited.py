@@ -40,7 +40,7 @@ SAVINGS = {
     "excel unicode text": lambda rows: written(rows, delimiter="\t").encode("utf-16"),
     "byte order mark": lambda rows: written(rows, quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
     "windows": lambda rows: written(rows).replace("cm.\n", "cm.\r\n").encode("cp1252"),
-    "old mac": lambda rows: written(rows, lineterminator="\n").replace("\n", "\r").encode("mac-roman"),
+    "old mac": lambda rows: written(rows, lineterminator="\n").replace("\n", "\r").encode(),
     "gzip": lambda rows: gzip.compress(written(rows).encode()),
     "sep line": lambda rows: "sep=~\n" + written(rows, delimiter="~"),
     "titles": lambda rows: "Registry export, 2021\nSite: North; all\n\n" + written(rows, delimiter=";"),
@@ -102,18 +102,22 @@ def test_a_cut_gzip_file_is_refused(read, rows):
         read(gzip.compress(written(rows).encode())[:-20], "reports.csv.gz")
 
 
-@pytest.mark.parametrize("bad", ["1,left, upper lobe\n", "1,first line\nsecond line\n"])
-def test_unquoted_text_is_refused_when_it_is_the_rule(read, bad):
-    with pytest.raises(NeedsChoice, match="does not have the header's 2 cells"):
-        read(f"case_id,text\n{bad}2,fine\n")
+@pytest.mark.parametrize("bad", ["1,Doe, Jo,left lobe", "1,Doe,left lobe\nsecond line"])
+def test_a_row_that_fits_no_reading_or_several_is_refused_by_its_number(read, bad):
+    good = "".join(f"{n},van Dijk,text {n}\n" for n in range(2, 32))
+    with pytest.raises(NeedsChoice, match=r"row 3[23] does not have the header's 3 cells"):
+        read(f"case_id,surgeon,text\n{good}{bad}\n")
 
 
-def test_odd_rows_among_many_are_listed_and_the_rest_are_read(read, notes):
+def test_an_unquoted_comma_is_read_where_only_the_text_can_hold_it(read, notes, texts):
     good = "".join(f"{n},text {n},C50\n" for n in range(20))
-    imported = read(f"case_id,text,site\n{good}a,left, upper,C34\nb,short\nc,left, upper,\n")
-    assert notes(imported) == [(22, "skipped"), (23, "doubtful"), (24, "doubtful")]
-    assert imported.cohort.case("b").reports[0].row == 21
-    assert imported.cohort.notices == ("1 row gave no report.",)
+    imported = read(f"case_id,text,site\n{good}97,left, upper,C34\n98,short\n99,left, upper,\n")
+    assert notes(imported) == [(22, "doubtful"), (23, "doubtful"), (24, "doubtful")]
+    assert [texts(imported)[each] for each in ("97", "99")] == [["left, upper"]] * 2
+    assert (imported.cohort.case("97").labels["site"], imported.cohort.case("98").reports[0].row) == (
+        "C34",
+        21,
+    )
 
 
 def test_one_column_keeps_its_commas(read, texts):

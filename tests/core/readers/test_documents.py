@@ -53,12 +53,13 @@ def test_subfolders_are_cases_in_natural_order(folder, texts):
 
 
 def test_odd_files_are_named_and_the_rest_are_read(folder, texts):
-    files = {"a/1.pdf": pdf(""), "a/2.pdf": pdf("text", ""), "a/3.pdf": b"%PDF-1.4 cut", "a/4.doc": b"x"}
+    files = {"a/1.pdf": pdf(""), "a/2.pdf": pdf("text", ""), "a/3.pdf": b"%PDF-1.4 cut", "a/4.tif": b"II*\0"}
     path = folder(files | {"a/5.txt": b"\0\1\2"})
     (path / "a" / "6.txt").symlink_to(path, target_is_directory=True)
     imported = read_input(path)
-    assert texts(imported) == {"a": ["", "text"]}
-    assert [note.kind for note in imported.rows] == ["empty", "doubtful", *["skipped"] * 4]
+    assert texts(imported) == {"a": ["", "text", "", "", "", ""]}
+    assert all(report.origin.is_incomplete for report in imported.cohort.cases[0].reports)
+    assert [note.kind for note in imported.rows] == ["empty", "doubtful", *["empty"] * 4]
     assert (imported.rows[0].place, imported.rows[0].reason[:28]) == (
         "a/1.pdf",
         "is a scan with no text layer",
@@ -252,3 +253,30 @@ def test_a_header_and_a_footer_stay_out_of_the_columns(read, texts, x):
     lines = [(50 + 250 * side, 700 - 14 * n, (LEFT, RIGHT)[side][n]) for n in (0, 1) for side in (0, 1)]
     [text] = texts(read(drawn((x, 800, "North Laboratory"), *lines, (x, 30, "Page 1 of 2")), "a.pdf"))["a"]
     assert text.split("\n") == ["North Laboratory", *LEFT, "", *RIGHT, "Page 1 of 2"]
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        ('<Form id="1">\n<Item title="Invasive carcinoma" selected="false"/></Form>', "is XML"),
+        ('<DiagnosticReport xmlns="http://hl7.org/fhir"><id value="1"/></DiagnosticReport>', "FHIR in XML"),
+    ],
+)
+def test_xml_is_never_taken_for_a_reports_text(read, content, named):
+    with pytest.raises(InputError, match=named):
+        read(content, "report.txt")
+
+
+def test_a_word_drop_down_is_read_as_its_choice(read, texts):
+    entries = "".join(f'<w:listEntry w:val="{each}"/>' for each in ("benign", "carcinoma"))
+    field = (
+        f'<w:r><w:fldChar w:fldCharType="begin"><w:ffData><w:ddList><w:result w:val="1"/>{entries}</w:ddList>'
+        '</w:ffData></w:fldChar></w:r><w:r><w:fldChar w:fldCharType="end"/></w:r>'
+    )
+    body = f"<w:p><w:r><w:t>Diagnosis: </w:t></w:r>{field}</w:p>"
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        space = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+        archive.writestr(
+            "word/document.xml", f'<w:document xmlns:w="{space}"><w:body>{body}</w:body></w:document>'
+        )
+    assert texts(read(content.getvalue(), "r.docx")) == {"r": ["Diagnosis: carcinoma"]}

@@ -122,9 +122,9 @@ def test_a_form_that_only_points_to_another_gives_way_and_a_range_is_read(read, 
     assert texts(read(content)) == {"p1": ["Breast: ductal carcinoma.\n\nDepth: 2 to 4 mm"]}
 
 
-def test_a_merge_of_patients_is_pointed_out(read):
+def test_a_merge_of_patients_is_applied(read):
     old = patient("p1", "1") | {"link": [{"other": {"reference": "Patient/p2"}, "type": "replaced-by"}]}
-    assert "merge their cases" in read(bundle(report(conclusion="a"), old)).notices[0]
+    assert [case.id for case in read(bundle(report(conclusion="a"), old)).cases] == ["p2"]
 
 
 def test_the_laboratorys_number_names_a_report(read):

@@ -238,7 +238,8 @@ def test_a_decided_case_whose_report_is_retracted_stays_to_be_looked_at(read, tm
         (("EAST", "7^^^^MR||Doe^Jo"), ("WEST", "7^^^^MR||Roe^Al"), 2),
         (("EAST", "7||Doe^Jo"), ("WEST", "7||Roe^Al"), 2),
         (("EAST", "7^^^^MR||Doe^Jo"), ("WEST", "7^^^^MR||Doe^Jo"), 1),
-        (("EAST", "7^^^^MR||Doe^Jo"), ("EAST", "7^^^^MR||Roe^Jo"), 1),
+        (("EAST", "7^^^^MR||Doe^Jo"), ("EAST", "7^^^^MR||Roe^Jo"), 2),
+        (("EAST", "7^^^^MR||Doe^Jo||19600101"), ("EAST", "7^^^^MR||Roe^Jo||19600101"), 1),
         (("EAST", "7^^^H^MR"), ("WEST", "7^^^H&1.2&ISO^MR"), 1),
         (("EAST", "7^^^H&1.1&ISO^MR"), ("EAST", "7^^^H&1.2&ISO^MR"), 2),
         (("EAST", "000000^^^H^MR"), ("EAST", "000000^^^H^MR"), 2),
@@ -306,7 +307,8 @@ def test_a_report_changed_under_another_patient_is_pointed_out(read, notes, tmp_
     assert (1, "doubtful") in notes(read(FIRST + later))
     with closing(Review.create(tmp_path / "w.casescope", read(FIRST))) as review:
         (path := tmp_path / "2.hl7").write_text(later)
-        assert "still stands (0042)" in add_batch(review, read_input(path, to_add=True)).headline()
+        add_batch(review, read_input(path, to_add=True))
+        assert [(each.case, each.kind, each.report) for each in review.questions()] == [(0, "misfiled", "S1")]
 
 
 def test_a_retraction_dated_only_by_its_day_follows_that_days_report(read, texts):
@@ -369,10 +371,11 @@ def test_a_line_that_is_no_segment_is_listed_unless_it_continues_a_text(read, te
     assert (texts(imported), notes(imported)) == ({"0042": ["a\n2.5\nhistory of PID"]}, [])
 
 
-def test_a_merge_of_patients_is_pointed_out(read, notes):
-    imported = read(FIRST + message("MRG|0077^^^^MR").replace("ORU^R01", "ADT^A40"))
-    assert (2, "doubtful") in notes(imported)
-    assert "merge their cases" in imported.notices[0]
+@pytest.mark.parametrize(("event", "cases"), [("A40", {"0042": 2}), ("A41", {"0042": 1, "0077": 1})])
+def test_a_merge_of_patients_is_applied_but_not_one_of_accounts(read, event, cases):
+    other = message(order("S2"), result("Cancer."), patient="PID|1||0077^^^^MR")
+    imported = read(FIRST + other + message("MRG|0077^^^^MR").replace("ORU^R01", f"ADT^{event}"))
+    assert {case.id: len(case.reports) for case in imported.cases} == cases
 
 
 def test_messages_in_an_interfaces_log(read, texts, tmp_path):

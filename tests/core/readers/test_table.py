@@ -66,8 +66,9 @@ def test_the_same_words_twice_are_two_reports_unless_an_id_says_otherwise(read, 
     assert (texts(imported), notes(imported)) == ({"1": ["benign", "benign"]}, [(3, "repeated")])
 
 
-def test_a_full_row_above_the_header_is_listed(read, notes):
-    assert notes(read("1,a,early\ncase_id,report_id,text\n2,b,late\n")) == [(1, "skipped")]
+def test_a_full_row_above_the_header_is_refused(read):
+    with pytest.raises(InputError, match="row 1 stands above the header"):
+        read("1,a,early\ncase_id,report_id,text\n2,b,late\n")
 
 
 def test_a_cell_at_excels_limit_is_doubted(read, notes):
@@ -216,7 +217,8 @@ def test_patients_whose_ids_are_unknown_stay_apart(read):
 
 def test_a_withdrawn_row_and_a_case_of_two_patients_are_listed(read, notes):
     content = "patient_id,case_id,result_status,text\n1,1,Final,a\n2,1,Final,b\n3,2,In Error,c\n"
-    assert notes(read(content)) == [(2, "doubtful"), (4, "skipped")]
+    assert notes(read(content)) == [(3, "doubtful"), (4, "skipped")]
+    assert [case.id for case in read(content).cases] == ["1", "1 (2)"]
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,8 @@ def test_flags_for_abstention_ntask_and_scope():
         ("abstained", ""),
         ("", "abstained"),
     ]
-    assert [each["site"].probability for each in answers] == pytest.approx([0.8, 0.7, 0.6])
+    assert [each["site"].probability for each in answers] == pytest.approx([0.8, 0, 0.6])
+    assert (answers[1]["site"].label, answers[1]["site"].guess) == ("", "abs_site")
 
 
 def test_a_sites_flag_wins_over_a_histologys():

@@ -60,7 +60,7 @@ def test_an_unstated_stage_is_no_weak_field_but_an_unstated_side_is(review):
     review.add_summaries(
         [
             samples.summary(cases[0], 0, stage=unstated),
-            samples.summary(cases[6], 6, stage=Answer("I", 0.95), laterality=replace(unstated, label="left")),
+            samples.summary(cases[6], 6, stage=Answer("I", 0.95), laterality=replace(unstated, guess="left")),
             samples.summary(cases[2], 2, stage=Answer("II", 0.6)),
         ]
     )

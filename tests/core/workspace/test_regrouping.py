@@ -49,7 +49,7 @@ CHANGES = {
         {"7": ["S1", "S3"], "8": ["S4"], "7 tumour 2": ["S2"]},
     ),
     "move report": (lambda r: regrouping.move(r, 0, [1], 1), {"7": ["S1", "S3"], "8": ["S4", "S2"]}),
-    "merge": (lambda r: regrouping.move(r, 1, [0], 0), {"7": ["S1", "S4", "S2", "S3"]}),
+    "merge": (lambda r: regrouping.merge(r, 1, 0), {"7": ["S1", "S4", "S2", "S3"]}),
     "supersede": (lambda r: regrouping.supersede(r, 0, 0, 2), {"7": ["S2", "S3"], "8": ["S4"]}),
 }
 
@@ -68,23 +68,22 @@ def test_a_change_is_recorded_outlasts_the_same_file_again_and_is_reversed(revie
     assert layout(review) == expected
 
 
-def test_later_reports_follow_a_merge_and_join_a_split_patients_first_case(review, read):
+def test_later_reports_follow_a_merge_and_a_split_patients_wait(review, read):
     regrouping.split(review, 0, [0, 2], [1, 2]).apply()
     assert [(case.patient, case.tumour) for case in review.cases.values()] == [
         ("7", "1"),
         ("8", ""),
         ("7", "2"),
     ]
-    regrouping.move(review, 1, [0], 2).apply()
-    added = add_batch(
-        review, read("7,Alpha,S5,2021-04-01,Breast: clear.\n8,Beta,S6,2021-04-02,Skin: scar.\n")
-    )
-    assert layout(review) == {"7": ["S1", "S3", "S5"], "7 tumour 2": ["S4", "S2", "S3", "S6"]}
-    assert "may need moving" in added.headline()
+    regrouping.merge(review, 1, 2).apply()
+    add_batch(review, read("7,Alpha,S5,2021-04-01,Breast: clear.\n8,Beta,S6,2021-04-02,Skin: scar.\n"))
+    assert layout(review) == {"7": ["S1", "S3"], "7 tumour 2": ["S4", "S2", "S3", "S6"], "7 (2)": ["S5"]}
+    regrouping.answer(review, review.questions()[0], belongs_there=True).apply()
+    assert (layout(review)["7"], review.questions()) == (["S1", "S3", "S5"], [])
 
 
 def test_nothing_is_reversed_over_a_newer_report(review, read):
-    (change := regrouping.split(review, 0, [0], [1, 2])).apply()
+    (change := regrouping.move(review, 0, [1, 2], 1)).apply()
     add_batch(review, read("7,Alpha,S5,2021-04-01,Breast: clear.\n"))
     with pytest.raises(InputError, match="changed in the meantime"):
         change.reverse()
@@ -121,7 +120,7 @@ def test_a_report_in_two_cases_is_corrected_in_both(tmp_path, data):
         organs = [
             sorted(each.text.split("\n")[1][:4] for each in case.reports) for case in review.cases.values()
         ]
-    assert organs == [["Blad", "Left"], ["Left"]]
+    assert organs == [["Left"], ["Left"], ["Blad"]]
 
 
 def message(folder, content):

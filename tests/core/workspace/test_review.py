@@ -36,6 +36,8 @@ def test_a_decision_is_kept_apart_from_the_suggestion(review):
     assert (review.status(0).state, review.truth(0)) == (State.CORRECTED, BREAST | {"histology": "8520"})
     assert review.summaries[0].answers["histology"].label == "8500"
     review.correct(0, "histology", "8500")
+    assert review.status(0).state == State.EDITED, "an edit needs a new signature"
+    review.accept(0)
     assert review.status(0).state == State.ACCEPTED
 
 
@@ -107,6 +109,12 @@ def test_an_added_report_puts_the_sign_off_in_doubt(review):
         review.accept(0)
     review.add_summaries([samples.summary(case, 0, histology=Answer("8520", 0.8))])
     assert review.status(0).state == State.IN_DOUBT
+    with pytest.raises(InputError, match="Histology was signed as 8500, and is now suggested as 8520"):
+        review.accept(0)
+    review.accept(0, keeps_values=True)
+    assert (review.status(0).state, review.truth(0)) == (State.CORRECTED, BREAST)
+    review.undo()
+    review.take_suggestions(0)
     review.accept(0)
     assert (review.status(0).state, review.truth(0)["histology"]) == (State.ACCEPTED, "8520")
 
@@ -117,7 +125,7 @@ def test_a_new_case_goes_last_and_is_saved(review, path):
         assert samples.waiting(reader) == ["pasted"]
 
 
-def test_a_new_model_raises_doubt_only_where_it_disagrees(review):
+def test_a_new_model_raises_no_doubt_but_its_disagreements_are_listed(review):
     review.correct(6, "histology", "8520")
     review.correct(9, "histology", "8520")
     for index in (0, 1, 6, 9):
@@ -135,8 +143,8 @@ def test_a_new_model_raises_doubt_only_where_it_disagrees(review):
         }.items()
     )
     states = [review.status(index).state for index in (0, 1, 6, 9)]
-    assert states == [State.IN_DOUBT, State.ACCEPTED, State.CORRECTED, State.CORRECTED]
-    assert review.status(0).doubts == ("Histology was signed off as 8500; the model now suggests 8520.",)
+    assert states == [State.ACCEPTED, State.ACCEPTED, State.CORRECTED, State.CORRECTED]
+    assert review.indices(Trait.MODEL_DISAGREES).tolist() == [0]
     assert review.truth(0) == BREAST
     review.set_model(samples.MODEL)
     assert (samples.waiting(review), review.status(0).state) == ([], State.ACCEPTED)
@@ -147,7 +155,7 @@ def test_values_outlive_a_model_that_lacks_their_task(review):
     review.set_model(replace(samples.OTHER_MODEL, tasks=samples.TASKS[:1]))
     review.add_summaries([replace(samples.summary(review.cases[0], 0), answers={"site": Answer("C34", 0.6)})])
     review.accept(0)
-    assert review.truth(0) == BREAST | {"site": "C34"}
+    assert review.truth(0) == BREAST
 
 
 def test_an_answer_from_before_a_change_is_dropped(review):
@@ -212,12 +220,13 @@ def test_a_second_reviewers_accept_is_recorded(review, path):
 def test_a_disagreement_stands_until_the_other_reviewer_accepts(review):
     review.accept(0)
     review.correct(0, "laterality", "right")
+    review.accept(0)
     assert not review.status(0).reviewers_disagree
     review.reviewer = "ben"
     review.correct(0, "histology", "8520")
     review.accept(0)
     assert review.decisions[0].disagreements == [("ada", "histology", "8500")]
-    assert review.history(0)[-1].new == "disagree on histology"
+    assert review.history(0)[-2].new == "disagree on histology"
     assert review.indices(Trait.DISAGREEMENT).tolist() == [0]
     review.reviewer = "ada"
     review.accept(0)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -58,8 +59,12 @@ def test_the_upgrade_keeps_every_row(data, path):
             for each in case.reports
         ]
     assert reports == [(*row[2:6], row[7]) for row in sorted(table(old, "reports"))]
-    for name in ("models", "summaries", "decisions", "history"):
+    for name in ("models", "summaries", "history"):
         assert table(path, name) == table(old, name)
+    for new, earlier in zip(table(path, "decisions"), table(old, "decisions"), strict=True):
+        assert (new[:2], new[3:5]) == (earlier[:2], earlier[3:5])
+        signed = [json.loads(row[2] or "{}") for row in (new, earlier)]
+        assert all(signed[0].get(key) == signed[1].get(key) for key in ("reviewer", "time", "suggestions"))
 
 
 def test_a_read_only_version_1_file_exports_as_it_did_and_stays_as_it_is(cli, data, path):

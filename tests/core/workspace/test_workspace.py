@@ -195,7 +195,7 @@ def test_work_survives_the_deletion_of_its_file(review, path):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 4", "newer CaseScope"),
+        ("PRAGMA user_version = 5", "newer CaseScope"),
         ("PRAGMA application_id = 0", "not a CaseScope workspace"),
         ("DROP TABLE decisions", "damaged"),
         ("UPDATE decisions SET sign_off = replace(sign_off, '8500', '8501')", "damaged"),

@@ -70,7 +70,7 @@ class LeaveOutPage(QWidget):
 
     def _show_case(self, result: CaseLeaveOut) -> None:
         self.chart.show_figure(result.figure())
-        self.verdict.setText(f"{result.case_id}: {' '.join(result.remarks())}")
+        self.verdict.setText(f"{self._session.state.shown_id}: {' '.join(result.remarks())}")
 
     def _refuse(self, error: Exception) -> None:
         self.chart.clear(describe(error))

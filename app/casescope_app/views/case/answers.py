@@ -145,7 +145,7 @@ def _row(state: CaseState, task: Task, correction: str | None) -> AnswerRow:
     if opinion := next((each for each in state.second_opinions if each.task == task.name), None):
         alert, note = f"⚠ {opinion} {alert}".strip(), f"⚠ {note}".strip()
     if answer.flag:
-        unused = f"Its most probable class, {task.describe(answer.label)}, should not be used."
+        unused = f"Its most probable class, {task.describe(answer.guess)}, should not be used."
         return AnswerRow(
             task.title, answer.flag, None, alert, note, lambda: [("no code is suggested", unused)]
         )

@@ -154,7 +154,7 @@ class ReportPane(QWidget):
         )
 
         label = state.selection.label or (
-            answer.label if (answer := state.answers.get(state.selection.task)) else ""
+            answer.guess if (answer := state.answers.get(state.selection.task)) else ""
         )
         against, is_research = state.selection.against, state.presentation.for_research
         if label and state.info and not is_research:

@@ -21,6 +21,7 @@ class Chip:
     is_read: bool
     """Its text is the one on screen, though the answers are another report's."""
     shows_id: bool
+    is_new: bool
 
     def describe(self) -> str:
         name = f"Report {report_name(self.index, self.report)}"
@@ -31,6 +32,7 @@ class Chip:
                     name,
                     self.report.date,
                     f"Id: {self.report.id}" * self.shows_id,
+                    "New since the sign-off." * self.is_new,
                     self.warning,
                     "Its text is shown below." * self.is_read,
                 ],
@@ -48,6 +50,7 @@ class Chip:
         )
         set_bold(painter, True)
         name = report_name(self.index, self.report) if self.report.title else f"Report {self.index + 1}"
+        name = f"{name} · new" if self.is_new else name
         draw_text(painter, line, f"⚠ {name}" if self.warning else name, scheme.text, LEFT)
 
 
@@ -64,7 +67,14 @@ class Timeline(RowList):
         chosen, shows_ids = state.selection, not state.presentation.hides_identifiers
         framed = chosen.report if state.presentation.for_research else chosen.source
         chips = [
-            Chip(index, report, warnings[index], index == chosen.source != framed, shows_ids)
+            Chip(
+                index,
+                report,
+                warnings[index],
+                index == chosen.source != framed,
+                shows_ids,
+                index in state.new_reports and not state.what_if,
+            )
             for index, report in enumerate(reports)
         ]
         self.set_rows(chips, framed)

@@ -62,7 +62,7 @@ class CaseView(QWidget):
         self.answers = AnswerList()
         self.second_opinion = Banner(closable=False)
         self.why_pane = WhyPane(state)
-        self.sign_off = SignOffBar()
+        self.sign_off = SignOffBar(state.hiding)
 
         titles = self.answers_title, self.diagnosis, self.how_sure
         answers = self.answers, self.answers.details, self.second_opinion
@@ -150,7 +150,9 @@ class CaseView(QWidget):
             name = (
                 "an earlier report" if state.presentation.hides_identifiers else f"the earlier {earlier.id}"
             )
-            text = f"This report replaces {name}{f' of {earlier.date}' if earlier.date else ''}."
+            text = state.hiding(
+                f"This report replaces {name}{f' of {earlier.date}' if earlier.date else ''}."
+            )
             banner.show_message(text, "info", ("Show it", self.replaced_reports_wanted.emit))
         elif amendment.amends is None:
             banner.show_message("This report amends an earlier version, which is not in this workspace.")

@@ -162,7 +162,7 @@ class WhyPane(QWidget):
         )
         answer = self._state.answers.get(self._state.selection.task)
         # With a rival the class is named, so that the two cannot become one when another report is chosen.
-        named = label or (answer.label if answer and against else None)
+        named = label or (answer.guess if answer and against else None)
         self._state.choose_classes(named, None if against == named else against)
 
     def _choose_cell(self, row_index: int, key: int) -> None:

@@ -13,6 +13,7 @@ from casescope.explain.question import Question
 from casescope.model_info import ModelInfo
 from casescope.progress import Progress
 from casescope.results import Prediction, WordEvidence
+from casescope.text.identifiers import without_identifiers
 from casescope_app.control.messages import describe
 from casescope_app.control.studies import Studies
 from casescope_app.widgets import plain
@@ -61,9 +62,8 @@ class _Pane(QWidget):
     def show_side(self, side: _Side, case: Case, task: str, report: int, limit: float) -> None:
         answer = side.prediction.answers[-1][task]
         self.model.setText(f"{self._which}: {side.info.name}")
-        flag = f" ({answer.flag})" if answer.flag else ""
         label = side.info.task(task).describe(answer.label)
-        self.answer.setText(f"{plain.percent(answer.probability)} {label}{flag}")
+        self.answer.setText(answer.flag or f"{plain.percent(answer.probability)} {label}")
         self.heatmap.show_figure(attention_figure(side.info, side.prediction))
         self.heatmap.set_title("Mean attention")
         self.heatmap.set_current(len(case.reports) - 1, report)
@@ -128,7 +128,8 @@ class SideBySide(QWidget):
         self.subject.setText(case.id)
         self.report_box.offer([(f"Report {at + 1}", at) for at in range(len(case.reports))], report)
         work = partial(_read_both, second, case, self._task, report)
-        host.submit(_CHANNEL, work, partial(self._show, case, report), self._show_error)
+        shown = without_identifiers(case) if state.presentation.hides_identifiers else case
+        host.submit(_CHANNEL, work, partial(self._show, shown, report), self._show_error)
 
     def _show(self, case: Case, report: int, sides: list[_Side]) -> None:
         limit = max((side.evidence.full_shade for side in sides if side.evidence), default=1)

@@ -1,7 +1,8 @@
 """Shows where a case stands, and emits what the reviewer asks for. It changes nothing itself."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QStackedWidget, QWidget
@@ -33,6 +34,9 @@ class SignOffBar(QWidget):
     """Every signal is about the case last given to `show_case`."""
 
     accept_requested = Signal()
+    keep_requested = Signal()
+    take_requested = Signal()
+    """For a case that has come back: sign its values again, or replace them by the suggestions."""
     flag_requested = Signal()
     """Flag the case, or take its flag back."""
     correction_entered = Signal(object)
@@ -42,8 +46,9 @@ class SignOffBar(QWidget):
     comment_entered = Signal(str, int)
     """With its case: a comment that is being typed is kept when another case is shown."""
 
-    def __init__(self) -> None:
+    def __init__(self, hiding: Callable[[str], str] = str) -> None:
         super().__init__()
+        self._hiding = hiding
         self._shown: tuple[Review, int] | None = None
         self._task = ""
         self._focus_before_editing: QWidget | None = None
@@ -56,6 +61,12 @@ class SignOffBar(QWidget):
         self.entries_label.setMinimumWidth(1)  # Or one long word of a comment would widen the window.
         self.warnings = Banner(closable=False)
         self.accept_button = _button("Accept", "Sign off this case as shown, and move on (A)")
+        self.keep_button = _button(
+            "Keep my values", "Sign the case off again with the values that it has (Y)"
+        )
+        self.take_button = _button("Use the suggestions", "Replace the signed values by the new ones (U)")
+        self.keep_button.clicked.connect(self.keep_requested)
+        self.take_button.clicked.connect(self.take_requested)
         self.screen_button = _button(
             "Not reportable", "Sign off as not reportable, with a reason (N, or 1 to 5)"
         )
@@ -82,8 +93,8 @@ class SignOffBar(QWidget):
         self.comment.save_requested.connect(self.keep_draft)
         self.comment.cancelled.connect(self.cancel_editing)
 
-        buttons = [self.accept_button, self.screen_button, self.correct_button, self.flag_button]
-        buttons += [self.comment_button, self.history_button]
+        buttons = [self.accept_button, self.take_button, self.keep_button, self.screen_button]
+        buttons += [self.correct_button, self.flag_button, self.comment_button, self.history_button]
         self._summary = panel(row(self.state_label, (self.details_label, 1), *buttons))
         self._pages = QStackedWidget()
         self._pages.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
@@ -112,13 +123,17 @@ class SignOffBar(QWidget):
         self.flag_button.setText("Unflag" if status.decision.flagged else "Flag")
         self.setEnabled(True)
         self.accept_button.setEnabled(status.is_coded and not review.read_only)
-        self.screen_button.setEnabled(self.accept_button.isEnabled())
+        self.accept_button.setVisible(not status.disputes)
+        for button in (self.keep_button, self.take_button):
+            button.setVisible(bool(status.disputes))
+        for button in (self.keep_button, self.take_button, self.screen_button):
+            button.setEnabled(self.accept_button.isEnabled())
         self.correct_button.setEnabled(review.model is not None and not review.read_only)
         self.flag_button.setEnabled(not review.read_only)
         self.comment_button.setEnabled(not review.read_only)
-        self.warnings.show_message(" ".join(warnings(review, status)), "warning")
+        self._show_warnings()
         if self.history_dialog.isVisible():
-            self.history_dialog.set_events(review.cases[case_index].id, review.history(case_index))
+            self._show_events(review, case_index)
 
     def keep_draft(self) -> None:
         """Close the editors, and enter the comment that is being typed."""
@@ -171,10 +186,16 @@ class SignOffBar(QWidget):
 
     def show_history(self) -> None:
         if self._shown is not None:
-            review, case_index = self._shown
-            self.history_dialog.set_events(review.cases[case_index].id, review.history(case_index))
+            self._show_events(*self._shown)
             self.history_dialog.show()
             self.history_dialog.raise_()
+
+    def _show_events(self, review: Review, case_index: int) -> None:
+        hiding = self._hiding
+        events = [
+            replace(each, old=hiding(each.old), new=hiding(each.new)) for each in review.history(case_index)
+        ]
+        self.history_dialog.set_events(hiding(f"Case: {review.cases[case_index].id}")[6:], events)
 
     def _open(self, editor: QWidget) -> None:
         if not self.is_editing:
@@ -197,7 +218,7 @@ class SignOffBar(QWidget):
             self.comment_entered.emit(self.comment.field.text(), case_index)
 
     def _show_entries(self, lines: list[str]) -> None:
-        lines = [textwrap.shorten(line, _LONGEST_ENTRY, placeholder=" …") for line in lines]
+        lines = [textwrap.shorten(self._hiding(line), _LONGEST_ENTRY, placeholder=" …") for line in lines]
         self.entries_label.setText(" · ".join(lines))
         self.entries_label.setToolTip(plain.tooltip("\n".join(lines)))
         self.entries_label.setVisible(bool(lines))

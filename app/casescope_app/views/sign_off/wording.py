@@ -5,6 +5,7 @@ from casescope.oncology.diagnosis import coded
 from casescope.oncology.notes import REASON
 from casescope.workspace.decisions import CaseStatus, State
 from casescope.workspace.review import Review
+from casescope.workspace.signing import UNSETTLED, describe_disputes
 from casescope_app.views.sign_off.history_dialog import local_time
 
 
@@ -21,7 +22,7 @@ def entries(review: Review, status: CaseStatus) -> list[str]:
 def details(review: Review, status: CaseStatus) -> list[str]:
     decision = status.decision
     found = ["The workspace is open read-only"] if review.read_only else []
-    if decision.sign_off is not None:
+    if decision.sign_off is not None and status.state != State.EDITED:
         found.append(f"{decision.sign_off.reviewer}, {local_time(decision.sign_off.time)}")
     elif not status.is_coded:
         found.append("Could not be coded" if status.refusal else "Waiting for the model")
@@ -34,8 +35,9 @@ def warnings(review: Review, status: CaseStatus) -> list[str]:
     decision = status.decision
     found = [
         *[status.refusal] * bool(status.refusal),
-        *status.doubts,
-        *["Accept takes the current suggestions and keeps corrections."] * bool(status.doubts),
+        *(status.doubts or [UNSETTLED] * bool(status.questions)),
+        *["Press Q to settle that."] * bool(status.questions),
+        *[describe_disputes(status.values, status.disputes)] * bool(status.disputes),
     ]
     theirs: dict[str, dict[str, None]] = {}
     reviews = decision.sign_off.reviews if decision.sign_off else {}

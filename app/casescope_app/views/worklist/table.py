@@ -170,7 +170,7 @@ class CaseTableModel(QAbstractTableModel):
         label = status.values.get(self._task, "")
         if answer is None:
             return label or ("–" if status.refusal else "…")
-        if label != ("" if answer.flag else answer.label):
+        if label != answer.label:
             return f"{label or '–'} *"
         return label or {NOT_APPLICABLE: "n/a", NOT_REPORTABLE: "not rep."}.get(answer.flag, "–")
 
@@ -187,7 +187,7 @@ class CaseTableModel(QAbstractTableModel):
             name = review.label_name(self._task, answer.label)
             said = answer.flag or f"{answer.label} {name}".strip() + f", {percent(answer.probability)}"
             lines.append(f"{task_title(self._task)}, by the model: {said}")
-            if (label := status.values.get(self._task, "")) != ("" if answer.flag else answer.label):
+            if (label := status.values.get(self._task, "")) != answer.label:
                 lines.append(f"* By the reviewer: {label or 'blank'} {review.label_name(self._task, label)}")
         if summary := row.summary:
             for what, tasks in (

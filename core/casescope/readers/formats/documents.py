@@ -21,7 +21,9 @@ ZIP_MAGIC = b"PK\x03\x04"
 _PAGE = re.compile(r"\s*(?:<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
 _CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?(windows-125\d|iso-8859-[2-9])""", re.IGNORECASE)
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
-_UNREAD_IN_WORD = re.compile(rb"<w:(?:ddList|control|altChunk)\b")
+_XML = re.compile(r"(?s)\s*(?:<\?xml|(?:<!--.*?-->\s*)?<([A-Za-z][\w:.-]*+)[^<>]*>\s*<.*</\1>\s*$)")
+_UNREAD_IN_WORD = re.compile(rb"<w:(?:control|altChunk)\b")
+_DROP_DOWN = re.compile(rb"(?s)<w:ddList>((?:(?!</w:ddList>).)*)</w:ddList>.*?</w:fldChar>")
 _PICTURE = "a picture, with no text. Run it through text recognition (OCR) first"
 _PACKED = "compressed, and not with gzip. Unpack it first"
 _FOREIGN = {
@@ -33,10 +35,6 @@ _FOREIGN = {
 }
 
 
-class Scan(InputError):
-    """A document whose words are only in a picture."""
-
-
 @dataclass(frozen=True)
 class Document:
     text: str = field(repr=False)
@@ -44,7 +42,7 @@ class Document:
     encoding: str = ""
     """Of a format that does not declare it."""
     remark: str = ""
-    """What is doubtful about it, as in a `RowNote`."""
+    """What could not be read, as in a `RowNote`."""
 
 
 def refuse_foreign(start: bytes, name: str) -> None:
@@ -62,7 +60,9 @@ def read_document(data: bytes, name: str, encoding: str | None = None) -> Docume
     if data[:1024].lstrip().startswith(pdf.MAGIC):
         text, pages = pdf.read(data, name)
         if not text:
-            raise Scan(f"{name} is a scan with no text layer. Run it through text recognition (OCR) first.")
+            raise InputError(
+                f"{name} is a scan with no text layer. Run it through text recognition (OCR) first."
+            )
         remark = f"has pages with little or no text, perhaps scanned ({', '.join(map(str, pages))}); kept"
         return Document(text, "PDF", remark=remark if pages else "")
     if data.startswith(ZIP_MAGIC):
@@ -75,10 +75,12 @@ def read_document(data: bytes, name: str, encoding: str | None = None) -> Docume
         raise InputError(f"{name} is not a text file, or is damaged by NUL bytes. Save it as plain text.")
     if is_page(text) or (name.lower().endswith((".html", ".htm")) and "<" in text):
         return Document(markup.html_text(text, name), "HTML", found)
-    if re.match(r"\s*<(?:\?xml|NaaccrData)", text):
-        raise InputError(f"{name} is XML, which CaseScope does not read. Export the reports as CSV.")
     if markup.is_rtf(text) or re.match(r"(?is)\s*<(p|div|pre|table|h\d)[ >].*</\1>", text):
         return Document(markup.without_markup(text, name), "RTF" if markup.is_rtf(text) else "HTML", found)
+    if _XML.match(text):  # A form's XML holds the answers that were not ticked too.
+        if "http://hl7.org/fhir" in text:
+            raise InputError(f"{name} is FHIR in XML, which CaseScope does not read. Export it as JSON.")
+        raise InputError(f"{name} is XML, which CaseScope does not read. Export it as text, PDF or CSV.")
     return Document(text, "text", found)
 
 
@@ -110,9 +112,23 @@ def _word_document(data: bytes, name: str) -> Document:
     with refusing_damage(name, "Word document"):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             refuse_bomb(archive, name, 10 * limits.MAX_REPORT_CHARACTERS)
-            bodies = [archive.read(each) for each in archive.namelist() if each.startswith("word/document")]
+            parts = {
+                each: archive.read(each) for each in archive.namelist() if each.startswith("word/document")
+            }
+            if any(map(_DROP_DOWN.search, parts.values())):
+                with zipfile.ZipFile(copy := io.BytesIO(), "w") as readable:
+                    for each in archive.namelist():
+                        readable.writestr(each, _DROP_DOWN.sub(_with_choice, archive.read(each)))
+                data = copy.getvalue()
         # Its plain text would drop line breaks, and part a table's questions from their answers.
         page = mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: []).value
-    remark = "has drop-down fields or embedded parts, which are not read; save it as PDF"
-    is_whole = not any(map(_UNREAD_IN_WORD.search, bodies))
+    remark = "has embedded parts, which are not read; save it as PDF"
+    is_whole = not any(map(_UNREAD_IN_WORD.search, parts.values()))
     return Document(markup.html_text(page, name), "Word document", remark="" if is_whole else remark)
+
+
+def _with_choice(drop_down: re.Match[bytes]) -> bytes:
+    """An old form field keeps its text only as a number in its list, which mammoth does not read."""
+    entries = re.findall(rb'<w:listEntry w:val="([^"]*)"', drop_down[1]) or [b""]
+    chosen = (re.search(rb'<w:%s w:val="(\d+)"' % tag, drop_down[1]) for tag in (b"result", b"default"))
+    return b"%s<w:t>%s</w:t>" % (drop_down[0], entries[next((int(each[1]) for each in chosen if each), 0)])

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
-from casescope.cases import Status, Version
+from casescope.cases import Person, Status, Version
 from casescope.errors import refusing_damage
 from casescope.readers.dates import instant, parse_date
 from casescope.readers.formats import json_records, markup
 from casescope.readers.formats.documents import attachment_text
 from casescope.readers.formats.text_file import TextFile
-from casescope.readers.imported import Layout
+from casescope.readers.imported import Layout, add_merge
+from casescope.readers.patients import sex
 from casescope.readers.reading import MERGES, Reading, Row, digests
 from casescope.readers.versions import titled
 
@@ -27,6 +28,7 @@ _STATUSES: dict[str, Status] = {
 }
 # The forms of a report say the same, so the one that loses least is read.
 _FORMS = ("text/plain", "text/html", "application/xhtml", "text/rtf", "application/rtf", "application/pdf")
+_OF_A_PATIENT = ("id", "identifier", "name", "birthDate", "gender")
 _SHORTEST_REPORT = 200
 """A form with fewer characters may only point to another, as in "See the PDF"."""
 _ACCESSION = re.compile("'ACSN'|'FILL'")
@@ -61,8 +63,17 @@ def rows(reading: Reading, values: Callable[[], Iterable[tuple[int, Any]]]) -> I
                         yield _Report(reading, number or reading.data_rows + 1, resource, index).row(url)
                     elif resource["resourceType"] == "DocumentReference":
                         reading.notice("DocumentReference resources are not read, only DiagnosticReport.")
-                    elif resource["resourceType"] == "Patient" and "'replace" in str(resource.get("link")):
-                        reading.notice(MERGES)
+                    elif resource["resourceType"] == "Patient":
+                        _note_merges(reading, resource)
+
+
+def _note_merges(reading: Reading, patient: Resource) -> None:
+    for link in patient.get("link", ()):
+        other = _REFERENCE.fullmatch(link.get("other", {}).get("reference", ""))
+        if other and "id" in patient and link.get("type") in ("replaces", "replaced-by"):
+            old, new = (str(patient["id"]),), (other[2].removeprefix("Patient/"),)
+            add_merge(reading.merges, *((new, old) if link["type"] == "replaces" else (old, new)))
+            reading.notice(MERGES)
 
 
 def _groups(value: Resource) -> Iterator[list[tuple[str, Resource]]]:
@@ -89,7 +100,7 @@ def _index(entries: Iterable[tuple[str, Resource]]) -> dict[str, Resource]:
     index = {}
     for url, resource in entries:
         if (kind := resource["resourceType"]) == "Patient":
-            resource = {name: resource[name] for name in ("id", "identifier") if name in resource}
+            resource = {name: resource[name] for name in _OF_A_PATIENT if name in resource}
         if kind in ("Patient", "Observation", "Binary"):
             index[url or "?"] = index[f"{kind}/{resource.get('id')}"] = resource
     return index
@@ -120,10 +131,22 @@ class _Report:
         row.title = titled(title, status)
         row.patient, marks = self._subject(url)
         if row.patient:
-            row.case, row.marks = (row.patient,), digests(marks)
+            row.case, row.person = (row.patient,), self._person()._replace(marks=digests(marks))
         elif status != "retracted":
-            self._doubt("has no subject; kept as a case of its own")
+            self._reading.note(self._number, "doubtful", "has no subject; kept as a case of its own")
         return row
+
+    def _person(self) -> Person:
+        patient = self._find(self._resource.get("subject", {}).get("reference", ""))
+        [name, *_] = patient.get("name") or [{}]
+        parts = filter(None, (name.get("family"), " ".join(name.get("given", ()))))
+        records = (each.get("value", "") for each in patient.get("identifier", ()) if _is_record(each))
+        return Person(
+            record=str(next(records, "")),
+            name=", ".join(parts) or name.get("text", ""),
+            born=patient.get("birthDate", ""),
+            sex=sex(patient.get("gender", "")),
+        )
 
     def _subject(self, url: str) -> tuple[str, list[str]]:
         """The patient's id, and what says whose it is: the server, and the patient's identifiers."""
@@ -140,7 +163,7 @@ class _Report:
         if not reference.startswith("#") and patient.get("id", passing) != passing:
             return str(patient["id"]), marks
         if shown := [each for each in identifiers if not _SECRET.search(str(each))]:
-            return str(max(shown, key=lambda each: "'MR'" in str(each.get("type")))["value"]), marks
+            return str(max(shown, key=_is_record)["value"]), marks
         return "" if reference.startswith("#") else passing, []
 
     def _text(self) -> str:
@@ -184,7 +207,11 @@ class _Report:
         return found or self._index.get(relative[2] if relative else "", {})
 
     def _doubt(self, reason: str) -> None:
-        self._reading.note(self._number, "doubtful", reason)
+        self._reading.note_unread(self._number, reason)
+
+
+def _is_record(identifier: Resource) -> bool:
+    return "'MR'" in str(identifier.get("type"))
 
 
 def _preference(form: Resource) -> int:

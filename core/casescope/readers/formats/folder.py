@@ -7,7 +7,9 @@ from gzip import GzipFile
 from pathlib import Path
 from stat import S_ISREG
 
+from casescope.cases import Person, short_digest
 from casescope.errors import InputError
+from casescope.output import is_named_as_workspace
 from casescope.readers.decoding import guess_notices
 from casescope.readers.formats import documents, fhir, hl7, hl7_segments, json_records
 from casescope.readers.formats.text_file import TextFile, open_bytes
@@ -17,6 +19,12 @@ from casescope.readers.reading import Reading, Row
 
 _FEED_START = re.compile(rb"(?s)[\s\0\xef\xbb\xbf\xfe\xff]*(?:[\[{]|[MFB]\0*[SH]\0*[HS])|.{0,202}MSH\|")
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
+_NO_REPORTS = {
+    *(".csv", ".tsv", ".psv", ".tab", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson", ".npy", ".npz"),
+    *(".safetensors", ".h5", ".pt", ".md", ".log", ".py", ".ini", ".yaml", ".yml", ".toml", ".partial"),
+    *("license", "readme"),
+}
+_HEADING_CHARACTERS = 1500
 _PATIENT = re.compile(
     r"(?:\n|\t|  |\| ?)(?:patient )?"
     r"(?:mrn|mr ?#|med(?:ical|\.)? ?rec(?:ord|\.)?|(?:patient|hospital|nhs) (?:id|n\w+))"
@@ -39,12 +47,15 @@ def folder_rows(reading: Reading) -> Iterator[Row]:
     reading.unit, reading.places = "file", [_readable(path.as_posix()) for path in files]
     reading.describe(format=Layout.FOLDER)
     messages, resources = hl7.Feed(reading), dict[int, TextFile]()
+    folder = short_digest(str(reading.path.resolve())) if reading.options.one_case else ""
     for number, relative in enumerate(files, 1):
         reading.advance(number / len(files))
         path = reading.path / relative
-        is_document = path.name.lower().removesuffix(".gz").endswith(documents.SUFFIXES)
+        if is_named_as_workspace(path):
+            continue
+        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         try:
-            data = _content(path, is_whole=is_document)
+            data = _content(path, is_whole=suffix in documents.SUFFIXES)
             file = TextFile(Reading(path, reading.options)) if _FEED_START.match(data) else None
             if file and hl7_segments.is_hl7(file.head):
                 for message in hl7_segments.messages(file):
@@ -55,22 +66,23 @@ def folder_rows(reading: Reading) -> Iterator[Row]:
                 file.survey()
                 resources[number] = file
                 continue
-            if not is_document:
-                raise InputError("is not a document, HL7 or FHIR; open a table by itself")
-            text = _document(reading, number, path, data).text
-        except documents.Scan:
-            reading.note(number, "empty", "is a scan with no text layer; kept as an empty report")
-            text = ""
-        except (InputError, OSError) as error:  # One bad file does not spoil a folder.
+            if (suffix or path.name.lower()) in _NO_REPORTS:
+                reading.note(number, "skipped", "is not a document, HL7 or FHIR; open a table by itself")
+                continue
+            whole = data if suffix in documents.SUFFIXES else _content(path, is_whole=True)
+            text = _document(reading, number, path, whole).text
+        except (InputError, OSError) as error:  # One bad file neither spoils a folder nor goes missing.
             reason = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
-            reading.note(number, "skipped", reason.removeprefix(f"{path.name} ").removesuffix("."))
-            continue
+            reason = reason.removeprefix(f"{path.name} ").removesuffix(".")
+            reading.note_unread(number, f"{reason}; kept as an empty report", "empty")
+            text = ""
         case = tuple(map(_readable, (reading.name,) if reading.options.one_case else relative.parts[:-1]))
         if not case:
             reading.notice("Each file outside a subfolder is a case of its own.")
         elif len(case) > 1:
             reading.notice("Subfolders are nested; the files of each one are a case.")
-        yield reading.row(number, text, case, _readable(relative.stem))
+        person = Person(record=_record_number(text), folder=folder)
+        yield reading.row(number, text, case, _readable(relative.stem), person=person)
     yield from messages.unfiled_rows()
 
     def values() -> Iterator[tuple[int, object]]:
@@ -102,10 +114,15 @@ def _document(reading: Reading, number: int, path: Path, data: bytes) -> documen
         )
     reading.notice(*guess_notices(document.encoding, reading.options.encoding))
     if document.remark:
-        reading.note(number, "doubtful", document.remark)
+        reading.note_unread(number, document.remark)
     if len(set(_ACCESSION.findall(lower))) > 1:
         reading.note(number, "doubtful", "may hold several reports, by its accession numbers; kept as one")
     return document
+
+
+def _record_number(text: str) -> str:
+    found = _PATIENT.search(f"\n{text[:_HEADING_CHARACTERS].lower()}")
+    return found[1] if found else ""
 
 
 def _readable(name: str) -> str:

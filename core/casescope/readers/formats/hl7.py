@@ -2,16 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 
-from casescope.cases import Status, Version
+from casescope.cases import Person, Status, Version, short_digest
+from casescope.errors import InputError
 from casescope.readers.dates import instant, parse_date
 from casescope.readers.formats.hl7_results import WITHDRAWN, results
 from casescope.readers.formats.hl7_segments import Segment, messages
 from casescope.readers.formats.text_file import TextFile
-from casescope.readers.imported import Layout
+from casescope.readers.imported import Layout, add_merge
 from casescope.readers.names import NO_ID
+from casescope.readers.patients import sex
 from casescope.readers.reading import MERGES, Reading, Row, digests
 from casescope.readers.versions import ADDENDUM, joined, titled
 
@@ -25,6 +27,8 @@ _STATUSES: dict[str, Status] = {
 # OBX-11 (table 0085): corrected, amended or appended.
 _CHANGED = {"C", "A", "B", *WITHDRAWN}
 _PANEL = "60567-5"
+# The ADT events that merge two patients, or change one's number.
+_MERGES = ("A18", "A30", "A34", "A36", "A39", "A40", "A46", "A47")
 
 
 def rows(file: TextFile) -> Iterator[Row]:
@@ -43,15 +47,12 @@ class _Patient:
     id: tuple[str, ...] = ()
     """The authority that assigned it, and the number."""
     is_record: bool = False
-    marks: tuple[str, ...] = ()
-    social_security: str = field(default="", repr=False)
-    """Only links messages; it is never shown."""
-    born: str = field(default="", repr=False)
+    person: Person = field(default=Person(), repr=False)
 
     @classmethod
-    def of(cls, pid: Segment, header: Segment) -> "_Patient":
+    def of(cls, pid: Segment, header: Segment, fields: tuple[int, ...] = (3, 2, 4, 18)) -> "_Patient":
         by_type: dict[str, tuple[int, int]] = {}
-        for number in (3, 2, 4, 18):
+        for number in fields:
             for at in range(len(pid.repetitions(number))):
                 if not NO_ID.fullmatch(pid.get(number, 1, at)):
                     by_type.setdefault("AN" if number == 18 else pid.get(number, 5, at), (number, at))
@@ -59,22 +60,25 @@ class _Patient:
         social_security = (pid.get(secret[0], 1, secret[1]) if secret else pid.get(19)).replace("-", "")
         if len(set(social_security)) < 2 or NO_ID.fullmatch(social_security):
             social_security = ""
-        born = pid.get(7)[:8]
+        born, name = pid.get(7)[:8], ", ".join(filter(None, (pid.get(5), pid.get(5, 2))))
+        person = Person(
+            (), "", name, born, sex(pid.get(8)), social_security and short_digest(social_security)
+        )
         if not by_type:
-            return cls(social_security=social_security, born=born)
+            return cls(person=person)
         # An account is one visit, and is numbered apart from the patients.
         kind = min(by_type, key=lambda each: (each not in ("MR", "MRN"), each == "AN"))
         number, at = by_type[kind]
         namespace, universal = pid.get(number, 4, at), pid.get(number, 4, at, 2)
         marks = [universal]
         if not (namespace or universal):  # The number holds only at its facility, or for the same person.
-            person = f"{pid.get(5)}^{pid.get(5, 2)}^{born}".upper() if pid.get(5) else ""
+            who = f"{pid.get(5)}^{pid.get(5, 2)}^{born}".upper() if pid.get(5) else ""
             facility = pid.get(number, 6, at, 2) or pid.get(number, 6, at) or _sender(header)
-            facility = facility or (person and header.get(3))
-            marks = [facility, person] if facility else []
+            facility = facility or (who and header.get(3))
+            marks = [facility, who] if facility else []
         authority, value = namespace or universal, pid.get(number, 1, at)
         identity = (authority, "account", value) if kind == "AN" else (authority, value)
-        return cls(identity, kind in ("MR", "MRN"), digests(marks), social_security, born)
+        return cls(identity, kind in ("MR", "MRN"), person._replace(marks=digests(marks)))
 
 
 _Order = tuple[_Patient, list[Segment]]
@@ -86,28 +90,49 @@ class Feed:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._records: dict[str, dict[tuple[str, ...], _Patient]] = defaultdict(dict)
-        self._births: dict[tuple[str, ...], str] = {}
         self._unfiled: list[tuple[Row, _Patient]] = []
 
     def rows(self, number: int, message: list[Segment]) -> Iterator[Row]:
         note, header = self._reading.note, message[0]
-        if any(each.name == "MRG" for each in message):
-            note(number, "doubtful", "merges two patients' records, which is not applied")
-            self._reading.notice(MERGES)
+        unread = self._reading.note_unread
+        is_merge = any(each.name == "MRG" for each in message) and self._merge(number, message)
         if any(each.is_broken for each in message):
-            note(number, "doubtful", "has a line that is not a segment, which is left out")
+            unread(number, "has a line that is not a segment, which is left out")
         if header.get(9) not in ("ORU", "OUL", "MDM"):
-            note(number, "skipped", "is not a result (ORU, OUL) or a document (MDM)")
+            if not is_merge:
+                note(number, "skipped", "is not a result (ORU, OUL) or a document (MDM)")
             return
         if message[-1].name == "DSC":
-            note(number, "doubtful", "continues in a message that is missing; kept as far as it goes")
+            unread(number, "continues in a message that is missing; kept as far as it goes")
         orders = _orders(message)
         placed = {segment for _, order in orders for segment in order}
-        if not orders:
+        if any(each.name == "OBX" and each not in placed for each in message):
+            if not orders:
+                raise InputError(
+                    f"{self._reading.name}: {self._reading.place(number)} has results, but no OBR or TXA "
+                    "segment to say of which report. Correct or remove it."
+                )
+            unread(number, "has results that belong to no order, which are left out")
+        elif not orders:
             note(number, "skipped", "has no OBR or TXA segment, and so no report")
-        elif any(each.name == "OBX" and each not in placed for each in message):
-            note(number, "doubtful", "has results that belong to no order, which are left out")
         yield from self._reports(number, header, orders)
+
+    def _merge(self, number: int, message: list[Segment]) -> bool:
+        """Whether it merges patients, and not their accounts or visits."""
+        header, kept, is_merge = message[0], _Patient(), False
+        for segment in message:
+            if segment.name == "PID":
+                kept = _Patient.of(segment, header)
+            elif segment.name == "MRG" and header.get(9, 2) in _MERGES and kept.id:
+                old = _Patient.of(segment, header, (1, 4)).id
+                if old and old[1:] != kept.id[1:]:
+                    add_merge(self._reading.merges, (old[0] or kept.id[0], *old[1:]), kept.id)
+                    is_merge = True
+        if is_merge:
+            self._reading.notice(MERGES)
+        elif header.get(9, 2) not in _MERGES:
+            self._reading.note(number, "doubtful", "moves an account or a visit, which is not applied")
+        return is_merge
 
     def _reports(self, number: int, header: Segment, orders: list[_Order]) -> Iterator[Row]:
         requests = [order[0] for _, order in orders if order[0].name == "OBR"]
@@ -128,9 +153,10 @@ class Feed:
             yield from self._file_or_hold(row, patient)
 
     def _file_or_hold(self, row: Row, patient: _Patient) -> Iterator[Row]:
-        if patient.is_record and patient.social_security:
-            self._records[patient.social_security][patient.id] = patient
-        if patient.social_security and not patient.is_record:
+        secret = patient.person.social_security
+        if patient.is_record and secret:
+            self._records[secret][patient.id] = patient
+        if secret and not patient.is_record:
             self._unfiled.append((row, patient))
         elif "account" in patient.id:
             yield self._filed(row, patient, "under its account number")
@@ -141,23 +167,27 @@ class Feed:
         """Those with no medical record number, now that every message has been seen."""
         unnamed: dict[str, tuple[str, ...]] = {}
         for row, patient in self._unfiled:
-            if len(known := list(self._records.get(patient.social_security, {}).values())) == 1:
-                yield self._filed(row, known[0], "with the patient of the same social security number")
+            secret = patient.person.social_security
+            if len(known := list(self._records.get(secret, {}).values())) == 1:
+                person = patient.person._replace(marks=known[0].person.marks)
+                yield self._filed(
+                    row,
+                    replace(known[0], person=person),
+                    "with the patient of the same social security number",
+                )
             elif patient.id:
                 yield self._filed(row, patient, "under the patient's other id")
             else:
                 row.is_case_made_up = True
-                made_up = unnamed.setdefault(patient.social_security, (f"patient {len(unnamed) + 1}",))
-                yield self._filed(row, _Patient(made_up), "by social security number, under a made-up id")
+                made_up = unnamed.setdefault(secret, (f"patient {len(unnamed) + 1}",))
+                yield self._filed(
+                    row, replace(patient, id=made_up), "by social security number, under a made-up id"
+                )
 
     def _filed(self, row: Row, patient: _Patient, where: str) -> Row:
-        row.case, row.patient, row.marks = patient.id, "".join(patient.id[-1:]), patient.marks
+        row.case, row.patient, row.person = patient.id, "".join(patient.id[-1:]), patient.person
         if where:
             self._reading.note(row.number, "doubtful", f"has no medical record number; kept {where}")
-        if row.case and patient.born:
-            born = self._births.setdefault((*row.case, *row.marks[:1]), patient.born)
-            if born != patient.born:
-                self._reading.note(row.number, "doubtful", "has another birth date than the rest of its case")
         return row
 
     def _row(
@@ -165,7 +195,7 @@ class Feed:
     ) -> tuple[Row, Version]:
         firsts = {segment.name: segment for segment in reversed(order)}
         obr, txa, spm, orc = (firsts.get(name, _NOTHING) for name in ("OBR", "TXA", "SPM", "ORC"))
-        parts = results(order, lambda reason: self._reading.note(number, "doubtful", reason))
+        parts = results(order, partial(self._reading.note_unread, number))
         marks = {segment.fields[11].strip() for segment in order if segment.name == "OBX"}
         status = _status(header.get(9, 2), orc, obr, txa, marks)
         # Volume V has the whole report sent again. Others send only what changed, and mark all of it so.

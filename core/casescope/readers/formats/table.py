@@ -20,6 +20,7 @@ from casescope.readers.formats.markup import cell_without_markup
 from casescope.readers.labels import usual_labels, usual_split
 from casescope.readers.names import NO_ID, NO_VALUE
 from casescope.readers.options import NeedsChoice
+from casescope.readers.patients import person_reader
 from casescope.readers.reading import BLANK, Reading, Row
 from casescope.readers.versions import titled
 
@@ -31,7 +32,8 @@ _LETTER = re.compile(r"[^\W\d_]")
 _RULE_OR_TOTAL = re.compile(r"[-=_+:\s]*|(?:grand )?totals?:?[\d\s.,]*", re.IGNORECASE)
 _FOOTER = re.compile(
     r"#|\x1a|```|[-=_*+]{3}|\(?\d[\d,]* (?:rows?|records?|reports?)\b"
-    r"|(?:(?:grand )?total|sum|count|end of|page|source|notes?|generated|exported|printed|confidential)\b",
+    r"|(?:(?:grand )?total|sum|count|end of|page|source|notes?|generated|exported|printed|prepared)\b"
+    r"|confidential\b|completion time",
     re.IGNORECASE,
 )
 
@@ -80,11 +82,16 @@ class TableReader:
         for number, row in enumerate(head[: max(0, start - 1)], 1):
             # A title is narrower than the table; a row as full as the header may be a report out of place.
             if len(header) > 2 and sum(1 for cell in row if cell.strip()) >= len(header):
-                reading.note(number, "skipped", "stands above the header")
+                raise InputError(
+                    f"{reading.name}: {reading.place(number)} stands above the header, and may be a report. "
+                    "Move it below the header, or delete it."
+                )
         self.finder = ColumnFinder(reading, header, head[start:])
         self.body = enumerate(chain(head[start:], table.cells), start + 1)
         self._reading, self._table, self._header = reading, table, list(header)
         self._above = sum(map(any, head[:start]))
+        sample = [row for row in head[start:] if len(row) == len(header)]
+        self._kinds = [{_kind(row[at]) for row in sample} for at in range(len(header))]
         self._usual_width = mode([len(row) for row in head[start:] if any(row)] or [0])
 
     def rows(self) -> Iterator[Row]:
@@ -102,6 +109,7 @@ class TableReader:
         statuses = [(name, index[name]) for name in columns.names if name in names.STATUS]
         # Rows with one id may be a report's specimens or sections, which some other cell tells apart.
         scope = [index[name] for name in (columns.title, columns.order, *self.finder.others)]
+        person = person_reader(columns.names)
         # Reports with the same labels share one mapping.
         shared = lru_cache(maxsize=4096)(lambda cells: usual_labels(zip(columns.labels, cells, strict=True)))
         for number, cells in self._data(text):
@@ -116,6 +124,7 @@ class TableReader:
             row.id, row.date, row.order, row.title, split, row.patient, row.tumour, line = values
             row.split, row.labels = usual_split(split), shared(tuple([cells[at] for at in labels]))
             row.cells = tuple(["" if at in text else cell for at, cell in enumerate(cells[:-1])])
+            row.person = person(row.patient, cells)
             row.line = line.partition(".0")[0] if columns.line else None
             if statuses and (status := _status(tuple([(name, cells[at]) for name, at in statuses]))):
                 row.version = Version(row.id, tuple([cells[at] for at in scope]), status, _STAGES[status])
@@ -126,7 +135,7 @@ class TableReader:
     def _data(self, text: list[int]) -> Iterator[tuple[int, list[str]]]:
         """The rows that hold reports, each as wide as the header and one more."""
         reading, header, width = self._reading, self._header, len(self._header)
-        blank_from, misshapen, stray_lines = 0, list[int](), list[int]()
+        blank_from = 0
         for number, cells in self.body:
             if not any(map(str.strip, row := list(cells))):
                 blank_from = blank_from or number
@@ -140,24 +149,38 @@ class TableReader:
                 reading.note(number, "repeated", "repeats the header; left out")
             elif width > 1 and _is_remark(row, [row[at] for at in text if at < len(row) > 1]):
                 reading.note(number, "skipped", "is a total, a rule or a remark, not a report")
-            elif len(row) == 1 < width:
-                # At the end these are remarks; before another row, more likely a text's unquoted lines.
-                stray_lines.append(number)
-                reading.note(number, "skipped", f"has one cell where the header has {width}")
-            elif any(map(str.strip, row[width:])):
-                misshapen.append(number)
-                reading.data_rows += 1
-                reading.note(number, "skipped", f"has {len(row)} cells where the header has {width}")
+            elif len(row) == 1 < width or any(map(str.strip, row[width:])) or self._has_shifted(row, text):
+                yield number, [*self._rejoined(number, row, text), ""]
             else:
-                misshapen += stray_lines
-                stray_lines = []
                 yield number, [*(row if len(row) == width else self._fitted(number, row)), ""]
-        if len(misshapen) * 10 > reading.data_rows:
-            raise NeedsChoice(
-                f"{reading.name}: {reading.place(min(misshapen))} does not have the header's {width} cells. "
-                "Export it with quotes around the text, or choose another separator.",
-                "separator",
+
+    def _fits(self, cells: list[str], text: list[int]) -> bool:
+        return all(at in text or not cell or _kind(cell) in self._kinds[at] for at, cell in enumerate(cells))
+
+    def _has_shifted(self, row: list[str], text: list[int]) -> bool:
+        """Its spare cells are empty, but so may its last ones have been."""
+        width = len(self._header)
+        return len(row) > max(width, self._usual_width) and not self._fits(row[:width], text)
+
+    def _rejoined(self, number: int, row: list[str], text: list[int]) -> list[str]:
+        """A row whose text holds an unquoted separator, if no other of its cells could."""
+        reading, width, separator = self._reading, len(self._header), self._reading.layout.separator
+        spare = len(row) - width + 1
+        readings = {
+            at: [*row[:at], separator.join(row[at : at + spare]), *row[at + spare :]]
+            for at in range(width if separator and spare > 1 else 0)
+        }
+        fitting = [at for at, cells in readings.items() if self._fits(cells, text)]
+        if len(fitting) != 1 or fitting[0] not in text:
+            message = f"{reading.name}: {reading.place(number)} does not have the header's {width} cells."
+            if not separator:
+                raise InputError(f"{message} Give every column a name.")
+            advice = (
+                "Correct or delete it, export it with quotes around the text, or choose another separator."
             )
+            raise NeedsChoice(f"{message} {advice}", "separator")
+        reading.note(number, "doubtful", "has a separator in its text, and no quotes; read as one text")
+        return readings[fitting[0]]
 
     def _fitted(self, number: int, row: list[str]) -> list[str]:
         note, width = self._reading.note, len(self._header)
@@ -169,7 +192,7 @@ class TableReader:
 
     def _text(self, number: int, cell: str) -> str:
         if len(cell) == _EXCEL_CELL_LIMIT:
-            self._reading.note(number, "doubtful", "fills a whole Excel cell, so it may be cut short; kept")
+            self._reading.note_unread(number, "fills a whole Excel cell, so it may be cut short; kept")
         # The markup of a report in several rows is read once they are joined.
         return cell if self._reading.layout.columns.line else cell_without_markup(cell, self._reading, number)
 
@@ -198,6 +221,11 @@ def _status(cells: tuple[tuple[str, str], ...]) -> Status | None:
     codes = names.STATUS_CODES
     said = [codes.get(cell.strip(), cell) if name in names.CODED_STATUS else cell for name, cell in cells]
     return next((status for status, words in names.STATUSES.items() if any(map(words.rank, said))), None)
+
+
+def _kind(cell: str) -> tuple[bool, ...]:
+    """Enough to tell an id or a date from words."""
+    return " " in cell, bool(_LETTER.search(cell)), any(map(str.isdigit, cell))
 
 
 def _is_remark(row: list[str], texts: list[str]) -> bool:

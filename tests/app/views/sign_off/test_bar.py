@@ -124,6 +124,7 @@ def test_it_asks_for_a_side_and_shows_a_disagreement(bar, review):
     review.accept(2)
     review.reviewer = "ben"
     review.correct(2, "site", "sigmoid")
+    review.accept(2)
     bar.show_case(review, 2)
     assert bar.warnings.text() == "Reviewers disagree: ada had Kidney (C64.9) for Site."
 
