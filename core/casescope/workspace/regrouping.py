@@ -91,7 +91,9 @@ class Regrouping:
 
     def _refuse_if_changed(self, old: _State) -> None:
         workspace = self.workspace
-        if set(workspace.questions(old.cases)) != set(old.questions) or any(
+        if {each[:4] for each in workspace.questions(old.cases)} != {
+            each[:4] for each in old.questions
+        } or any(
             _contents(workspace.stored_reports(index)) != _contents(change.reports)
             or workspace.find(change.case.id) not in (None, index)
             for index, change in old.cases.items()

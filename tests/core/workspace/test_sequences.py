@@ -133,8 +133,11 @@ class Registry(RuleBasedStateMachine):
             "merge": lambda: regrouping.merge(review, index, to),
             "supersede": lambda: regrouping.supersede(review, index, 0, last),
         }
-        with suppress(InputError):
-            self.carry_out(plans[how](), undo)
+        try:
+            plan = plans[how]()
+        except InputError:
+            return
+        self.carry_out(plan, undo)
 
     @rule(n=pick, belongs_there=st.booleans(), undo=st.booleans())
     def settle(self, n, belongs_there, undo):
