@@ -15,7 +15,7 @@ from casescope.training.dataset import MISSING, make_examples
 from casescope.training.loop import CASE_LAYER, Loop
 from casescope.training.network import FrozenNetwork, embed_examples
 from casescope.training.settings import TrainingSettings
-from casescope_resources import FIRST_DEFAULT_MODEL
+from casescope_resources import DEFAULT_MODEL
 
 SETTINGS = TrainingSettings(epochs=3, batch_cases=64, learning_rate=1e-3)
 
@@ -48,7 +48,7 @@ def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
-    model, cases = open_model(FIRST_DEFAULT_MODEL), tcga(args.data, "cases")
+    model, cases = open_model(DEFAULT_MODEL), tcga(args.data, "cases")
     encoder, classes = word_encoder(model), [len(task.labels) for task in model.tasks]
     training, validation, test = (
         make_examples([case for case in cases if case.split == split], model.tasks, encoder.read)

@@ -6,9 +6,10 @@ from pathlib import Path
 from benchmarks.common import parser_with_data, print_table
 from casescope import Case, Predictor, Report
 from casescope.checkpoints.load import open_model
+from casescope.devices.choosing import choose_device
 from casescope.oncology.codes import CodeBook
+from casescope.pipeline.scorer import Stages
 from casescope.results import Prediction
-from casescope.scoring.device import choose_device
 from casescope.scoring.engine import Engine
 from casescope_resources import DEFAULT_MODEL
 from scripts.default_model.coding import STAGING_TASKS, Labels
@@ -125,7 +126,7 @@ def main() -> None:
     print_table(header, tcga_rows(predictor, [each for each in patients if each.split == args.split]))
 
     validation = [each for each in patients if each.split == "val"]
-    with_lists = Predictor(Engine(model, device, CodeBook.load(args.data / "codes")))
+    with_lists = Predictor(Engine(model, device), Stages(codes=CodeBook.load(args.data / "codes")))
     rows = [
         opinion_row("TCGA val", tcga_results(predictor, validation, lambda patient: patient.recorded)),
         opinion_row(

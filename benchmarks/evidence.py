@@ -16,12 +16,17 @@ from benchmarks.common import machine, parser_with_data, print_table, tcga, word
 from casescope import Case
 from casescope.arrays import Floats, Ints
 from casescope.checkpoints.load import open_model
+from casescope.devices.choosing import choose_device
 from casescope.encoders.packing import pad
 from casescope.encoders.words.cnn import Cnn
-from casescope.explain.evidence import log_odds, word_attention, word_evidence
-from casescope.explain.question import Question
-from casescope.explain.removal import probabilities_without, top_words
-from casescope.scoring.device import choose_device
+from casescope.explain.contributions import Question
+from casescope.explain.evidence import (
+    log_odds,
+    probabilities_without,
+    top_words,
+    word_attention,
+    word_evidence,
+)
 from casescope.scoring.engine import Engine
 from casescope_resources import DEFAULT_MODEL
 

@@ -20,6 +20,8 @@ from benchmarks.common import machine, parser_with_data, print_table, seconds_of
 from casescope import load_model, read_cohort
 from casescope.arrays import Floats, Ints
 from casescope.checkpoints.model_file import write_model
+from casescope.devices.choosing import choose_device
+from casescope.devices.faults import guarded
 from casescope.encoders.words.cnn import Cnn, CnnSettings
 from casescope.encoders.words.encoder import WordEncoder
 from casescope.encoders.words.hisan import Hisan, HisanSettings
@@ -27,8 +29,6 @@ from casescope.model import Model
 from casescope.model_info import Task
 from casescope.nets.case_context import CaseLevelContext
 from casescope.nets.projection import Projection
-from casescope.scoring.device import choose_device
-from casescope.scoring.faults import guarded
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary
 from casescope.text.words import StandInSplitter

@@ -50,5 +50,5 @@ def add_answers(review: Review) -> None:
         }
         review.add_summaries(
             CaseSummary(head.id, 1, {task: each[position] for task, each in answers.items()})
-            for position, head in enumerate(review.heads(page))
+            for position, head in enumerate(review.case_infos(page))
         )

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from benchmarks.made_up import add_answers, new_workspace
 from casescope.results import Prediction
 from casescope.workspace.review import Review
+from casescope_app.jobs import Jobs
 from casescope_app.views.attention import AttentionView
 from casescope_app.views.cohort import CohortView
 from casescope_app.widgets.shaded_text import ShadedText
@@ -95,7 +96,7 @@ def _scoring(review: Review) -> Iterator[Row]:
 
     def score(_: int) -> None:
         view.set_workspace(review)
-        while view.is_busy():
+        while Jobs(view).is_busy():
             start = time.perf_counter()
             time.sleep(0.005)
             QApplication.processEvents()
@@ -103,7 +104,7 @@ def _scoring(review: Review) -> Iterator[Row]:
 
     yield f"Cohort tab, {COHORT:,} cases: scored", _timed(score, repeats=4)
     yield f"Cohort tab, {COHORT:,} cases: pause between events meanwhile", pauses
-    view.shutdown()
+    Jobs(view).stop()
 
 
 def main() -> None:

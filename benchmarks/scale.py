@@ -13,7 +13,8 @@ import numpy as np
 
 from benchmarks.common import parser_with_data, peak_of_command, print_table, seconds_of_command, tcga
 from casescope import Case
-from casescope.scoring.steps import code_step, cut_into_steps, keep_summaries, step_characters
+from casescope.pipeline.executors import Inline
+from casescope.pipeline.scorer import Scorer
 
 
 def write_table(texts: list[str], count: int, folder: Path) -> Path:
@@ -45,7 +46,7 @@ def time_by_part(cases: list[Case]) -> tuple[float, float]:
     import torch
 
     from casescope.checkpoints.load import open_model
-    from casescope.scoring.device import choose_device
+    from casescope.devices.choosing import choose_device
     from casescope.scoring.engine import Engine
     from casescope_resources import DEFAULT_MODEL
 
@@ -61,8 +62,7 @@ def time_by_part(cases: list[Case]) -> tuple[float, float]:
 
     started = time.process_time()
     with patch.object(engine, "_start_read", timed):
-        for step in cut_into_steps(cases, step_characters(engine)):
-            code_step(engine, step, keep_summaries)
+        list(Inline().score(Scorer(engine), cases, len(cases)))
     rest = time.process_time() - started - computing[0]
     return 1000 * computing[0] / len(cases), 1000 * rest / len(cases)
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from casescope.api import load_model
+from casescope.api.models import load_model
 from casescope.cases import Case
 from casescope.metrics.corpus import score_corpus
 from casescope.metrics.perplexity import text_perplexity
@@ -20,7 +20,7 @@ from casescope.summaries.file import load_summarizer
 from casescope.summaries.settings import ENCODER_TITLES
 from casescope.summaries.summarizer import Summarizer
 from casescope.summaries.template import compose_summary
-from casescope_resources import DEFAULT_SUMMARIZER, FIRST_DEFAULT_MODEL
+from casescope_resources import DEFAULT_MODEL, DEFAULT_SUMMARIZER
 
 ORGANS = {"C50": "breast", "C34": "lung", "C64": "kidney", "C61": "prostate", "C73": "thyroid"}
 COLUMNS = ("", "Perplexity", "ROUGE-1", "ROUGE-2", "ROUGE-L", "BLEU", "Exact line", "Right organ")
@@ -42,7 +42,7 @@ class Comparison:
         return self._row(f"Baseline: the report's first {count} words", drafts)
 
     def template(self) -> list[str]:
-        predictor = load_model(FIRST_DEFAULT_MODEL)  # It codes as TCGA does, and so as the references do.
+        predictor = load_model(DEFAULT_MODEL)
         answers = (prediction.answers[-1] for prediction in predictor.predict_all(self.cases))
         codes = ({task: answer.label for task, answer in each.items() if not answer.flag} for each in answers)
         drafts = [compose_summary(labels, self.codes) for labels in codes]

@@ -24,9 +24,10 @@ from sacrebleu.metrics.chrf import CHRF
 from sacrebleu.significance import PairedTest
 
 from casescope.limits import MAX_METRIC_WORDS
-from casescope.metrics.corpus import corpus_bleu, score_corpus
+from casescope.metrics.corpus import score_corpus
 from casescope.metrics.pair import score_pair
 from casescope.metrics.settings import ScoreSettings
+from casescope_app.jobs import Jobs
 from casescope_app.views.text_metrics import TextMetricsView
 
 T = TypeVar("T")
@@ -86,7 +87,7 @@ def long_pair() -> Row:
 
 def corpus() -> Row:
     candidates, references = (text.split("\n") for text in make_pair(5000 * _WORDS_IN_A_SENTENCE))
-    ours, bleu = timed(lambda: corpus_bleu(candidates, references))
+    ours, bleu = timed(lambda: score_corpus(candidates, references).bleu)
     theirs, expected = timed(lambda: BLEU().corpus_score(candidates, [references]))
     return beside_peer(
         "Corpus BLEU, 5,000 segments", "sacrebleu", ours, theirs, abs(bleu.score - expected.score)
@@ -148,7 +149,7 @@ def window() -> Iterator[Row]:
         application.processEvents()
 
     def settle() -> None:
-        while view.pair.is_busy():
+        while Jobs(view.pair).is_busy():
             application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         application.processEvents()
 
@@ -174,7 +175,7 @@ def window() -> Iterator[Row]:
             keys.append(time.perf_counter() - due)
         yield f"100,000 words a side, {shape}: key to painted letter", _spread(keys), ""
     yield "100,000 words a side, a sentence a line: all scores", f"{timed(settle)[0]:.1f} s", ""
-    view.shutdown()
+    Jobs(view).stop()
 
 
 def _spread(seconds: list[float]) -> str:

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import QApplication
 from benchmarks.common import peak_of_command
 from benchmarks.made_up import add_answers, new_workspace
 from casescope.workspace.review import Review
+from casescope_app.jobs import Jobs
 from casescope_app.views.worklist import Worklist
 
 QUERIES: dict[str, dict[str, object]] = {
@@ -50,7 +51,7 @@ def build(path: Path, count: int, characters: int) -> None:
 
 def time_until_drawn(worklist: Worklist, name: str, action: Callable[[], object]) -> None:
     start, stalls = time.perf_counter(), [milliseconds(action)]
-    while worklist.is_busy:
+    while Jobs(worklist).is_busy():
         time.sleep(0.001)
         stalls.append(milliseconds(QApplication.processEvents))
     stalls.append(milliseconds(worklist.repaint))
@@ -72,7 +73,7 @@ def time_review(path: Path) -> None:
         accepts = [milliseconds(partial(review.accept, index)) for index in undecided[:50]]
         print(f"| The first decision | {accepts[0]:,.1f} | |")
         print(f"| Median and slowest of 50 | {statistics.median(accepts):,.1f} | {max(accepts):,.1f} |")
-        worklist.shutdown()
+        Jobs(worklist).stop()
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -28,12 +29,25 @@ def driver_cuda() -> int | None:
     return int(found[1]) if found and not result.returncode else None
 
 
-def torch_build(platform: str, cuda: int | None) -> str | None:
-    """None where the usual one suits: that has CUDA 13 on Linux, and no CUDA on Windows and macOS."""
-    if cuda is None or cuda < 12:
+def compute_capabilities() -> list[float]:
+    """Of each card. Empty if the driver is too old to say."""
+    command = [shutil.which("nvidia-smi") or "nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    return [float(each) for each in re.findall(r"(?m)^(\d+\.\d+)\s*$", result.stdout)]
+
+
+def torch_build(platform: str, cuda: int | None, capabilities: Sequence[float] = ()) -> str | None:
+    """None where the usual one suits: that has CUDA 13 on Linux, and no CUDA on Windows and macOS.
+
+    cu126 has kernels for capabilities 5.0 to 9.0, and the later builds from 7.5 up. The best card decides.
+    """
+    best = max(capabilities, default=8.0)
+    if cuda is None or cuda < 12 or best < 5:
         return "cpu" if platform == "linux" else None
-    if cuda == 12:
+    if best < 7.5 or (cuda == 12 and best < 10):
         return "cu126"
+    if cuda == 12:
+        return "cu128"  # Last built for torch 2.11.
     return "cu130" if platform == "win32" else None
 
 
@@ -43,18 +57,27 @@ def succeeds(*arguments: str, quietly: bool = False) -> bool:
     ).returncode
 
 
-def pip_install(*arguments: str, quietly: bool = False) -> bool:
+def pip_install(*arguments: str, pins_torch: bool, quietly: bool = False) -> bool:
+    pins = (ROOT / "constraints.txt").read_text().splitlines()
+    constraints = ENVIRONMENT / "constraints.txt"
+    constraints.write_text("\n".join(pin for pin in pins if pins_torch or not pin.startswith("torch==")))
     return succeeds(
-        "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt", *arguments, quietly=quietly
+        "-m", "pip", "install", "--quiet", "--constraint", str(constraints), *arguments, quietly=quietly
     )
+
+
+def has_torch() -> bool:
+    return succeeds("-m", "pip", "show", "torch", quietly=True)
 
 
 def install_torch() -> None:
     """A torch that is there already stays: the user may have chosen it."""
-    build = torch_build(sys.platform, driver_cuda())
-    if build is None or succeeds("-m", "pip", "show", "torch", quietly=True):
+    cuda = driver_cuda()
+    build = torch_build(sys.platform, cuda, compute_capabilities() if cuda else ())
+    if build is None or has_torch():
         return
-    if not pip_install("--retries", "1", "--index-url", f"{TORCH_BUILDS}/{build}", "torch", quietly=True):
+    index = "--retries", "1", "--index-url", f"{TORCH_BUILDS}/{build}"
+    if not pip_install(*index, "torch", pins_torch=build != "cu128", quietly=True):
         cost = "It is several GB larger." if build == "cpu" else "It may not run on this GPU."
         print(
             f"PyTorch's {build} build cannot be had here, so the usual one is used. {cost}", file=sys.stderr
@@ -71,7 +94,7 @@ def install(target: str) -> None:
         venv.create(ENVIRONMENT, with_pip=True)
     print("Installing CaseScope into .venv. The first time, this takes a few minutes.", file=sys.stderr)
     install_torch()
-    if not pip_install("--editable", target):
+    if not pip_install("--editable", target, pins_torch=not has_torch()):
         sys.exit("The installation failed; pip says why above.")
     stamp.touch()
 

@@ -6,15 +6,15 @@ from itertools import product
 import numpy as np
 import torch
 
-from casescope.api import Predictor
+from casescope.api.models import Predictor
 from casescope.cases import Case, Report
+from casescope.devices.choosing import choose_device
 from casescope.encoders.words.cnn import Cnn, CnnSettings
 from casescope.encoders.words.encoder import WordEncoder
 from casescope.encoders.words.hisan import Hisan, HisanSettings
 from casescope.model import Model
 from casescope.model_info import Task
 from casescope.nets.case_context import CaseLevelContext
-from casescope.scoring.device import choose_device
 from casescope.scoring.engine import Engine
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary

@@ -72,3 +72,17 @@ def test_the_launcher_needs_no_console(monkeypatch):
         monkeypatch.setattr(sys, name, value)
     assert launcher.main() == 2
     sys.stdout.close()
+
+
+@pytest.mark.parametrize(
+    ("cuda", "cards", "build"),
+    [
+        (13, [7.0], "cu126"),
+        (13, [6.1], "cu126"),
+        (12, [12.0], "cu128"),
+        (13, [6.1, 12.0], None),
+        (12, [3.5], "cpu"),
+    ],
+)
+def test_the_torch_build_has_kernels_for_the_card(cuda, cards, build):
+    assert start.torch_build("linux", cuda, cards) == build

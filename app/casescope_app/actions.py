@@ -8,16 +8,18 @@ from pathlib import Path
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMainWindow
 
-from casescope.checkpoints.source import ModelSource
+from casescope.model_info import HISTOLOGY_TASK, SIDE_TASK, SITE_TASK
+from casescope.model_source import ModelSource
+from casescope.oncology.essentials import DIAGNOSIS_DATE, NOT_REPORTABLE_REASONS
 from casescope.workspace.query import Column
 from casescope_app.appearance import Appearance
-from casescope_app.case_commands import CaseCommands
+from casescope_app.commands.cases import CaseCommands
+from casescope_app.commands.files import FileCommands
+from casescope_app.commands.review import ReviewCommands
 from casescope_app.control.reviewing import Reviewing
 from casescope_app.control.session import Session
 from casescope_app.dialogs.manual import show_manual
 from casescope_app.dialogs.pages import about_page, model_card_page, shortcuts_page
-from casescope_app.file_commands import FileCommands
-from casescope_app.review_commands import CODING_ROWS, EXPORT_ROWS, REVIEW_ROWS, ReviewCommands, Row
 from casescope_app.tabs import CASE, TITLES, Tabs
 from casescope_app.views.worklist import Worklist
 from casescope_app.views.worklist.table import COLUMN_NAMES
@@ -162,9 +164,17 @@ def _theme(name: str, title: str) -> Action:
     )
 
 
-def _command(row: Row) -> Action:
-    enabled = _can_decide if row.decides else _has_case
-    return Action(row.id, row.title, lambda w: row.run(w.commands), row.keys, enabled)
+def _field(task: str, title: str, key: str) -> Action:
+    return Action(
+        f"enter_{task}", title, lambda w: w.commands.bar.begin_correction(task), (key,), _can_decide
+    )
+
+
+def _reason(number: int, reason: str) -> Action:
+    def run(w: Parts) -> None:
+        w.reviewing.mark_not_reportable(reason)
+
+    return Action(f"not_reportable_{number}", f"Not Reportable: {reason}", run, (str(number),), _can_decide)
 
 
 def _tab(index: int) -> Action:
@@ -219,7 +229,13 @@ MENUS: dict[str, list[Action | Submenu | None]] = {
             ("Ctrl+Shift+E",),
             _has_case,
         ),
-        *map(_command, EXPORT_ROWS),
+        Action(
+            "export_changes",
+            "Export &New or Changed Cases as NAACCR XML…",
+            lambda w: w.commands.ask_to_export_changes(),
+            ("Ctrl+Shift+X",),
+            _has_case,
+        ),
         Action(
             "export_history", "Export &History…", lambda w: w.files.ask_to_export_history(), (), _has_case
         ),
@@ -313,9 +329,26 @@ MENUS: dict[str, list[Action | Submenu | None]] = {
             ("Ctrl+L",),
             _has_case,
         ),
-        *map(_command, REVIEW_ROWS),
+        Action(
+            "bulk", "Accept in &Bulk…", lambda w: w.commands.ask_to_accept_in_bulk(), ("Ctrl+B",), _can_decide
+        ),
+        Action("case_summary", "Case &Summary…", lambda w: w.commands.show_summary(), ("Ctrl+U",), _has_case),
     ],
-    "Co&de": [row and _command(row) for row in CODING_ROWS],
+    "Co&de": [
+        _field(SITE_TASK, "Enter the &Site", "S"),
+        _field(HISTOLOGY_TASK, "Enter the Hist&ology", "O"),
+        _field(SIDE_TASK, "Enter the &Laterality", "L"),
+        _field(DIAGNOSIS_DATE, "Enter the Diagnosis &Date", "D"),
+        None,
+        Action(
+            "not_reportable",
+            "&Not Reportable…",
+            lambda w: w.commands.bar.begin_screening(),
+            ("N",),
+            _can_decide,
+        ),
+        *(_reason(*each) for each in enumerate(NOT_REPORTABLE_REASONS, start=1)),
+    ],
     "&Case": [
         Action("whose", "&Whose Report Is This?…", lambda w: w.cases.ask_whose(), ("Q",), _can_regroup),
         None,

@@ -13,7 +13,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from casescope.cases import Cohort
-from casescope.checkpoints.source import ModelSource
+from casescope.model_source import ModelSource
 from casescope.readers.options import ReadOptions
 from casescope_app.preferences import Preferences
 from casescope_app.window import MainWindow

@@ -1,4 +1,4 @@
-"""What the library asks of Qt, through `casescope.display.desktop`: to draw a figure, or open the window."""
+"""What the library asks of Qt: to draw a figure, or open the window."""
 
 import threading
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from casescope_app.qt_libraries import lacks_display, missing_libraries_message,
 
 if TYPE_CHECKING:
     from casescope.model import Model
-    from casescope_app.widgets.figure import Figure as Plot
+    from casescope_app.widgets.figure import PlotWidget
 
 
 def save_figure(figure: Figure, path: Path, page: Page) -> None:
@@ -69,14 +69,14 @@ def _start_qt() -> None:
 
 
 @contextmanager
-def _plot_of(figure: Figure) -> Iterator["Plot"]:
+def _plot_of(figure: Figure) -> Iterator["PlotWidget"]:
     from PySide6.QtCore import QCoreApplication, QEvent
 
     from casescope_app.widgets.bar_chart import BarChart
     from casescope_app.widgets.heatmap import Heatmap
     from casescope_app.widgets.line_plot import LinePlot
 
-    plot: Plot
+    plot: PlotWidget
     match figure:
         case Matrix():
             (plot := Heatmap()).show_figure(figure)

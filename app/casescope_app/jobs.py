@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal, Slot
+from PySide6.QtCore import QObject, Qt, QTimer, Signal, Slot
 
 from casescope.progress import Cancelled, Progress, no_progress
 
@@ -27,6 +27,21 @@ class _Callbacks:
     on_done: Callable[[Any], None]
     on_error: OnError | None
     on_step: Callable[[Any], None]
+
+
+class Jobs:
+    """All the workers of a window, or of one of its parts: each is a Qt child of whatever it serves."""
+
+    def __init__(self, root: QObject) -> None:
+        self._root = root
+
+    def is_busy(self) -> bool:
+        return any(worker.is_busy() for worker in self._root.findChildren(Worker))
+
+    def stop(self, *but: "Worker") -> None:
+        for worker in self._root.findChildren(Worker):
+            if worker not in but:
+                worker.shutdown()
 
 
 class Worker(QObject):
@@ -93,7 +108,13 @@ class Worker(QObject):
             self._streams_wait_until = time.monotonic() + _STREAM_PAUSE
 
     def is_busy(self, channel: str | None = None) -> bool:
-        return bool(self._callbacks) if channel is None else channel in self._callbacks
+        if channel is None:
+            return bool(self._callbacks) or any(timer.isActive() for timer in self.findChildren(QTimer))
+        return channel in self._callbacks
+
+    def delay(self, milliseconds: int) -> QTimer:
+        """For requests that are put off. While it runs, the worker counts as busy."""
+        return QTimer(self, singleShot=True, interval=milliseconds)
 
     def finish(self) -> None:
         """Wait for the jobs that have been submitted, then `shutdown`."""
@@ -109,6 +130,8 @@ class Worker(QObject):
 
     def shutdown(self) -> None:
         """Cancel everything and wait for the thread. Later requests are ignored."""
+        for timer in self.findChildren(QTimer):
+            timer.stop()
         for channel in list(self._callbacks):
             self.cancel(channel)
         with self._wake:

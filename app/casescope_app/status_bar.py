@@ -53,9 +53,7 @@ class StatusBar(QStatusBar):
         self.model.setEnabled(host.info is not None)
         self.device.setText(f"{host.device.description}   " if host.device else "")
         caution = "For research and review, not diagnosis."
-        if host.source.earlier_default:
-            caution += " This earlier default model has never seen a benign report."
-        elif host.info and host.source.path is None:
+        if host.info and host.source.is_default:
             caution += " Its benign and biopsy training reports were mostly synthetic."
         self.caution.setText(caution)
         self.caution.setToolTip(caution)
@@ -79,10 +77,10 @@ class StatusBar(QStatusBar):
         except WorkspaceError:  # The banner says why.
             return "Not being saved ", 1, ""
         if session.run.is_running:
-            rate = session.run.cases_per_second
+            rate, done = session.run.cases_per_second, total - session.run.left
             pace = f", {rate:,.0f} a second, {_duration((total - done) / rate)} left" if rate else ""
             return f"Coded {done:,} of {total:,} cases{pace}", done / total, "Cancel"
-        if done < total and session.state.is_live and not review.read_only:
+        if done < total and session.is_live and not review.read_only:
             return f"Coded {done:,} of {total:,} cases", done / total, "Resume"
         return (
             f"{total:,} case{'s' * (total != 1)}"

@@ -130,17 +130,6 @@ class Tabs(QTabWidget):
             send(state.case.reports[state.selection.source].text)
             self.setCurrentIndex(METRICS)
 
-    def is_busy(self) -> bool:
-        return self._worker.is_busy() or (COHORT in self._built and self.cohort.is_busy())
-
-    def shutdown(self) -> None:
-        self._cohort_timer.stop()
-        self._worker.shutdown()
-        if COHORT in self._built:
-            self.cohort.shutdown()
-        if METRICS in self._built:
-            self.metrics.shutdown()
-
     def _choose_arrangement(self, for_research: object) -> None:
         self.arrangement_chosen.emit(bool(for_research))
 
@@ -193,7 +182,7 @@ class Tabs(QTabWidget):
             return
         self._cohort_is_stale.remove(tab)
         if tab == ATTENTION:
-            from casescope.workspace.cohort import head_statistics
+            from casescope.evaluation.of_workspace import head_statistics
 
             self._counted = review
             show = self.attention.statistics.show_statistics

@@ -7,19 +7,20 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QCursor, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDialog, QMainWindow
 
-from casescope.workspace.particulars import Particulars, particulars
+from casescope.workspace.details import CaseDetails, case_details
 from casescope.workspace.query import Column
 from casescope_app.actions import COLUMNS_MENU, Parts
 from casescope_app.appearance import Appearance
-from casescope_app.case_commands import CaseCommands
+from casescope_app.commands.cases import CaseCommands
+from casescope_app.commands.files import FileCommands
+from casescope_app.commands.review import ReviewCommands
 from casescope_app.control.messages import Messages
 from casescope_app.control.reviewing import Reviewing
 from casescope_app.control.selection import Presentation
 from casescope_app.control.session import Session
-from casescope_app.file_commands import FileCommands
+from casescope_app.jobs import Jobs
 from casescope_app.menus import Menus
 from casescope_app.preferences import Preferences
-from casescope_app.review_commands import ReviewCommands
 from casescope_app.status_bar import StatusBar
 from casescope_app.tabs import Tabs
 from casescope_app.views.worklist import Worklist
@@ -80,12 +81,7 @@ class MainWindow(QMainWindow):
 
     def is_busy(self) -> bool:
         """Some part still waits for a background job."""
-        workers = (self.session.host.worker, self.session.files)
-        return (
-            self.worklist.is_busy
-            or self.reviewing.is_moving_on
-            or any(part.is_busy() for part in (*workers, self.tabs))
-        )
+        return self.reviewing.is_moving_on or Jobs(self).is_busy()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -107,8 +103,7 @@ class MainWindow(QMainWindow):
             dialog.reject()
         self.appearance.save()
         self.hide()
-        self.worklist.shutdown()
-        self.tabs.shutdown()
+        Jobs(self).stop(self.session.files)  # That one still has to close the workspace.
         self.session.shutdown()
 
     def _connect_session(self) -> None:
@@ -124,8 +119,7 @@ class MainWindow(QMainWindow):
         session.state.changed.connect(self._show_selection)
         session.host.changed.connect(self.menus.refresh)
         self.reviewing.accepted.connect(self._go_on)
-        for saved in (self.reviewing.workspace_changed, self.files.saved, self.cases.regrouped):
-            saved.connect(self._show_title)
+        session.kept.connect(self._show_title)
         self._place_timer.timeout.connect(self._save_place)
         self._ahead_timer.timeout.connect(self._look_ahead)
 
@@ -200,11 +194,11 @@ class MainWindow(QMainWindow):
 
     def _show_case(self, index: int) -> None:
         self.worklist.select(index)
-        review, case, found = self.session.review, self.session.state.stored_case, Particulars()
+        review, case, found = self.session.review, self.session.state.stored_case, CaseDetails()
         if review and case:
             with self.session.messages.showing_refusals():
-                found = particulars(review, case, index)
-        self.tabs.case.set_particulars(found, self.session.preferences.text("patient_details").splitlines())
+                found = case_details(review, case, index)
+        self.tabs.case.set_details(found, self.session.preferences.text("patient_details").splitlines())
         self._show_decision()
         settle_layouts()
         self._place_timer.start()

@@ -6,7 +6,12 @@ The names in `__all__` are the public API, which later releases keep. The module
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+from casescope.display import renderer
+
+__version__ = "0.3.0"
+
+# By name and on first use: nothing else in the library needs Qt.
+renderer.find = lambda: import_module("casescope_app.desktop")
 
 # Imported on first use, so that the window and `casescope score` start without torch.
 _MODULE_OF = {
@@ -15,23 +20,23 @@ _MODULE_OF = {
     "CaseLevelContext": "nets.case_context",
     "CaseScopeError": "errors",
     "Cohort": "cases",
-    "CohortStudy": "cohort_api",
-    "ModelHints": "checkpoints.hints",
+    "CohortStudy": "api.cohorts",
+    "ModelHints": "model_source",
     "Prediction": "results",
-    "Predictor": "api",
+    "Predictor": "api.models",
     "ReadOptions": "readers.options",
     "Report": "cases",
     "ScoreSettings": "metrics.settings",
-    "compare": "cohort_api",
+    "compare": "api.cohorts",
     "contributions": "explain.contributions",
     "distribution_perplexity": "metrics.perplexity",
-    "evaluate": "cohort_api",
-    "load_model": "api",
+    "evaluate": "api.cohorts",
+    "load_model": "api.models",
     "read_cohort": "readers.read",
     "read_segments": "metrics.sources",
     "score_corpus": "metrics.corpus",
     "score_pair": "metrics.pair",
-    "show": "cohort_api",
+    "show": "api.cohorts",
     "text_perplexity": "metrics.perplexity",
 }
 
@@ -62,10 +67,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from casescope.api import Predictor, load_model
+    from casescope.api.cohorts import CohortStudy, compare, evaluate, show
+    from casescope.api.models import Predictor, load_model
     from casescope.cases import Case, Cohort, Report
-    from casescope.checkpoints.hints import ModelHints
-    from casescope.cohort_api import CohortStudy, compare, evaluate, show
     from casescope.errors import CaseScopeError
     from casescope.explain.contributions import contributions
     from casescope.metrics.corpus import score_corpus
@@ -74,6 +78,7 @@ if TYPE_CHECKING:
     from casescope.metrics.settings import ScoreSettings
     from casescope.metrics.sources import read_segments
     from casescope.model_info import AttentionRules
+    from casescope.model_source import ModelHints
     from casescope.nets.case_context import CaseLevelContext
     from casescope.readers.options import ReadOptions
     from casescope.readers.read import read_cohort

@@ -5,8 +5,20 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from casescope.cases import Case
-from casescope.encoders.kinds import TITLES, WITH_WORD_ATTENTION
 from casescope.errors import InputError
+
+Pooling = Literal["cls", "mean"]
+POOLINGS: tuple[Pooling, ...] = get_args(Pooling)
+
+TITLES = {
+    "cnn": "CNN",
+    "hisan": "HiSAN",
+    "transformer": "transformer",
+    "function": "a Python function",
+    None: "none: it reads report embeddings",
+}
+WITH_WORD_ATTENTION = ("hisan",)
+
 
 Alignment = Literal["scaled-dot", "dot", "general", "additive", "content", "location"]
 ALIGNMENTS: tuple[Alignment, ...] = get_args(Alignment)

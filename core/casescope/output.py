@@ -12,7 +12,7 @@ from typing import TextIO
 from casescope.errors import OutputError
 from casescope.leftovers import deleted_afterwards
 
-Cell = str | int | float | None
+CsvValue = str | int | float | None
 
 WORKSPACE_SUFFIX, WORKSPACE_SIGNATURE = ".casescope", b"CScp"
 _SIGNATURE_AT = 68  # SQLite's application id.
@@ -99,7 +99,7 @@ def replacing_text(path: Path, *, for_excel: bool = False, supersedes: bool = Fa
         yield stream
 
 
-def write_csv(stream: TextIO, rows: Iterable[Sequence[Cell]]) -> None:
+def write_csv(stream: TextIO, rows: Iterable[Sequence[CsvValue]]) -> None:
     """Write rows, with an apostrophe before any text that a spreadsheet would run."""
     csv.writer(stream).writerows(
         [f"'{cell}" if isinstance(cell, str) and _FORMULA_START.match(cell) else cell for cell in row]

@@ -8,7 +8,7 @@ T = TypeVar("T")
 Progress = Callable[[int, int], None]
 """Called often with (done, total); total is 0 when unknown. It may raise `Cancelled` to stop the work."""
 
-Steps = Generator[tuple[int, int], None, T]
+Resumable = Generator[tuple[int, int], None, T]
 """Long work that yields (done, total) often and returns its result, so that other work can go between."""
 
 
@@ -20,7 +20,7 @@ def no_progress(done: int, total: int) -> None:
     """The `Progress` of callers who do not watch."""
 
 
-def finish(steps: Steps[T], progress: Progress = no_progress) -> T:
+def finish(steps: Resumable[T], progress: Progress = no_progress) -> T:
     while True:
         try:
             progress(*next(steps))

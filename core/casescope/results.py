@@ -1,11 +1,12 @@
 """What a model says about a case, as frozen numpy values. Importing this does not import torch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from casescope.arrays import Bools, Floats, Ints
+from casescope.errors import InputError
 from casescope.model_info import Task
 
 ABSTAINED = "abstained"
@@ -14,7 +15,6 @@ NOT_REPORTABLE = "not reportable"
 NOT_READ = "text not read"
 NOT_TRAINED = "not trained for this site"
 NOT_TRAINED_HISTOLOGY = "not trained for this histology"
-_TEXT_SAYS = "The text says "
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,7 @@ class SecondOpinion:
     """Where the words stand in that report."""
 
     def __str__(self) -> str:
-        return f"{_TEXT_SAYS}{self.name}, {self.label}."
+        return f"The text says {self.name}, {self.label}."
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,15 +67,16 @@ class CaseSummary:
     case_id: str
     report_count: int
     answers: Mapping[str, Answer] = field(hash=False)
-    warning: str = ""
-    """Why the case's text may mislead the model, such as an empty report, and any second opinions."""
-    head_habits: Floats | None = field(default=None, repr=False, compare=False)
+    text_warning: str = ""
+    """Why the case's text may mislead the model, such as an empty report."""
+    head_statistics: Floats | None = field(default=None, repr=False, compare=False)
     """[head, 4]: mean entropy in bits, and mean share on the report itself, the previous one and the
     first, over the reports after the first. None for a case of one report."""
+    second_opinions: str = ""
 
     @property
-    def has_second_opinion(self) -> bool:
-        return _TEXT_SAYS in self.warning
+    def warning(self) -> str:
+        return f"{self.text_warning} {self.second_opinions}".strip()
 
     def differs_in_isolation(self, task: str) -> bool:
         """The effect of context. Older stored answers can only be compared with the encoder's."""
@@ -89,12 +90,36 @@ class CaseSummary:
         return self.report_count > 1 and not answer.flag and answer.alone_label not in (None, answer.label)
 
 
-@dataclass(frozen=True, slots=True)
-class Refusal:
-    """A case that the model cannot code."""
+@dataclass(frozen=True, slots=True, eq=False)
+class CaseResult:
+    """A prediction without its arrays, or a refusal. It is the only result that crosses a process."""
 
     case_id: str
-    reason: str
+    report_ids: Sequence[str] = ()
+    answers: Sequence[Mapping[str, Answer]] = field(default=(), repr=False)
+    text_warnings: Sequence[str] = field(default=(), repr=False)
+    second_opinions: Sequence[str] = field(default=(), repr=False)
+    """All four are by report."""
+    head_statistics: Floats | None = field(default=None, repr=False)
+    refusal: str = ""
+    """Why the model cannot code the case, which then has no answers."""
+    explanation: str = field(default="", repr=False)
+    """If it was asked for: the attention, logits and contributions, as JSON."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """For each report, its text's warning and the second opinions, or an empty string."""
+        return tuple(
+            " ".join(each).strip() for each in zip(self.text_warnings, self.second_opinions, strict=True)
+        )
+
+    def summary(self) -> CaseSummary:
+        if self.refusal:
+            raise InputError(self.refusal)
+        warning, opinions = next(filter(None, reversed(self.text_warnings)), ""), self.second_opinions[-1]
+        return CaseSummary(
+            self.case_id, len(self.answers), self.answers[-1], warning, self.head_statistics, opinions
+        )
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -133,8 +158,7 @@ class Prediction:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """For each report, its text's warning and the second opinions, or an empty string."""
-        return tuple(self._with_opinions(warning, index) for index, warning in enumerate(self.text_warnings))
+        return self.result().warnings
 
     @property
     def masked(self) -> Bools:
@@ -150,14 +174,15 @@ class Prediction:
         return probabilities
 
     def summary(self) -> CaseSummary:
-        warning = self._with_opinions(next(filter(None, reversed(self.text_warnings)), ""), -1)
-        return CaseSummary(self.case_id, len(self.answers), self.answers[-1], warning, self._head_habits())
+        return self.result().summary()
 
-    def _with_opinions(self, warning: str, report: int) -> str:
-        opinions = self.second_opinions[report] if self.second_opinions else ()
-        return " ".join([warning, *map(str, opinions)]).lstrip()
+    def result(self, report_ids: Sequence[str] = ()) -> CaseResult:
+        opinions = [" ".join(map(str, each)) for each in self.second_opinions] or [""] * len(self.answers)
+        return CaseResult(
+            self.case_id, report_ids, self.answers, self.text_warnings, opinions, self._head_statistics()
+        )
 
-    def _head_habits(self) -> Floats | None:
+    def _head_statistics(self) -> Floats | None:
         # The first report is left out: under the mask it can only attend to itself.
         rows = self.attention[:, 1:]
         if rows.size == 0:

@@ -5,9 +5,8 @@ from pathlib import Path
 _FOLDER = Path(__file__).parent
 
 DEFAULT_MODEL = _FOLDER / "default-model.safetensors"
-FIRST_DEFAULT_MODEL = _FOLDER / "default-model-1.safetensors"
-EARLIER_MODELS = {"65e902e98280dbcff7e199d41192ba465aa4e92f416f06c7460b4fe983a92652": FIRST_DEFAULT_MODEL}
-"""Every earlier release's default model, by digest: that is all that a workspace knows of it."""
+RETIRED_MODELS = {"65e902e98280dbcff7e199d41192ba465aa4e92f416f06c7460b4fe983a92652"}
+"""The digests of earlier releases' default models. Workspaces keep their answers."""
 DEFAULT_SUMMARIZER = _FOLDER / "default-summarizer.safetensors"
 SAMPLE_CASES = _FOLDER / "sample-cases.csv"
 # A wheel has its own copy of docs/.

@@ -7,8 +7,8 @@ from random import Random
 
 from casescope.cases import Case, Cohort, Report
 from casescope.checkpoints.model_file import write_model
+from casescope.devices.choosing import choose_device
 from casescope.oncology.codes import CodeBook
-from casescope.scoring.device import choose_device
 from casescope.training.settings import TrainingSettings
 from casescope.training.train import Recipe, train
 from casescope_app.cli.terminal import progress_bar

@@ -7,7 +7,7 @@ import pytest
 
 from casescope import ReadOptions, contributions, load_model, read_cohort
 from casescope.results import NOT_REPORTABLE
-from casescope_resources import EARLIER_MODELS, SAMPLE_CASES
+from casescope_resources import SAMPLE_CASES
 from tests.builders import case_of
 
 WRITTEN = Path(__file__).parents[2] / "benchmarks/data"
@@ -20,19 +20,6 @@ def model():
 
 def read_labelled(model, path):
     return read_cohort(path, ReadOptions(labels=tuple(task.name for task in model.info.tasks)))
-
-
-def test_every_earlier_default_model_has_its_digest():
-    assert [load_model(path, "cpu").info.digest for path in EARLIER_MODELS.values()] == list(EARLIER_MODELS)
-
-
-def test_it_keeps_the_first_models_tasks_and_names_all_of_icd_o(model):
-    first = load_model(next(iter(EARLIER_MODELS.values())), "cpu").info.tasks
-    assert [task.name for task in model.info.tasks[:6]] == [task.name for task in first]
-    assert model.info.task("cancer_type").labels == first[0].labels
-    for name, count in (("histology", 839), ("subsite", 330)):
-        task = model.info.task(name)
-        assert len(task.label_names) == len(task.labels) >= count
 
 
 @pytest.mark.parametrize("number", range(26, 33))
@@ -91,12 +78,11 @@ def test_the_reports_that_the_first_model_got_wrong(model, shared):
         assert {task: answers[task].label for task in case.labels} == case.labels
 
 
-@pytest.mark.parametrize("path", [None, *EARLIER_MODELS.values()])
-def test_second_opinions_are_rare_on_right_answers(shared, path):
+def test_second_opinions_are_rare_on_right_answers(shared, model):
     cases = [case for case in read_cohort(shared / "tcga/reports.csv.gz") if case.split == "val"]
     doubted = [
         bool(each.second_opinions[-1])
-        for case, each in zip(cases, load_model(path, "cpu").predict_all(cases), strict=True)
+        for case, each in zip(cases, model.predict_all(cases), strict=True)
         if all(each.answers[-1][task].label == case.labels.get(task) for task in ("histology", "subsite"))
     ]
     assert len(doubted) > 300

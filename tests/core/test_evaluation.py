@@ -1,19 +1,25 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
-from casescope.evaluation import evaluate
+from casescope.evaluation.report import Labelled, evaluate_cases
 from casescope.model_info import Task
 from casescope.oncology.spelling import spellings
-from casescope.progress import Cancelled
-from casescope.results import ABSTAINED, NOT_APPLICABLE, Answer, CaseSummary
+from casescope.results import ABSTAINED, NOT_APPLICABLE, Answer
+from tests.core.workspace.samples import MODEL
 
 SIDES = Task("laterality", ("left", "right", "bilateral"))
 
 
 def scored(task, *rows):
-    summaries = [answer and CaseSummary("id", 2, {task.name: answer}) for _, answer in rows]
-    return evaluate(task, summaries, [{task.name: label} for label, _ in rows])
+    cases = [
+        Labelled(at, {task.name: answer}, {task.name: label})
+        for at, (label, answer) in enumerate(rows)
+        if answer
+    ]
+    return evaluate_cases(replace(MODEL, tasks=(task,)), "made up", cases, task=task.name).tasks[task.name]
 
 
 def test_scores_with_and_without_context_equal_scikit_learns():
@@ -34,7 +40,7 @@ def test_scores_with_and_without_context_equal_scikit_learns():
         assert scores.accuracy.value == pytest.approx(accuracy_score(truth, predicted))
         assert scores.macro_f1.value == pytest.approx(f1_score(truth, predicted, average="macro"))
         assert scores.reliability.error == pytest.approx(abs(scores.accuracy.value - confidence))
-    fixed, broken = result.changed_by_context()
+    fixed, broken = result.context_effect()
     assert len(fixed) - len(broken) == (together == truth).sum() - (alone == truth).sum()
     assert result.notes == ()
 
@@ -93,11 +99,3 @@ def test_no_labels_and_no_encoder_give_no_scores():
     assert result.named_scores() == {}
     assert result.at(0).accuracy is None
     assert scored(SIDES, ("left", Answer("left", 0.9))).without_context is None
-
-
-def test_it_can_be_cancelled():
-    def cancel(done, total):
-        raise Cancelled
-
-    with pytest.raises(Cancelled):
-        evaluate(SIDES, [None], [{}], cancel)

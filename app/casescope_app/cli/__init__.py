@@ -15,6 +15,7 @@ from typing import NoReturn
 
 from casescope import __version__
 from casescope.errors import CaseScopeError
+from casescope.output import refuse_to_overwrite
 from casescope_app.cli.terminal import notice, outlive_stderr
 
 COMMANDS = {
@@ -33,6 +34,7 @@ COMMANDS = {
     "convert": "write a checkpoint, its labels and its encoder as one CaseScope model file",
     "doctor": "print versions and devices, and check the GPU against the CPU",
 }
+_OUTPUTS = ("output", "import_notes", "figure", "segments")
 REFUSED = 2
 INTERRUPTED = 130
 
@@ -53,6 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             _refuse_misspelt_command(arguments)
             arguments.insert(0, "open")
         args = _parser(arguments[0]).parse_args(arguments)
+        _protect_inputs(args)
         args.run(args)
         sys.stdout.flush()
     except CaseScopeError as error:
@@ -68,6 +71,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         notice(f"casescope: {error.filename or 'Cannot write the results'}: {error.strerror}.")
         return REFUSED
     return 0
+
+
+def _protect_inputs(args: argparse.Namespace) -> None:
+    """No output may replace a file that any other argument names."""
+    paths = [
+        (name, each)
+        for name, value in vars(args).items()
+        for each in (value if isinstance(value, list) else [value])
+        if isinstance(each, Path)
+    ]
+    lists = [each for name, path in paths if name == "codes" and path.is_dir() for each in path.glob("*.csv")]
+    for name, path in paths:
+        if name in _OUTPUTS:
+            refuse_to_overwrite(path, *lists, *(each for other, each in paths if other != name))
 
 
 def _refuse_misspelt_command(arguments: list[str]) -> None:

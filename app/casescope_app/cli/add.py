@@ -4,11 +4,10 @@ import argparse
 from contextlib import closing
 from pathlib import Path
 
-from casescope.checkpoints.source import ModelSource
 from casescope.errors import InputError
 from casescope.exports.protection import protect_inputs
 from casescope.output import WORKSPACE_SUFFIX
-from casescope.readers.imported import counted
+from casescope.wording import counted
 from casescope.workspace.batches import add_batch, record_arrival, take_back
 from casescope.workspace.choices import remembered_options
 from casescope.workspace.files import WorkspaceFile
@@ -16,12 +15,16 @@ from casescope_app.cli.inputs import add_input_arguments, naming_flags, read_opt
 from casescope_app.cli.models import (
     add_codes_argument,
     add_model_arguments,
-    model_hints,
-    open_engine,
-    protect_model_files,
+)
+from casescope_app.cli.scoring import (
+    add_workers_argument,
+    code_waiting_cases,
+    open_own_scorer,
+    opened_job,
+    started_processes,
+    use_model,
 )
 from casescope_app.cli.terminal import notice, progress_bar
-from casescope_app.cli.workspaces import code_waiting_cases, open_own_engine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,46 +35,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--take-back", action="store_true", help="remove the latest batch instead of adding one"
     )
+    parser.add_argument("--recode", action="store_true", help="also code what an earlier default model coded")
     add_codes_argument(parser)
+    add_workers_argument(parser)
     add_model_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     if args.workspace.suffix.lower() != WORKSPACE_SUFFIX:
         raise InputError(f"Name the workspace first: `casescope add WORKSPACE{WORKSPACE_SUFFIX} INPUT`.")
-    if args.take_back == (args.input is not None):
+    if (args.take_back and args.input) or not (args.take_back or args.input or args.recode):
         raise InputError("Give either an INPUT to add, or --take-back.")
-    protect_model_files(args, args.import_notes)
     if args.input and not (args.workspace.exists() and args.workspace.stat().st_size):
         _create(args)
         return
-    with progress_bar("Opening", "cases") as progress:
-        workspace = WorkspaceFile.open(args.workspace, progress)
-    with closing(workspace):
+    with started_processes(args) as processes, closing(_open(args.workspace)) as workspace:
         protect_inputs(workspace, args.import_notes)
         # First, so that a missing model refuses the command before anything has changed.
-        engine, source = open_own_engine(workspace, args)
+        scorer, source = open_own_scorer(workspace, args)
+        processes.open_model(source, scorer)
         with progress_bar("Storing", "cases") as progress:
             if args.take_back:
                 batch = take_back(workspace, progress)
                 notice(f"Removed batch {batch.number}, {batch.name}: {counted(batch.reports, 'report')}.")
-            else:
-                options = read_options(args, by_tumour=engine.info.by_tumour)
+            elif args.input:
+                options = read_options(args, by_tumour=scorer.info.by_tumour)
                 options = remembered_options(workspace, args.input, options) or options
                 imported = read_reports(args, options, to_add=True)
                 with naming_flags():
                     notice(f"{add_batch(workspace, imported, args.input, options, progress).headline()}.")
-        code_waiting_cases(workspace, engine, source)
+        use_model(workspace, scorer, source)
+        code_waiting_cases(workspace, scorer, processes, recodes=args.recode)
+
+
+def _open(path: Path) -> WorkspaceFile:
+    with progress_bar("Opening", "cases") as progress:
+        return WorkspaceFile.open(path, progress)
 
 
 def _create(args: argparse.Namespace) -> None:
-    source = ModelSource(args.model, model_hints(args))
-    engine = open_engine(args, source)
-    options = read_options(args, by_tumour=engine.info.by_tumour)
-    imported = read_reports(args, options)
-    with progress_bar("Storing", "cases") as progress:
-        workspace = WorkspaceFile.create(args.workspace, imported, args.input, options, progress)
-    with closing(workspace):
-        record_arrival(workspace, workspace.batches()[0])
-        notice(f"Created {args.workspace}.")
-        code_waiting_cases(workspace, engine, source)
+    with opened_job(args) as job:
+        with progress_bar("Storing", "cases") as progress:
+            workspace = WorkspaceFile.create(
+                args.workspace, job.imported, args.input, read_options(args), progress
+            )
+        with closing(workspace):
+            record_arrival(workspace, workspace.batches()[0])
+            notice(f"Created {args.workspace}.")
+            use_model(workspace, job.scorer, job.source)
+            code_waiting_cases(workspace, job.scorer, job.processes)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from casescope.errors import InputError
-from casescope.output import refuse_to_overwrite
-from casescope_app.cli.models import Once, add_hint_arguments, model_hints, protect_model_files, read_model
+from casescope_app.cli.models import add_hint_arguments, model_source, read_model
+from casescope_app.cli.options import Once
 from casescope_app.cli.terminal import check_model_output, notice
 
 
@@ -27,10 +27,7 @@ def run(args: argparse.Namespace) -> None:
 
     if (args.source is None) == (args.model is None):
         raise InputError("Name one model to convert: `casescope convert MODEL -o FILE.safetensors`.")
-    hints = model_hints(args)
-    refuse_to_overwrite(args.output, args.source)
-    protect_model_files(args, args.output)
     check_model_output(args.output)
-    model = read_model(args.source or args.model, hints)
+    model, _ = read_model(replace(model_source(args), path=args.source or args.model))
     write_model(replace(model, name=args.name or model.name), args.output)
     notice(f"Wrote {args.output}.")

@@ -11,8 +11,8 @@ from casescope_app.qt_libraries import missing_libraries_message
 from casescope_resources import SAMPLE_CASES
 
 if TYPE_CHECKING:
-    from casescope.scoring.device import Device
-    from casescope.self_check import Outcome
+    from casescope.devices.choosing import Device
+    from casescope.self_check.checks import Outcome
 
 _PACKAGES = ("torch", "numpy", "safetensors", "transformers", "PySide6-Essentials", "pyqtgraph")
 
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from casescope.scoring.device import choose_device, find_gpus
+    from casescope.devices.choosing import choose_device, find_gpus
 
     _describe_machine()
     working, failed = [], []
@@ -43,9 +43,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _describe_machine() -> None:
-    from casescope.api import load_model
+    from casescope.api.models import load_model
+    from casescope.devices.choosing import choose_device, describe_build
     from casescope.readers.read import read_cohort
-    from casescope.scoring.device import choose_device, describe_build
 
     print(f"CaseScope {__version__}, Python {platform.python_version()}, {platform.platform()}")
     for package in _PACKAGES:
@@ -67,22 +67,22 @@ def _version(package: str) -> str:
 
 
 def _check_quickly(gpu: "Device") -> bool:
-    from casescope.self_check import compare, quick_step
+    from casescope.self_check.checks import compare, quick_check
 
-    (outcome,) = compare([quick_step()], gpu)
+    (outcome,) = compare([quick_check()], gpu)
     print(f"{gpu.name}: {gpu.description}, {outcome.fault or f'within {outcome.gap:.1e} of the CPU'}")
     return outcome.passed
 
 
 def _check_fully(device: "Device") -> bool:
-    from casescope.self_check import all_steps, compare, has_transformers
+    from casescope.self_check.checks import all_checks, compare, has_transformers
 
     subject = "No GPU works here, so this is the CPU" if device.name == "cpu" else device.description
     print(f"\n{subject} against the CPU\n")
     print(_row("Step", "Difference", "Limit", "CPU ms", "Device ms", "Result"))
     print(_row("-" * 35, *["-" * 9 + ":"] * 4, "---"))
     passes = []
-    for outcome in compare(all_steps(), device, warm_up=True):
+    for outcome in compare(all_checks(), device, warm_up=True):
         print(_row(*_cells(outcome)), flush=True)
         passes.append(outcome.passed)
     skipped = (

@@ -2,12 +2,16 @@
 
 import argparse
 from functools import partial
+from itertools import count
 
+from casescope.api.evaluating import evaluate_stream
 from casescope.errors import InputError
-from casescope.evaluation import count_cases
 from casescope.evaluation.report import FIGURES
-from casescope_app.cli.models import add_model_arguments, open_predictor_and_cases
+from casescope.pipeline.scorer import Stages
+from casescope.wording import counted
+from casescope_app.cli.models import add_model_arguments, with_class_names
 from casescope_app.cli.results import add_cohort_arguments, check_figure, of_split, save_figure, write_result
+from casescope_app.cli.scoring import add_workers_argument, opened_job
 from casescope_app.cli.terminal import notice, progress_bar
 
 
@@ -20,25 +24,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--kind", choices=FIGURES, help="the figure (default: confusion or, with --by, slices)"
     )
+    add_workers_argument(parser)
     add_model_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from casescope.cohort_api import evaluate
-
     check_figure(args)
-    predictor, cohort = open_predictor_and_cases(args)
-    info, cases = predictor.info, of_split(cohort, args.split)
-    if args.task is not None:
-        info.task(args.task)
-    elif args.figure and len(info.tasks) > 1:
-        raise InputError("A figure shows one task. Name it with --task.")
-    with progress_bar("Predicting", "cases") as progress:
-        result = evaluate(predictor, cases, by=args.by, progress=progress)
-    if result.cases < len(cases):
-        notice(f"Left out for having no label: {count_cases(len(cases) - result.cases)}.")
+    with (
+        opened_job(args, Stages(second_opinions=False)) as job,
+        progress_bar("Predicting", "cases") as progress,
+    ):
+        info, imported = job.scorer.info, job.imported
+        if args.task is not None:
+            info.task(args.task)
+        elif args.figure and len(info.tasks) > 1:
+            raise InputError("A figure shows one task. Name it with --task.")
+        # Class numbers come only with embeddings, which are in memory anyway.
+        cases = imported.cases if info.encoder else with_class_names(imported, info)
+        seen = count()
+        chosen = (case for case, _ in zip(of_split(imported.name, cases, args.split), seen, strict=False))
+        source = imported.name, imported.columns.names, chosen, imported.case_count
+        result = evaluate_stream(job.scorer, job.executor, *source, args.by, progress)
+    if left_out := next(seen) - result.cases:
+        notice(f"Left out for having no label: {counted(left_out, 'case')}.")
     if unlabelled := [task.name for task in info.tasks if task.name not in result.tasks]:
         notice(f"No labels for: {', '.join(unlabelled)}.")
     classes = "" if args.task is None else f"\n\n{args.task}\n{result.class_table(args.task)}"
     save_figure(args, partial(result.figure, args.task, args.kind or ("slices" if args.by else "confusion")))
-    write_result(args, result, info, cohort, classes)
+    write_result(args, result, info, imported.name, classes)

@@ -1,22 +1,18 @@
 """`casescope explain`: a line of JSON for each case."""
 
 import argparse
-import json
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import chain
 
-from casescope.cases import Case
+from casescope.cases import Case, Cohort
 from casescope.display.figures import Figure
 from casescope.errors import InputError
-from casescope.explain.contributions import contributions
-from casescope.results import Prediction
+from casescope.pipeline.scorer import Scorer, Stages
 from casescope_app.cli.inputs import add_input_arguments
-from casescope_app.cli.models import add_model_arguments, open_predictor_and_cases
+from casescope_app.cli.models import add_model_arguments
 from casescope_app.cli.results import add_figure_arguments, check_figure, save_figure
+from casescope_app.cli.scoring import add_workers_argument, opened_job
 from casescope_app.cli.terminal import add_output_argument, progress_bar, results_stream
-
-if TYPE_CHECKING:
-    from casescope.api import Predictor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_figure_arguments(parser)
     add_input_arguments(parser)
+    add_workers_argument(parser)
     add_model_arguments(parser)
 
 
@@ -39,34 +36,26 @@ def run(args: argparse.Namespace) -> None:
     if not args.figure and (args.task or args.report is not None):
         raise InputError("--task and --report choose what to draw, so they need --figure.")
     check_figure(args)
-    predictor, cohort = open_predictor_and_cases(args)
-    cases = [cohort.case(case_id) for case_id in args.case] if args.case else cohort.cases
-    save_figure(args, partial(_figure, predictor, cases[0], args.task, args.report))
-    with results_stream(args.output) as stream, progress_bar("Explaining", "cases") as progress:
-        for case, prediction in zip(cases, predictor.predict_all(cases, progress), strict=True):
-            print(json.dumps(_record(case, prediction)), file=stream)
+    with opened_job(args, Stages(explains=True)) as job:
+        cases, count = job.imported.cases, job.imported.case_count
+        if args.case:
+            found = Cohort(job.imported.name, tuple(case for case in cases if case.id in args.case))
+            cases, count = list(map(found.case, args.case)), len(args.case)
+            save_figure(args, partial(_figure, job.scorer, found.cases[0], args.task, args.report))
+        with results_stream(args.output) as stream, progress_bar("Explaining", "cases") as progress:
+            results = chain.from_iterable(job.executor.score(job.scorer, cases, count))
+            for done, result in enumerate(results, 1):
+                if result.refusal:
+                    raise InputError(result.refusal)
+                print(result.explanation, file=stream)
+                progress(done, count)
 
 
-def _figure(predictor: "Predictor", case: Case, task: str | None, report: int | None) -> Figure:
+def _figure(scorer: Scorer, case: Case, task: str | None, report: int | None) -> Figure:
+    from casescope.api.models import Predictor
+
     if report is not None and not 1 <= report <= len(case.reports):
         raise InputError(f"The reports of case {case.id} are numbered 1 to {len(case.reports)}.")
     if task is None:
-        return predictor.attention_figure(case)
-    return predictor.evidence_figure(case, task, report=(report or 0) - 1)
-
-
-def _record(case: Case, prediction: Prediction) -> dict[str, Any]:
-    splits = {task: contributions(prediction, task) for task in prediction.logits}
-    record = {
-        "case_id": case.id,
-        "rows": [report.row for report in case.reports],
-        "labels": {task: classifier.task.labels for task, classifier in prediction.classifiers.items()},
-        "attention": prediction.attention.tolist(),
-        "logits": {task: logits.tolist() for task, logits in prediction.logits.items()},
-        "contributions": {task: split.by_report.tolist() for task, split in splits.items()},
-        "bias": {task: split.bias.tolist() for task, split in splits.items()},
-        "warnings": prediction.warnings,
-    }
-    if prediction.ntask_logits is not None:
-        record["ntask_logits"] = prediction.ntask_logits.tolist()
-    return record
+        return Predictor(scorer.engine).attention_figure(case)
+    return Predictor(scorer.engine).evidence_figure(case, task, report=(report or 0) - 1)

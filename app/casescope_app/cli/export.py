@@ -11,13 +11,13 @@ from casescope.exports.evidence import evidence_question
 from casescope.exports.protection import protect_inputs
 from casescope.exports.tables import case_rows, history_rows
 from casescope.oncology.codes import CodeBook
-from casescope.output import refuse_to_overwrite, write_csv
+from casescope.output import write_csv
 from casescope.workspace.failures import NotWritableError
 from casescope.workspace.files import WorkspaceFile
 from casescope.workspace.store import Workspace
-from casescope_app.cli.models import add_device_argument, add_hint_arguments, protect_model_files
+from casescope_app.cli.models import add_device_argument, add_hint_arguments
+from casescope_app.cli.scoring import open_own_scorer
 from casescope_app.cli.terminal import add_output_argument, notice, results_stream
-from casescope_app.cli.workspaces import open_own_engine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,8 +46,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    refuse_to_overwrite(args.output, args.workspace)
-    protect_model_files(args, args.output)
     with closing(_open(args)) as review:
         if args.codes is not None:
             review.codes = CodeBook.load(args.codes)
@@ -104,7 +102,7 @@ def _export_summary(review: Workspace, index: int, args: argparse.Namespace) -> 
         raise InputError("--summary writes a .pdf or .txt file, and takes neither --history nor --task.")
     evidence = []
     if questions := summary_questions(review, index):
-        engine, _ = open_own_engine(review, args)
+        engine = open_own_scorer(review, args)[0].engine
         from casescope.explain.evidence import word_evidence
 
         case = review.cases[index]
@@ -125,7 +123,7 @@ def _export_pdf(review: Workspace, index: int, args: argparse.Namespace) -> list
 
     question, evidence = evidence_question(review, index, args.task), None
     if question:
-        engine, _ = open_own_engine(review, args)
+        engine = open_own_scorer(review, args)[0].engine
         from casescope.explain.evidence import word_evidence
 
         evidence = word_evidence(engine, review.cases[index], question)

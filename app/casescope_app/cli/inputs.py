@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from casescope.output import refuse_to_overwrite, replacing_text, write_csv
-from casescope.readers.options import ORDERS, NeedsChoice, ReadOptions
+from casescope.options import options_of
+from casescope.output import replacing_text, write_csv
+from casescope.readers.options import NeedsChoice, ReadOptions
+from casescope_app.cli.options import add_options, given
 from casescope_app.cli.terminal import notice, progress_bar
 
 if TYPE_CHECKING:
@@ -15,18 +17,7 @@ if TYPE_CHECKING:
     from casescope.readers.imported import Import
 
 _LISTED_ROWS = 10
-_FLAGS = {
-    "case_columns": "--case-column",
-    "report_column": "--report-column",
-    "text_columns": "--text-column",
-    "date_column": "--date-column or --order-by",
-    "order_column": "--order-column",
-    "order_by": "--date-column, --order-column or --order-by",
-    "encoding": "--encoding",
-    "day_first": "--day-first or --month-first",
-    "separator": "--separator",
-    "sheet": "--sheet",
-}
+_ALSO_SETTLED_BY = {"date_column": ["order_by"], "order_by": ["date_column", "order_column"]}
 
 
 def add_input_arguments(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
@@ -40,32 +31,7 @@ def add_input_arguments(parser: argparse.ArgumentParser, *, required: bool = Tru
     group = parser.add_argument_group(
         "reading the input", "Each is detected unless given. A column named '' means that there is none."
     )
-    for flag, meaning in (("--case-column", "identifies the case"), ("--text-column", "holds the text")):
-        group.add_argument(flag, action="append", metavar="NAME", help=f"{meaning}; repeat it for several")
-    group.add_argument("--report-column", metavar="NAME", help="identifies the report")
-    group.add_argument("--date-column", metavar="NAME", help="holds the report's date")
-    group.add_argument("--order-column", metavar="NAME", help="holds the report's number within its case")
-    group.add_argument("--order-by", choices=ORDERS, help="what orders the reports of a case")
-    for destination, choices in (
-        ("day_first", (("--day-first", "01/02 is 1 February"), ("--month-first", "01/02 is January 2"))),
-        (
-            "by_tumour",
-            (
-                ("--by-tumour", "in a FrESCO data folder, each tumour is a case"),
-                ("--by-patient", "in a FrESCO data folder, each patient is a case"),
-            ),
-        ),
-    ):
-        either = group.add_mutually_exclusive_group()
-        for (flag, meaning), value in zip(choices, (True, False), strict=True):
-            either.add_argument(flag, dest=destination, action="store_const", const=value, help=meaning)
-    group.add_argument("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
-    group.add_argument("--separator", metavar="CHAR", help="one character, or comma, tab, semicolon or pipe")
-    group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
-    group.add_argument("--one-case", action="store_true", help="the files of the folder are one case")
-    group.add_argument(
-        "--embeddings", type=Path, metavar="FILE", help="a .npy file with a vector for each data row of INPUT"
-    )
+    add_options(group, ReadOptions)
     group.add_argument(
         "--import-notes", type=Path, metavar="FILE", help="write every skipped, empty or repeated row as CSV"
     )
@@ -75,22 +41,7 @@ def read_options(
     args: argparse.Namespace, labels: Sequence[str] = (), by_tumour: bool | None = None
 ) -> ReadOptions:
     """`labels` and `by_tumour` come from the model; a flag overrules the latter."""
-    return ReadOptions(
-        case_columns=None if args.case_column is None else tuple(args.case_column),
-        report_column=args.report_column,
-        text_columns=None if args.text_column is None else tuple(args.text_column),
-        date_column=args.date_column,
-        order_column=args.order_column,
-        order_by=args.order_by,
-        day_first=args.day_first,
-        encoding=args.encoding,
-        separator=args.separator,
-        sheet=args.sheet,
-        one_case=args.one_case,
-        labels=tuple(labels),
-        embeddings=args.embeddings,
-        by_tumour=by_tumour if args.by_tumour is None else args.by_tumour,
-    )
+    return ReadOptions(**{"labels": tuple(labels), "by_tumour": by_tumour, **given(args, ReadOptions)})
 
 
 def read_cases(
@@ -104,8 +55,6 @@ def read_reports(args: argparse.Namespace, options: ReadOptions, *, to_add: bool
     """Read INPUT, with progress and a summary on stderr."""
     from casescope.readers.read import read_input
 
-    refuse_to_overwrite(args.import_notes, args.input, args.embeddings)
-    refuse_to_overwrite(getattr(args, "output", None), args.embeddings)
     with naming_flags(), progress_bar("Reading", "%") as progress:
         imported = read_input(args.input, options, progress, to_add=to_add)
     _summarize(imported, args.import_notes)
@@ -117,7 +66,11 @@ def naming_flags() -> Iterator[None]:
     try:
         yield
     except NeedsChoice as choice:
-        raise NeedsChoice(f"{choice} (See {_FLAGS[choice.option]}.)", choice.option) from None
+        options = map(
+            options_of(ReadOptions).__getitem__, [choice.option, *_ALSO_SETTLED_BY.get(choice.option, ())]
+        )
+        flags = " or ".join(flag for each in options for flag in (each.flag, *(each.opposite or ())[:1]))
+        raise NeedsChoice(f"{choice} (See {flags}.)", choice.option) from None
 
 
 def _summarize(imported: "Import", notes_file: Path | None) -> None:

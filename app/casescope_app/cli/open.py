@@ -2,10 +2,10 @@
 
 import argparse
 
-from casescope.checkpoints.source import ModelSource
 from casescope.errors import CaseScopeError, InputError
+from casescope.model_source import ModelSource
 from casescope_app.cli.inputs import add_input_arguments, read_options
-from casescope_app.cli.models import add_model_arguments, model_hints
+from casescope_app.cli.models import add_model_arguments, model_source
 from casescope_app.qt_libraries import lacks_display, missing_libraries_message
 
 
@@ -26,5 +26,5 @@ def run(args: argparse.Namespace) -> None:
         )
     from casescope_app.application import run_window
 
-    source = ModelSource(args.model, model_hints(args))
+    source = model_source(args)
     run_window(args.input, read_options(args), None if source == ModelSource() else source, args.device)

@@ -2,24 +2,23 @@
 
 import argparse
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from casescope.cases import Cohort
+from casescope.cases import Case, Cohort
 from casescope.display.figures import Figure, Page
 from casescope.display.result import Result
 from casescope.errors import InputError, OutputError
 from casescope.model_info import ModelInfo
-from casescope.output import refuse_to_overwrite
 from casescope_app.cli.inputs import add_input_arguments
-from casescope_app.cli.models import open_predictor_and_cases, protect_model_files
+from casescope_app.cli.models import model_source, open_scorer, read_for, with_class_names
 from casescope_app.cli.terminal import add_output_argument, notice, progress_bar, results_stream
 
 if TYPE_CHECKING:
-    from casescope.cohort_api import CohortStudy
+    from casescope.api.cohorts import CohortStudy
 
 _FIGURE_SUFFIXES = (".png", ".svg", ".pdf", ".csv")
 
@@ -50,8 +49,6 @@ def check_figure(args: argparse.Namespace) -> None:
         _page(args)
         if args.figure.suffix.lower() not in _FIGURE_SUFFIXES:
             raise OutputError(f"Cannot write {args.figure}: end its name with .png, .svg, .pdf or .csv.")
-        refuse_to_overwrite(args.figure, args.input, args.embeddings, args.output, args.import_notes)
-        protect_model_files(args, args.figure)
 
 
 def save_figure(args: argparse.Namespace, figure: Callable[[], Figure]) -> None:
@@ -59,40 +56,46 @@ def save_figure(args: argparse.Namespace, figure: Callable[[], Figure]) -> None:
         figure().save(args.figure, **vars(_page(args)))
 
 
-def of_split(cohort: Cohort, split: str | None) -> Cohort:
-    splits = sorted({case.split for case in cohort} - {""})
-    if split is None:
-        if "train" in splits:
-            notice(
-                "This includes training cases, so the scores are optimistic. --split test leaves them out."
-            )
-        return cohort
-    if split not in splits:
-        remedy = f"Its splits are {', '.join(splits)}." if splits else "It has none, so leave out --split."
-        raise InputError(f"{cohort.name} has no split {split!r}. {remedy}")
-    return replace(cohort, cases=tuple(case for case in cohort if case.split == split))
+def of_split(name: str, cases: Iterable[Case], split: str | None) -> Iterator[Case]:
+    splits = set()
+    for case in cases:
+        splits.add(case.split)
+        if split in (None, case.split):
+            yield case
+    if split is None and "train" in splits:
+        notice("This includes training cases, so the scores are optimistic. --split test leaves them out.")
+    if split is not None and split not in splits:
+        listed = ", ".join(sorted(splits - {""}))
+        remedy = f"Its splits are {listed}." if listed else "It has none, so leave out --split."
+        raise InputError(f"{name} has no split {split!r}. {remedy}")
+
+
+def cohort_of_split(cohort: Cohort, split: str | None) -> Cohort:
+    return replace(cohort, cases=tuple(of_split(cohort.name, cohort, split)))
 
 
 @contextmanager
 def open_study(args: argparse.Namespace) -> Iterator[tuple["CohortStudy", ModelInfo, Cohort]]:
     """The cohort is the whole input, whatever the split."""
-    from casescope.cohort_api import CohortStudy
+    from casescope.api.cohorts import CohortStudy
+    from casescope.api.models import Predictor
 
     check_figure(args)
-    predictor, cohort = open_predictor_and_cases(args)
-    chosen = of_split(cohort, args.split)
+    scorer, _ = open_scorer(args, model_source(args))
+    cohort = with_class_names(read_for(args, scorer.info), scorer.info)
+    chosen = cohort_of_split(cohort, args.split)
     with progress_bar("Running", "cases") as progress:
-        yield CohortStudy(predictor, chosen, progress=progress), predictor.info, cohort
+        yield CohortStudy(Predictor(scorer.engine), chosen, progress=progress), scorer.info, cohort
 
 
 def write_result(
-    args: argparse.Namespace, result: Result, info: ModelInfo | None, cohort: Cohort, more: str = ""
+    args: argparse.Namespace, result: Result, info: ModelInfo | None, name: str, more: str = ""
 ) -> None:
-    """`more` follows the table."""
+    """`name` is the input's, and `more` follows the table."""
     model: Mapping[str, str] = {"model": info.name, "model_digest": info.digest} if info else {}
     with results_stream(args.output) as stream:
         if args.json:
-            report = {**model, "input": cohort.name, "split": args.split, **result.as_dict()}
+            report = {**model, "input": name, "split": args.split, **result.as_dict()}
             print(json.dumps(report, ensure_ascii=False), file=stream)
         else:
             print(f"{result}{more}", file=stream)

@@ -107,8 +107,8 @@ def run(args: argparse.Namespace) -> None:
             raise InputError(
                 f"{_flag(option)} needs a corpus, with one segment per line or row. Add --lines."
             )
-    refuse_to_overwrite(args.output, *sources.files, args.segments)
-    refuse_to_overwrite(args.segments, *sources.files)
+    for output in (args.output, args.segments):
+        refuse_to_overwrite(output, *sources.files)
     if args.segments:
         refuse_to_replace_records(args.segments)
     args.rouge_orders = tuple(sorted({*USUAL_ORDERS, *args.rouge_n}))

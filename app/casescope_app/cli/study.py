@@ -69,4 +69,4 @@ def run(args: argparse.Namespace) -> None:
             case _:
                 result = study.similar(cohort.case(args.case), args.task, count=args.count)
     save_figure(args, partial(result.figure, args.task) if isinstance(result, ReportsSeen) else result.figure)
-    write_result(args, result, info, cohort)
+    write_result(args, result, info, cohort.name)

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from casescope.cases import Cohort
 from casescope.errors import InputError
-from casescope.output import Cell, refuse_to_overwrite, write_csv
+from casescope.output import CsvValue, refuse_to_overwrite, write_csv
 from casescope.progress import Progress
 from casescope.summaries.settings import DEFAULT_BEAMS, MAX_BEAMS
 from casescope_app.cli.inputs import add_input_arguments, read_cases
-from casescope_app.cli.models import Once, add_device_argument, chosen_device
+from casescope_app.cli.models import add_device_argument, chosen_device
+from casescope_app.cli.options import Once
 from casescope_app.cli.terminal import (
     add_output_argument,
     notice,
@@ -29,7 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_argument(parser)
     parser.add_argument(
         "--model",
-        "--summarizer",
         action=Once,
         type=Path,
         metavar="FILE",
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _rows(
     cohort: Cohort, summarizer: "Summarizer", beams: int, warnings: Counter[str], progress: Progress
-) -> Iterator[tuple[Cell, ...]]:
+) -> Iterator[tuple[CsvValue, ...]]:
     yield "case_id", "report_id", "summary", "perplexity"
     total = cohort.report_count
     reports = ((case.id, report) for case in cohort for report in case.reports)

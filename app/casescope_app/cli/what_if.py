@@ -40,4 +40,4 @@ def run(args: argparse.Namespace) -> None:
             rules=rules, keep_last=args.keep_last, shuffle=args.shuffle, seed=args.seed, at=args.at
         )
     save_figure(args, result.figure)
-    write_result(args, result, info, cohort)
+    write_result(args, result, info, cohort.name)

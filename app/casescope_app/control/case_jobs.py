@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from casescope.cases import Case
-from casescope.explain.contributions import strongest_report
-from casescope.explain.question import Question
+from casescope.explain.contributions import Question, strongest_report
 from casescope.model_info import REPORTABLE_TASK, AttentionRules
+from casescope.pipeline.scorer import Scorer, Stages
 from casescope.progress import Progress
 from casescope.results import NOT_REPORTABLE, Prediction, RemovalTest, WordEvidence, WordScores
 
@@ -26,8 +26,8 @@ class Prepared:
     evidence: WordEvidence | None
 
 
-def prepare(case: Case, task: str, engine: "Engine", progress: Progress) -> Prepared:
-    prediction, last = predict(case, None, None, engine, progress)[0], len(case.reports) - 1
+def prepare(stages: Stages, case: Case, task: str, engine: "Engine", progress: Progress) -> Prepared:
+    prediction, last = predict(stages, case, None, None, engine, progress)[0], len(case.reports) - 1
     task = REPORTABLE_TASK if prediction.answers[last][task].flag == NOT_REPORTABLE else task
     question, focus = Question(task, last), strongest_report(prediction, task, last)
     has_words = engine.info.reads_text_of(case)
@@ -41,32 +41,31 @@ def prepare(case: Case, task: str, engine: "Engine", progress: Progress) -> Prep
 
 def encode(case: Case, start: int, end: int, engine: "Engine", _: Progress) -> int:
     """The engine remembers these reports. Returns `end`."""
-    from casescope.scoring.device import leaving_a_core_free
-    from casescope.scoring.faults import guarded
+    from casescope.devices.faults import guarded
 
-    with leaving_a_core_free(), guarded(engine.torch_device):
+    with guarded(engine.torch_device):
         engine.encode(replace(case, reports=case.reports[start:end]))
     return end
 
 
 def predict(
-    case: Case, rules: AttentionRules | None, stored: Case | None, engine: "Engine", progress: Progress
+    stages: Stages,
+    case: Case,
+    rules: AttentionRules | None,
+    stored: Case | None,
+    engine: "Engine",
+    progress: Progress,
 ) -> tuple[Prediction, Prediction | None]:
-    from casescope.scoring.device import leaving_a_core_free
-
-    with leaving_a_core_free():
-        changed = engine.predict(case, rules, progress)
-        return changed, engine.predict(stored, None, progress) if stored else None
+    scorer = Scorer(engine, stages)
+    return scorer.predict(case, rules, progress), scorer.predict(stored, None, progress) if stored else None
 
 
 def find_evidence(
     case: Case, question: Question, focus: int, engine: "Engine", progress: Progress
 ) -> WordEvidence:
     from casescope.explain.evidence import word_evidence
-    from casescope.scoring.device import leaving_a_core_free
 
-    with leaving_a_core_free():
-        return word_evidence(engine, case, question, focus, progress)
+    return word_evidence(engine, case, question, focus, progress)
 
 
 def find_attention(
@@ -78,6 +77,6 @@ def find_attention(
 
 
 def test_removal(case: Case, question: Question, engine: "Engine", progress: Progress) -> RemovalTest:
-    from casescope.explain.removal import removal_test
+    from casescope.explain.evidence import removal_test
 
     return removal_test(engine, case, question, REMOVED_SHARE, progress)

@@ -8,10 +8,10 @@ from typing import Literal
 from PySide6.QtCore import QObject, Signal
 
 from casescope.cases import Case, fingerprint
-from casescope.explain.contributions import strongest_report
-from casescope.explain.question import Question
+from casescope.explain.contributions import Question, strongest_report
 from casescope.model_info import REPORTABLE_TASK, SITE_TASK, AttentionRules, ModelInfo
-from casescope.oncology.order import reading_order
+from casescope.oncology.essentials import reading_order
+from casescope.pipeline.scorer import Stages
 from casescope.results import (
     NOT_REPORTABLE,
     Answer,
@@ -45,6 +45,7 @@ class CaseState(QObject):
     def __init__(self, host: ModelHost, parent: QObject) -> None:
         super().__init__(parent)
         self._host = host
+        self.stages = Stages()
         self.info: ModelInfo | None = None
         self.stored_case: Case | None = None
         self.summary: CaseSummary | None = None
@@ -165,7 +166,7 @@ class CaseState(QObject):
         if len(case.reports) > _REPORTS_IN_A_JOB_AHEAD:
             self._encode_ahead(case, 0)
         else:
-            work = partial(case_jobs.prepare, case, self.chosen_task)
+            work = partial(case_jobs.prepare, self.stages, case, self.chosen_task)
             self._host.submit("ahead", work, self._take_prepared, lambda _: None)
 
     def forget_prepared(self) -> None:
@@ -294,7 +295,11 @@ class CaseState(QObject):
             return
         if self._modelled and self.is_live:
             work = partial(
-                case_jobs.predict, self._modelled, self._rules(), self.stored_case if self.what_if else None
+                case_jobs.predict,
+                self.stages,
+                self._modelled,
+                self._rules(),
+                self.stored_case if self.what_if else None,
             )
             self._host.submit("case", work, self._take_prediction, self.failed.emit)
         self.changed.emit()

@@ -1,4 +1,4 @@
-"""Coding a whole cohort in the background, in steps short enough to let the selected case go first."""
+"""Coding a whole cohort in the background, in chunks short enough to let the selected case go first."""
 
 import time
 from collections.abc import Iterator
@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from casescope.errors import InputError
-from casescope.scoring.run import code_workspace, describe_refusals
+from casescope.pipeline.executors import Inline
+from casescope.pipeline.scorer import Scorer, Stages
+from casescope.pipeline.workspaces import describe_refusals, renew_second_opinions, score_workspace
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace
 from casescope_app.control.model_host import ModelHost
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
 
 _CHANNEL = "cohort"
-_STEP_SECONDS = 0.02
+_CHUNK_SECONDS = 0.02
 
 
 class CohortRun(QObject):
@@ -31,21 +33,28 @@ class CohortRun(QObject):
         self._host = host
         self.is_running = False
         self._started_at = 0.0
-        self._coded = 0
+        self._coded = self.left = 0
 
     @property
     def cases_per_second(self) -> float:
         return self._coded / max(time.monotonic() - self._started_at, 1e-3)
 
-    def start(self, workspace: Workspace, *, again: bool = False) -> None:
-        """Code the cases that the workspace's model has not coded yet or, `again`, all."""
+    def start(self, workspace: Workspace, stages: Stages, *, recodes: bool = False) -> None:
+        """Code the cases that wait and, if it `recodes`, those of an earlier default model."""
         self.cancel()
-        if not workspace.read_only and (again or len(workspace.indices(Trait.WAITING))):
+        self.left = len(workspace.indices(Trait.WAITING, *[Trait.EARLIER_MODEL] * recodes))
+        if self.left and not workspace.read_only:
             self.is_running, self._started_at, self._coded = True, time.monotonic(), 0
-            self._host.stream(
-                _CHANNEL, partial(_steps, workspace, again), self._count, self.cancel, self._fail
-            )
+            work = partial(_chunks, workspace, stages, recodes)
+            self._host.stream(_CHANNEL, work, self._count, self.cancel, self._fail)
             self.advanced.emit([])
+
+    def renew_second_opinions(self, workspace: Workspace, stages: Stages) -> None:
+        if not workspace.read_only:
+            renewed = renew_second_opinions(stages, workspace)
+            self._host.worker.stream(
+                "opinions", renewed, self.advanced.emit, self.ended.emit, self.failed.emit
+            )
 
     def cancel(self) -> None:
         worker = self._host.worker
@@ -57,7 +66,7 @@ class CohortRun(QObject):
         self.ended.emit()
 
     def _count(self, indices: list[int]) -> None:
-        self._coded += len(indices)
+        self._coded, self.left = self._coded + len(indices), self.left - len(indices)
         self.advanced.emit(indices)
 
     def _fail(self, error: Exception) -> None:
@@ -65,16 +74,8 @@ class CohortRun(QObject):
         self.failed.emit(error)
 
 
-def _steps(workspace: Workspace, again: bool, engine: "Engine") -> Iterator[list[int]]:
+def _chunks(workspace: Workspace, stages: Stages, recodes: bool, engine: "Engine") -> Iterator[list[int]]:
     """On the worker's thread."""
-    from casescope.scoring.device import leaving_a_core_free
-
-    steps = code_workspace(engine, workspace, _STEP_SECONDS, again=again)
-    while True:
-        with leaving_a_core_free():
-            indices = next(steps, None)
-        if indices is None:
-            break
-        yield indices
+    yield from score_workspace(Scorer(engine, stages), workspace, Inline(_CHUNK_SECONDS), recodes=recodes)
     if refusals := describe_refusals(workspace):
         raise InputError(refusals)

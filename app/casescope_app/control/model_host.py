@@ -1,21 +1,22 @@
-"""The one worker that owns the model. torch is imported on its thread, and tensors stay there."""
+"""The one owner of the models, and their worker. torch is imported on its thread, and tensors stay there."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
 from casescope.checkpoints.remembered import Remembered
-from casescope.checkpoints.source import ModelSource
 from casescope.model_info import ModelInfo
-from casescope.oncology.codes import CodeBook
+from casescope.model_source import ModelSource
 from casescope.progress import Progress
 from casescope_app.jobs import OnError, Worker
 
 if TYPE_CHECKING:
+    from casescope.devices.choosing import Device
     from casescope.model import Model
-    from casescope.scoring.device import Device
     from casescope.scoring.engine import Engine
 
 T = TypeVar("T")
@@ -41,8 +42,9 @@ class ModelHost(QObject):
         self._memory = memory
         self.worker = Worker(self)
         self.device_request = "auto"
-        self.codes = CodeBook()
-        """For second opinions."""
+        self._second: Engine | None = None
+        self._default: Engine | None = None
+        """One to compare with, and one that guesses codes by their names. Only the worker runs them."""
         self._loaded: _Loaded | None = None
         self._loading: tuple[ModelSource, str] | None = None
 
@@ -72,26 +74,42 @@ class ModelHost(QObject):
         )
 
     def load_from_memory(self, model: "Model", device: str) -> None:
-        self._start_loading(ModelSource(), model, device)
+        self._start_loading(ModelSource(is_in_memory=True), model, device)
+
+    @property
+    def second(self) -> "Engine | None":
+        """For a job to take to the worker. None if it is not on the first model's device."""
+        return self._second if self._second and self._second.device == self.device else None
 
     def load_second(
-        self, source: ModelSource, on_done: Callable[["Engine"], None], on_error: OnError
+        self, source: ModelSource, on_done: Callable[[ModelInfo], None], on_error: OnError
     ) -> None:
-        """Another model, on the same device, to compare with. Only the worker may run it."""
-        device, memory = self.device_request, self._memory
-        self.worker.submit("second", lambda _: _load(source, None, device, memory).engine, on_done, on_error)
+        device, memory, self._second = self.device_request, self._memory, None
+
+        def adopt(loaded: _Loaded) -> None:
+            self._second = loaded.engine
+            on_done(loaded.engine.info)
+
+        self.worker.submit("second", lambda _: _load(source, None, device, memory), adopt, on_error)
+
+    def submit_to_default(
+        self, channel: str, work: Callable[["Engine"], T], on_done: Callable[[T], None]
+    ) -> None:
+        """Whichever model codes the cohort."""
+        is_default = self.source.is_default
+
+        def run(engine: "Engine", _: Progress) -> T:
+            if not is_default:
+                engine = self._default = self._default or _load(ModelSource(), None, "cpu", None).engine
+            return work(engine)
+
+        self.submit(channel, run, on_done, self.worker.failed.emit)
 
     def move_to(self, device: str) -> None:
         if self._loading or self._loaded is None:
             self.load(self._loading[0] if self._loading else self.source, device)
         else:
             self._start_loading(self._loaded.source, self._loaded.model, device)
-
-    def use_codes(self, codes: CodeBook) -> None:
-        self.codes = codes
-        self.submit(
-            "codes", lambda engine, _: engine.use_codes(codes), lambda _: None, self.worker.failed.emit
-        )
 
     def cancel_loading(self) -> None:
         self.worker.cancel("load")
@@ -107,7 +125,7 @@ class ModelHost(QObject):
     ) -> None:
         if self._loaded:
             engine = self._loaded.engine
-            self.worker.submit(channel, lambda progress: work(engine, progress), on_done, on_error)
+            self.worker.submit(channel, partial(_run, work, engine), on_done, on_error)
 
     def stream(
         self,
@@ -118,7 +136,7 @@ class ModelHost(QObject):
         on_error: OnError,
     ) -> None:
         if self._loaded:
-            self.worker.stream(channel, work(self._loaded.engine), on_item, on_done, on_error)
+            self.worker.stream(channel, _steps(work(self._loaded.engine)), on_item, on_done, on_error)
 
     def _start_loading(self, source: ModelSource, model: "Model | None", device: str) -> None:
         self._loading = source, device
@@ -129,7 +147,6 @@ class ModelHost(QObject):
     def _adopt(self, loaded: _Loaded) -> None:
         if self._loading:
             self._loaded, self.device_request = loaded, self._loading[1]
-            self.use_codes(self.codes)
         self.cancel_loading()
         self.changed.emit()
 
@@ -142,7 +159,7 @@ class ModelHost(QObject):
 def _load(source: ModelSource, model: "Model | None", device: str, memory: Remembered | None) -> _Loaded:
     """On the worker's thread."""
     from casescope.checkpoints.load import open_model
-    from casescope.scoring.device import choose_device, find_gpus
+    from casescope.devices.choosing import choose_device, find_gpus
     from casescope.scoring.engine import Engine
 
     chosen = choose_device(device)
@@ -150,3 +167,21 @@ def _load(source: ModelSource, model: "Model | None", device: str, memory: Remem
     engine = Engine(model, chosen)
     engine.keep_projections()
     return _Loaded(source, model, engine, find_gpus())
+
+
+def _run(work: Callable[["Engine", Progress], T], engine: "Engine", progress: Progress) -> T:
+    from casescope.devices.choosing import leaving_cores_free
+
+    with leaving_cores_free():
+        return work(engine, progress)
+
+
+def _steps(items: Iterator[T]) -> Iterator[T]:
+    """Other jobs run between the steps, so torch's setting must not outlast one."""
+    from casescope.devices.choosing import leaving_cores_free
+
+    while True:
+        with leaving_cores_free():
+            if not (step := list(islice(items, 1))):
+                return
+        yield step[0]

@@ -9,13 +9,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from casescope.cases import Case, Report
 from casescope.errors import InputError
-from casescope.evaluation import count_cases
+from casescope.wording import counted
 from casescope.workspace.bulk import BulkPlan
 from casescope.workspace.decisions import suggestions
 from casescope.workspace.reports import paste_report, remove_pasted_report
 from casescope.workspace.review import Review
+from casescope_app.control.commit_loop import CommitLoop
 from casescope_app.control.session import Session
-from casescope_app.control.steps import Steps
 
 _GLANCE_MS = 250
 _FEW_CASES = 2
@@ -23,7 +23,6 @@ _FEW_CASES = 2
 
 class Reviewing(QObject):
     accepted = Signal()
-    workspace_changed = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -32,7 +31,7 @@ class Reviewing(QObject):
         self._reminder = ""
         self._is_unseen = False
         self._glance = QTimer(self, singleShot=True, interval=_GLANCE_MS)
-        self._steps = Steps(session.messages, self)
+        self._steps = CommitLoop(session.messages, self)
         session.review_closing.connect(self._steps.drop)
 
     @property
@@ -69,18 +68,15 @@ class Reviewing(QObject):
             messages.clear()
             self._steps.run(
                 map(count_in, review.accept_in_bulk(plan, sample)),
-                partial(self._on_accepted_in_bulk, review, review.path is not None, done, sample),
+                partial(self._on_accepted_in_bulk, done, sample),
             )
 
-    def _on_accepted_in_bulk(
-        self, review: Review, had_workspace: bool, done: list[int], sample: Collection[int]
-    ) -> None:
+    def _on_accepted_in_bulk(self, done: list[int], sample: Collection[int]) -> None:
         set_aside = sum(index in sample for index in done)
-        self._announce(review, had_workspace, None)
-        saved = f" It is saved in {review.path}." if done and not had_workspace else ""
+        self._session.after_edit(None)
         self._session.messages.show(
-            f"Accepted {count_cases(len(done) - set_aside)} in bulk, and flagged {set_aside:,} for checking. "
-            f"Undo reverses all of it.{saved}"
+            f"Accepted {counted(len(done) - set_aside, 'case')} in bulk, and flagged {set_aside:,} for "
+            f"checking. Undo reverses all of it."
         )
 
     def _sign_off(self, decide: Callable[..., None]) -> None:
@@ -116,7 +112,7 @@ class Reviewing(QObject):
         if found[0].status.questions and heed_checks:
             session.questions_wanted.emit()
             return True
-        is_current = seen and seen.seal == found[0].head.seal and state.info == review.model
+        is_current = seen and seen.seal == found[0].info.seal and state.info == review.model
         if is_current and seen and state.prediction and seen.suggestions != suggestions(found[0].summary):
             with session.messages.showing_refusals():
                 review.add_summaries([state.prediction.summary()], revision)
@@ -148,13 +144,12 @@ class Reviewing(QObject):
     def comment(self, text: str, index: int) -> None:
         """On that case, which need no longer be open, or exist: an undo or a batch can remove it."""
         if review := self._session.review:
-            had_workspace = review.path is not None
             with self._session.messages.showing_refusals():
-                if review.heads([index]):
+                if review.case_infos([index]):
                     review.comment(index, text)
                 elif text.strip():
                     raise InputError(f"Its case was removed, so this comment is not saved: {text}")
-            self._announce(review, had_workspace, index)
+            self._session.after_edit([index])
 
     def undo(self) -> None:
         self._step(redo=False)
@@ -179,9 +174,8 @@ class Reviewing(QObject):
     def extend_case(self, report: Report, case_id: str) -> None:
         """A refusal is raised, as by `start_case`."""
         review = self._open_review()
-        had_workspace = review.path is not None
         index, position = paste_report(review, case_id, report)
-        self._show_changed_case(review, had_workspace, index)
+        self._session.after_edit([index], index)
         if len(review.cases[index].reports) > 1:
             self._session.state.choose_source(position)
 
@@ -196,7 +190,7 @@ class Reviewing(QObject):
         if review and index is not None and case and self.can_remove_report:
             with session.messages.showing_refusals():
                 remove_pasted_report(review, index, shown)
-                self._show_changed_case(review, True, index)
+                session.after_edit([index], index)
                 put_back = partial(self._put_back, review, case.id, case.reports[shown])
                 session.messages.show(
                     f"Removed report {shown + 1} of {case.id}.", "info", ("Restore it", put_back)
@@ -211,11 +205,6 @@ class Reviewing(QObject):
         if self._session.review is None:
             raise InputError("The cases are still being read. Try again in a moment.")
         return self._session.review
-
-    def _show_changed_case(self, review: Review, had_workspace: bool, index: int) -> None:
-        self._announce(review, had_workspace, index)
-        self._session.choose_case(index)
-        self._session.resume_run()
 
     def _step(self, redo: bool) -> None:
         if (review := self._session.review) and self.can_decide:
@@ -233,8 +222,7 @@ class Reviewing(QObject):
 
     def _show_step(self, touched: list[int]) -> None:
         if touched:
-            self._session.cases_changed.emit(touched if len(touched) == 1 else None)
-            self._session.choose_case(touched[0])
+            self._session.after_edit(touched if len(touched) == 1 else None, touched[0])
 
     @contextmanager
     def _deciding(self) -> Iterator[tuple[Review, int] | None]:
@@ -242,18 +230,6 @@ class Reviewing(QObject):
         if review is None or index is None or not self.can_decide:
             yield None
             return
-        had_workspace = review.path is not None
         with self._session.messages.showing_refusals():
             yield review, index
-        self._announce(review, had_workspace, index)
-
-    def _announce(self, review: Review, had_workspace: bool, index: int | None) -> None:
-        """With no `index`, any case may have changed."""
-        self._session.cases_changed.emit(None if index is None else [index])
-        if review.path and not had_workspace:
-            self._session.remember_workspace()
-            self._session.messages.show(
-                f"Each change is saved at once, with the reports, in {review.path}. File > Save Workspace "
-                "As copies it elsewhere."
-            )
-            self.workspace_changed.emit()
+        self._session.after_edit([index])

@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, Signal
 
 from casescope.cases import Cohort
-from casescope.checkpoints.hints import NeedsHints, offer_of_hints
-from casescope.checkpoints.source import ModelSource
 from casescope.errors import DeviceError, WorkspaceError
 from casescope.model_info import STAND_IN_NOTICE, ModelInfo
+from casescope.model_source import ModelSource, NeedsHints, offer_of_hints
 from casescope.oncology.codes import CodeBook
 from casescope.output import WORKSPACE_SUFFIX
-from casescope.readers.imported import Import, counted
+from casescope.pipeline.scorer import Stages
+from casescope.readers.imported import Import
 from casescope.readers.options import NeedsChoice, ReadOptions
 from casescope.summaries.settings import SUMMARY_COLUMN
+from casescope.wording import counted
 from casescope.workspace.batches import take_back
 from casescope.workspace.decisions import UNDECIDED
 from casescope.workspace.failures import NotWritableError
 from casescope.workspace.files import discard_leftovers
+from casescope.workspace.listing import Trait
 from casescope.workspace.merging import Added
 from casescope.workspace.review import Review
 from casescope.workspace.signing import new_reports
@@ -29,6 +31,7 @@ from casescope.workspace.store import Batch
 from casescope_app.control.case_state import CaseState
 from casescope_app.control.cohort_run import CohortRun
 from casescope_app.control.messages import Messages
+from casescope_app.control.model_choice import Asker, choose_model
 from casescope_app.control.model_host import ModelHost
 from casescope_app.control.opener import Opened, Opener, OpenRequest
 from casescope_app.jobs import Worker
@@ -50,6 +53,8 @@ class Session(QObject):
     cases_changed = Signal(object)
     """With the indices of the cases whose answers or decisions changed, or None for all."""
     batches_changed = Signal()
+    kept = Signal()
+    """The workspace has a file of its own now, or another."""
     case_chosen = Signal(int)
     hints_needed = Signal(object, Exception)
     """With the `ModelSource` and the `NeedsHints`."""
@@ -71,8 +76,8 @@ class Session(QObject):
         self.imported: Import | None = None
         self.case_index: int | None = None
         self._awaiting_model: OpenRequest | None = None
-        self._model_was_chosen = False
-        """Only a model that the user asked for may replace the one that coded a workspace."""
+        self._asker: Asker = "nobody"
+        self._kept_at: Path | None = None
         self._opened: OpenRequest | None = None
 
         self.host.changed.connect(self._on_model_ready)
@@ -81,7 +86,7 @@ class Session(QObject):
         self.opener.failed.connect(self._on_open_failed)
         self.opener.cancelled.connect(self._after_adding)
         self.files.failed.connect(messages.show_error)
-        self.run.advanced.connect(self.cases_changed)
+        self.run.advanced.connect(self._on_coded)
         for failed in (self.run.failed, self.state.failed, self.host.worker.failed):
             failed.connect(self._on_model_error)
 
@@ -106,20 +111,20 @@ class Session(QObject):
         if model is None:
             self._open(request)
         else:  # The model says how cases are grouped.
-            self._awaiting_model, self._model_was_chosen = request, True
+            self._awaiting_model, self._asker = request, "user"
             self.host.load(model)
 
     def start_on(self, model: "Model", device: str, cohort: Cohort) -> None:
         """Open a model and cases that a Python program holds."""
         self._awaiting_model = OpenRequest(Path(cohort.name), None, cohort=cohort)
-        self._model_was_chosen = True
+        self._asker = "user"
         self.host.load_from_memory(model, device)
 
     def open_cases(self, path: Path, options: ReadOptions | None = None) -> None:
         """Open an input, or a workspace."""
         self.messages.clear()
         self._awaiting_model = None
-        self._model_was_chosen &= self.host.is_loading
+        self._asker = self._asker if self.host.is_loading else "nobody"
         if path.suffix.lower() != WORKSPACE_SUFFIX:
             self._open(OpenRequest(path, options or ReadOptions()))
         elif not (self.review and self.review.path and self.review.path.resolve() == path.resolve()):
@@ -146,7 +151,7 @@ class Session(QObject):
 
     def open_model(self, source: ModelSource) -> None:
         self.messages.clear()
-        self._model_was_chosen = True
+        self._asker = "user"
         self.host.load(source)
 
     def move_to(self, device: str) -> None:
@@ -155,15 +160,13 @@ class Session(QObject):
 
     def load_codes(self, folder: Path) -> None:
         with self.messages.showing_refusals():
-            self.host.use_codes(CodeBook.load(folder))
+            self.state.stages = stages = Stages(codes=CodeBook.load(folder))
             self.state.forget_prepared()
             self.preferences.set("code_lists", folder.resolve())
             if self.review:
-                self.review.codes = self.host.codes
-                self.cases_changed.emit(None)
-                self.choose_case(self.case_index or 0)
-                if self.state.is_live:  # The lists' names can give new second opinions.
-                    self.run.start(self.review, again=True)
+                self.review.codes = stages.codes
+                self.after_edit(None, self.case_index or 0)
+                self.run.renew_second_opinions(self.review, stages)
 
     def choose_case(self, index: int) -> None:
         """The first case stands in for one that is gone."""
@@ -177,7 +180,7 @@ class Session(QObject):
                     case = review.cases[index := next(iter(review.cases))]
                 summary, decision = review.summaries.get(index), review.decisions.get(index, UNDECIDED)
                 self.case_index = index
-                self.state.open(case, review.model, summary, new_reports(decision, case))
+                self.state.open(case, review.model_of(index), summary, new_reports(decision, case))
                 self.case_chosen.emit(index)
 
     def prepare_case(self, index: int | None) -> None:
@@ -185,11 +188,32 @@ class Session(QObject):
             with suppress(WorkspaceError, KeyError):  # Opening it will say why.
                 self.state.prepare(self.review.cases[index])
 
-    def resume_run(self) -> None:
+    @property
+    def is_live(self) -> bool:
+        """The workspace's model is loaded."""
+        stored, loaded = self.review and self.review.model, self.host.info
+        return bool(stored and loaded and stored.digest == loaded.digest)
+
+    def after_edit(self, indices: list[int] | None, show: int | None = None) -> None:
+        """Every change to the cases ends here. With `show`, their reports have changed too."""
+        if (review := self.review) and review.path != self._kept_at:
+            if self._kept_at is None:
+                self.messages.show(
+                    f"Each change is saved at once, with the reports, in {review.path}. File > Save "
+                    "Workspace As copies it elsewhere."
+                )
+            self._remember_workspace()
+        if show is not None:
+            self.choose_case(show)
+        self.cases_changed.emit(indices)
+        if show is not None:
+            self.resume_run()
+
+    def resume_run(self, *, recodes: bool = False) -> None:
         is_adding = self.opener.request is not None and self.opener.request.into is not None
-        if self.review and self.state.is_live and not is_adding:
+        if self.review and self.is_live and not is_adding:
             with self.messages.showing_refusals():
-                self.run.start(self.review)
+                self.run.start(self.review, self.state.stages, recodes=recodes)
 
     def cancel_work(self) -> None:
         if self.opener.request:
@@ -202,14 +226,15 @@ class Session(QObject):
             place |= {"case": self.state.stored_case.id, "task": self.state.chosen_task}
             self.files.submit(self.files.new_channel("place"), lambda _: review.set_place(place), _nothing)
 
-    def remember_workspace(self) -> None:
+    def _remember_workspace(self) -> None:
+        self._kept_at = self.review.path if self.review else None
+        self.kept.emit()
         if self.review and self.review.path:
             self.preferences.set("workspace", self.review.path.resolve())
             self.preferences.add_recent(self.review.path)
 
     def shutdown(self) -> None:
         self.opener.cancel()
-        self.host.worker.shutdown()
         self._close_review()
         self.files.finish()
 
@@ -235,7 +260,7 @@ class Session(QObject):
     def _on_added(self, opened: Opened, added: Added) -> None:
         self.imported = imported = opened.imported
         self._after_adding()
-        self.remember_workspace()
+        self._remember_workspace()
         text = " ".join(
             [f"{opened.request.path.name}: {added.headline()}.", *(imported.notices[:2] if imported else ())]
         )
@@ -260,7 +285,7 @@ class Session(QObject):
 
     def _on_taken_back(self, batch: Batch) -> None:
         if self.review:
-            self.review.forget_steps()
+            self.review.forget_undo()
         self._after_adding()
         self.messages.show(f"Removed batch {batch.number}, {batch.name}: {counted(batch.reports, 'report')}.")
 
@@ -275,9 +300,7 @@ class Session(QObject):
     def _show_batches(self, _: object) -> None:
         if self.review:
             self.batches_changed.emit()
-            self.choose_case(self.case_index or 0)
-            self.cases_changed.emit(None)
-            self.resume_run()
+            self.after_edit(None, self.case_index or 0)
 
     def _on_opened(self, opened: Opened) -> None:
         if opened.added:
@@ -285,27 +308,16 @@ class Session(QObject):
             return
         self._close_review()
         review = self.review = opened.review
-        review.codes, self.imported, self._opened = self.host.codes, opened.imported, opened.request
+        review.codes, self.imported, self._opened = self.state.stages.codes, opened.imported, opened.request
         self.review_opened.emit()
         self._announce(opened)
         self.state.choose_task(str(review.place.get("task", self.state.chosen_task)))
         self.choose_case(review.find(str(review.place.get("case", ""))) or 0)
-
-        if self._model_was_chosen:
-            self._apply_model()
-        elif review.model and not self.state.is_live:
-            self.host.load(review.model_source)
-        elif self.host.source.earlier_default and not review.model:
-            self.host.load(ModelSource())
-        elif self.host.info:
-            if review.model:
-                self.host.cancel_loading()
-            self._apply_model()
-        elif not self.host.is_loading:
-            self.host.load(ModelSource())
+        self._asker = "nobody" if self._asker == "workspace" else self._asker
+        self._apply_model()
 
     def _announce(self, opened: Opened) -> None:
-        self.remember_workspace()
+        self._remember_workspace()
         if opened.review.read_only:
             self.messages.show(
                 "This workspace is open read-only. Save it under another name to review it.", "warning"
@@ -318,7 +330,7 @@ class Session(QObject):
             details = ("Details…", self.import_details_wanted.emit)
             self.messages.show(text, "warning" if opened.imported.rows else "info", details)
         has_skipped_rows = self._ask_whose() or (opened.imported and opened.imported.rows)
-        if self._model_was_chosen and not has_skipped_rows and (notices := self._model_notices()):
+        if self._asker == "user" and not has_skipped_rows and (notices := self._model_notices()):
             self.messages.show(" ".join(notices), "warning", self._offer_of_hints())
 
     def _on_open_failed(self, request: OpenRequest, error: Exception) -> None:
@@ -356,14 +368,14 @@ class Session(QObject):
         return ("Supply it…", partial(self.hints_needed.emit, self.host.source, offer)) if offer else None
 
     def _on_model_failed(self, source: ModelSource, error: Exception) -> None:
-        if self.host.info is not None:
-            self._model_was_chosen = False
+        if self.host.info is not None and self._asker == "user":
+            self._asker = "nobody"
         if isinstance(error, DeviceError):
             self.messages.show_error(error, ("Use the CPU", partial(self.host.load, source, "cpu")))
         elif isinstance(error, NeedsHints):
             self.messages.show_error(error, ("Supply it…", partial(self.hints_needed.emit, source, error)))
             self.hints_needed.emit(source, error)
-        elif source.path and not self.state.is_live:
+        elif source.path and not self.is_live:
             self.messages.show_error(
                 error, ("Use the default model", partial(self.open_model, ModelSource()))
             )
@@ -378,39 +390,47 @@ class Session(QObject):
 
     def _apply_model(self) -> None:
         review, info = self.review, self.host.info
-        if review is None or info is None:
+        if review is None:
             return
-        if review.model and review.model.digest != info.digest and not self._model_was_chosen:
+        choice = choose_model(review.model, info, self.host.source, self._asker, self.host.is_loading)
+        if choice == "load":
+            self._asker = "workspace"
+            self.host.load(review.model_source)
+        elif choice == "offer" and info and review.model:
             text = f"These stored answers are from {review.model.name}, which has changed or is not loaded."
             self.messages.show(text, "warning", (f"Recode with {info.name}", self._recode))
-            return
-        self._model_was_chosen, earlier = False, review.model
+        elif choice == "use" and info:
+            self._use_model(review, info)
+
+    def _use_model(self, review: Review, info: ModelInfo) -> None:
+        is_users, earlier, self._asker = self._asker == "user", review.model, "nobody"
+        if earlier:
+            self.host.cancel_loading()
         self.run.cancel()
         try:
             review.set_model(info, self.host.source)
         except WorkspaceError as error:
             self.messages.show_error(error, ("Try again", self._recode))
             return
-        self.choose_case(self.case_index or 0)
-        self.cases_changed.emit(None)
-        self.resume_run()
-        if earlier and earlier.digest != info.digest and review.decisions:
+        self.after_edit(None, self.case_index or 0)
+        if count := len(review.indices(Trait.EARLIER_MODEL)):
+            text = f"An earlier default model coded {counted(count, 'case')}, so their words are not shaded."
+            self.messages.show(
+                f"{text} Recoding keeps your decisions.", "info", ("Recode", self._recode_earlier)
+            )
+        elif is_users and earlier and earlier.digest != info.digest and review.decisions:
             self.messages.show(
                 f"The cases are being coded again by {info.name}. Your decisions stand, and a filter lists "
                 f"those that it disagrees with. Opening {earlier.name} again brings its answers back.",
                 "warning",
             )
-        elif self.host.source.earlier_default and not review.read_only:
-            self.messages.show(
-                "These answers are from an earlier default model, which names a cancer even for a benign "
-                "report. If you recode, your decisions are kept; any that the new model disputes are marked.",
-                "warning",
-                ("Recode with the new model", partial(self.open_model, ModelSource())),
-            )
         self._regroup(info)
 
+    def _recode_earlier(self) -> None:
+        self.resume_run(recodes=True)
+
     def _recode(self) -> None:
-        self._model_was_chosen = True
+        self._asker = "user"
         self._apply_model()
 
     def _regroup(self, info: ModelInfo) -> None:
@@ -428,6 +448,12 @@ class Session(QObject):
                     f"This model was trained on cases grouped by {'tumour' if info.by_tumour else 'patient'}."
                 )
                 self.messages.show(text, "warning", ("Read the folder that way", again))
+
+    def _on_coded(self, indices: list[int] | None) -> None:
+        index, model = self.case_index, self.review and self.review.model
+        if index is not None and index in (indices or ()) and self.state.info != model:  # It was recoded.
+            self.choose_case(index)
+        self.cases_changed.emit(indices)
 
     def _on_model_error(self, error: Exception) -> None:
         to_cpu = ("Use the CPU", partial(self.move_to, "cpu"))

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from casescope.errors import InputError
+from casescope.evaluation.of_workspace import Subset, filter_of
 from casescope.model_info import ModelInfo
-from casescope.progress import Progress, Steps
-from casescope.workspace.cohort import Subset, filter_of
+from casescope.model_source import ModelSource
+from casescope.progress import Progress, Resumable
+from casescope.workspace.listing import CaseRow
 from casescope.workspace.query import Query
 from casescope.workspace.store import Workspace
 from casescope_app.control.session import Session
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
     from casescope.studies.study import Study
 
 T = TypeVar("T")
-Work = Callable[["Study"], Steps[T]]
+Work = Callable[["Study"], Resumable[T]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Studies(QObject):
 
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(parent)
-        self.session = session
+        self._session, self.state, self.open_case = session, session.state, session.choose_case
         self.subset = Subset(Query())
         self._ground: object = None
         session.review_closing.connect(self._outdate)
@@ -48,11 +50,11 @@ class Studies(QObject):
 
     @property
     def info(self) -> ModelInfo | None:
-        return self.session.review.model if self.session.review else None
+        return self._session.review.model if self._session.review else None
 
     @property
     def task(self) -> str:
-        return self.session.state.chosen_task
+        return self._session.state.chosen_task
 
     def follow(self, query: Query) -> None:
         """Take the worklist's filter."""
@@ -75,7 +77,7 @@ class Studies(QObject):
         on_progress: Progress,
     ) -> None:
         """It waits its turn while the cohort is being coded."""
-        if self.session.review is None or not self.session.state.is_live:
+        if self._session.review is None or not self._session.is_live:
             on_error(InputError("This needs the model that coded the cases, which is not loaded."))
             return
 
@@ -85,14 +87,41 @@ class Studies(QObject):
             else:
                 on_progress(*item)
 
-        steps = partial(_steps, self.session.review, subset, work)
-        self.session.host.stream(channel, steps, take, lambda: None, on_error)
+        steps = partial(_steps, self._session.review, subset, work)
+        self._session.host.stream(channel, steps, take, lambda: None, on_error)
+
+    def ask(
+        self,
+        channel: str,
+        work: Callable[["Engine", Progress], T],
+        on_done: Callable[[T], None],
+        on_error: OnError,
+    ) -> None:
+        """A short job about the open case."""
+        self._session.host.submit(channel, work, on_done, on_error)
+
+    def open_second(
+        self, source: ModelSource, on_done: Callable[[ModelInfo], None], on_error: OnError
+    ) -> None:
+        self._session.host.load_second(source, on_done, on_error)
+
+    def with_second(self, work: Callable[..., T]) -> Callable[..., T] | None:
+        """`work`, given the second model as `second`. None if that must be opened first."""
+        second = self._session.host.second
+        return partial(work, second=second) if second else None
+
+    def case_rows(self, indices: list[int]) -> list[CaseRow]:
+        return self._session.review.case_rows(indices) if self._session.review else []
+
+    @property
+    def waits_for_coding(self) -> bool:
+        return self._session.run.is_running
 
     def cancel(self, channel: str) -> None:
-        self.session.host.worker.cancel(channel)
+        self._session.host.worker.cancel(channel)
 
     def _check_ground(self) -> None:
-        review, loaded = self.session.review, self.session.host.info
+        review, loaded = self._session.review, self._session.host.info
         ground = review and (id(review), review.revision, loaded and loaded.digest)
         if ground != self._ground:
             self._ground = ground
@@ -105,17 +134,15 @@ class Studies(QObject):
 
 def _steps(workspace: Workspace, subset: Subset, work: Work[Any], engine: "Engine") -> Iterator[Any]:
     """On the worker's thread."""
-    from casescope.scoring.device import leaving_a_core_free
     from casescope.studies.study import Study
 
-    def whole() -> Steps[Any]:
+    def whole() -> Resumable[Any]:
         return (yield from work((yield from Study.of_workspace(engine, workspace, subset))))
 
     steps, revision = whole(), workspace.revision
     while workspace.revision == revision:
         try:
-            with leaving_a_core_free():
-                step = next(steps)
+            step = next(steps)
         except StopIteration as end:
             yield _Done(end.value)
             return

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDoubleSpinBox, QHeaderView, QSpinBox, QTreeWidget, QTreeWidgetItem, QWidget
 
-from casescope.evaluation import count_cases
+from casescope.wording import counted
 from casescope.workspace.bulk import BulkPlan, plan_bulk
 from casescope.workspace.store import Workspace
 from casescope_app.control.messages import describe
@@ -95,7 +95,7 @@ class BulkAcceptDialog(Dialog):
     def _show_counts(self) -> None:
         if plan := self._plan:
             flagged = plan.sample_size(self.sample.value() / 100)
-            accepted = count_cases(len(plan.indices) - flagged)
+            accepted = counted(len(plan.indices) - flagged, "case")
             self.headline.setText(
                 f"{accepted} will be accepted, and {flagged:,} flagged."
                 if plan.indices

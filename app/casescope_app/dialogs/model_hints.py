@@ -8,33 +8,24 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QIntValidator
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QPushButton, QWidget
 
-from casescope.checkpoints.hints import NeedsHints
-from casescope.checkpoints.source import ModelSource
-from casescope.encoders.kinds import POOLINGS
+from casescope.model_source import ModelHints, ModelSource, NeedsHints
+from casescope.options import options_of
 from casescope_app.dialogs.base import Dialog, PathDialog
 from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import fill, row
 
-_CAPTIONS = {
-    "checkpoint": "Case-level file",
-    "layer": "Case layer",
-    "encoder": "Encoder file or folder",
-    "pooling": "The transformer's pooling",
-    "labels": "Class names, as JSON",
-    "alignment": "Alignment in training",
-    "data": "Data folder",
-    "heads": "Case layer's heads (att_heads)",
-    "forward_mask": "Forward mask in training",
-    "tasks": "Tasks in order, comma-separated",
-    "encoder_heads": "HiSAN's heads (att_heads)",
-    "words_per_line": "Words per line (max_words_per_line)",
-    "max_words": "Length limit (doc_max_len)",
-}
+_OPTIONS = options_of(ModelHints)
+_CAPTIONS = {"checkpoint": "Case-level file"} | {name: each.caption for name, each in _OPTIONS.items()}
 _FILES = ("checkpoint", "encoder", "labels")
 _FOLDERS = ("encoder", "data")
 _PATHS = (*_FILES, *_FOLDERS)
-_CHOICES = {"forward_mask": ("on", "off"), "pooling": POOLINGS, "layer": (), "alignment": ()}
-"""Where none are listed, the question brings them."""
+_SWITCHES = [name for name, each in _OPTIONS.items() if each.kind is bool]
+_CHOICES = {
+    name: each.choices
+    for name, each in _OPTIONS.items()
+    if each.choices or (each.kind is str and not each.is_list)
+}
+_CHOICES |= dict.fromkeys(_SWITCHES, ("on", "off"))
 
 
 class _PathField(QWidget):
@@ -100,7 +91,7 @@ class ModelHintsDialog(Dialog):
             field = shown.box
         elif need in _CHOICES:
             shown = field = QComboBox()
-            field.addItems(["", *map(str, _CHOICES[need] or choices)])
+            field.addItems(["", *map(str, choices or _CHOICES[need])])
         else:
             shown = field = QLineEdit()
             if need != "tasks":
@@ -130,5 +121,5 @@ def _parse(need: str, text: str) -> object:
     if need == "tasks":
         return tuple(name.strip() for name in text.split(",") if name.strip())
     if need in _CHOICES:
-        return text == "on" if need == "forward_mask" else text
+        return text == "on" if need in _SWITCHES else text
     return int(text) if text.isdecimal() else None

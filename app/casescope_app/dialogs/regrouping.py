@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QListWidget, QWid
 
 from casescope.cases import Case, Report
 from casescope.oncology.diagnosis import in_words
-from casescope.readers.imported import counted
+from casescope.wording import counted
 from casescope.workspace.removed import Removed
 from casescope.workspace.store import Workspace
 from casescope_app.dialogs.base import Dialog
@@ -89,8 +89,8 @@ class OtherCaseDialog(Dialog):
             return
         row = self._workspace.row(self.index)
         diagnosis = in_words(row.status.values, self._workspace.label_name)
-        parts = [counted(row.head.report_count, "report"), diagnosis, row.status.state.value]
-        self.found.setText(f"{row.head.id}: {', '.join(filter(None, parts))}")
+        parts = [counted(row.info.report_count, "report"), diagnosis, row.status.state.value]
+        self.found.setText(f"{row.info.id}: {', '.join(filter(None, parts))}")
 
 
 class SupersedeDialog(Dialog):

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QListWidget, QPushButton, QWidget
 
 from casescope.cases import Case
 from casescope.text.identifiers import without_identifiers
-from casescope.workspace.decisions import Question
+from casescope.workspace.decisions import PatientQuestion
 from casescope.workspace.identity import describe_question
 from casescope.workspace.store import Workspace
 from casescope_app.dialogs.base import Dialog
@@ -49,7 +49,7 @@ class WhoseDialog(Dialog):
         """It opens on a question about the case `first`, if there is one."""
         super().__init__("Whose report is this?", parent)
         self._workspace, self._first, self._hides = workspace, first, hides
-        self._questions: list[Question] = []
+        self._questions: list[PatientQuestion] = []
         self.list = QListWidget()
         self.list.setWordWrap(True)
         self.list.setAccessibleName("Reports that wait")

@@ -7,7 +7,7 @@ from typing import TypeVar
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QPushButton, QSizePolicy, QWidget
 
-from casescope.workspace.cohort import Subset
+from casescope.evaluation.of_workspace import Subset
 from casescope_app.control.messages import describe
 from casescope_app.control.studies import Studies, Work
 from casescope_app.widgets import plain
@@ -52,7 +52,7 @@ class StudyBar(QWidget):
         self.button.setText("Cancel")
         self.progress.setRange(0, 0)
         self.progress.show()
-        self.status.setText("Waiting for the cases to be coded…" * studies.session.run.is_running)
+        self.status.setText("Waiting for the cases to be coded…" * studies.waits_for_coding)
         finish = partial(self._finish, show, None if subset else studies.subset)
         studies.start(self._channel, work, subset or studies.subset, finish, self.show_error, self._advance)
 

@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from casescope.arrays import Floats, Ints
 from casescope.display.figures import Bars, Measure
-from casescope.output import Cell
-from casescope_app.widgets.figure import Figure, csv_number
+from casescope.output import CsvValue
+from casescope_app.widgets.figure import PlotWidget, csv_number
 from casescope_app.widgets.label_axis import widest
 from casescope_app.widgets.painting import GAP, LEFT, RIGHT, draw_frame, draw_text
 from casescope_app.widgets.theme import translucent
@@ -17,7 +17,7 @@ from casescope_app.widgets.theme import translucent
 _TALLEST_ROW = 30
 
 
-class BarChart(Figure):
+class BarChart(PlotWidget):
     """Every bar carries its number, so there is no axis. Up and Down move; Enter chooses.
 
     With no axis or zoom, pyqtgraph's BarGraphItem would replace only the line that fills a bar.
@@ -136,7 +136,7 @@ class BarChart(Figure):
     def _enter(self) -> None:
         self.row_chosen.emit(self._cursor)
 
-    def _rows(self) -> list[Sequence[Cell]]:
+    def _rows(self) -> list[Sequence[CsvValue]]:
         columns: list[tuple[str, Floats | Ints]] = []
         for each in self._measures:
             columns.append((each.title, each.values))

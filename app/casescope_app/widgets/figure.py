@@ -21,7 +21,7 @@ from casescope.arrays import Floats
 from casescope.display import figures
 from casescope.display.figures import Page
 from casescope.errors import OutputError
-from casescope.output import Cell
+from casescope.output import CsvValue
 from casescope_app.widgets import plain
 from casescope_app.widgets.banner import Banner
 from casescope_app.widgets.export_dialog import ExportDialog
@@ -41,19 +41,21 @@ _MOVES = {Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0), Qt.Key.Key_Left: (0, 
 _DEPTH = 10_000  # Beyond any of pyqtgraph's own items.
 
 
-def csv_number(value: float) -> Cell:
+def csv_number(value: float) -> CsvValue:
     """Empty for NaN, whole for a count, and otherwise with the digits that a float32 holds."""
     if isnan(value):
         return None
     return int(value) if float(value).is_integer() else float(f"{value:.8g}")
 
 
-def matrix_rows(lead: Sequence[Cell], labels: Sequence[str], values: Floats) -> Iterator[Sequence[Cell]]:
+def matrix_rows(
+    lead: Sequence[CsvValue], labels: Sequence[str], values: Floats
+) -> Iterator[Sequence[CsvValue]]:
     for label, numbers in zip(labels, values, strict=True):
         yield [*lead, label, *map(csv_number, numbers.tolist())]
 
 
-class Figure(QWidget):
+class PlotWidget(QWidget):
     """The base of every plot. Build it once and refill it.
 
     A subclass adds its pyqtgraph items to `canvas`, overrides the methods under "For subclasses", and
@@ -199,7 +201,7 @@ class Figure(QWidget):
     def _enter(self) -> None:
         """Enter was pressed."""
 
-    def _rows(self) -> Iterable[Sequence[Cell]]:
+    def _rows(self) -> Iterable[Sequence[CsvValue]]:
         """The plot's numbers, header first. A worker reads them, so a generator must not hold the plot."""
         raise NotImplementedError
 

@@ -22,7 +22,7 @@ from PySide6.QtSvg import QSvgGenerator
 
 from casescope.display.figures import Page
 from casescope.errors import OutputError
-from casescope.output import Cell, replacing, replacing_text, write_csv
+from casescope.output import CsvValue, replacing, replacing_text, write_csv
 from casescope_app.widgets.painting import GAP, one_line
 from casescope_app.widgets.theme import LIGHT
 
@@ -102,7 +102,7 @@ def _write(path: Path, content: Callable[[], bytes]) -> None:
         temporary.write_bytes(content())
 
 
-def write_numbers(path: Path, rows: Iterable[Sequence[Cell]]) -> None:
+def write_numbers(path: Path, rows: Iterable[Sequence[CsvValue]]) -> None:
     with replacing_text(path) as stream:
         write_csv(stream, rows)
 

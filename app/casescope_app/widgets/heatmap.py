@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QToolButton
 
 from casescope.arrays import Bools, Floats, Ints
 from casescope.display.figures import Matrix
-from casescope.output import Cell
+from casescope.output import CsvValue
 from casescope_app.widgets.color_scale import ColorScale
-from casescope_app.widgets.figure import Figure, matrix_rows
+from casescope_app.widgets.figure import PlotWidget, matrix_rows
 from casescope_app.widgets.label_axis import LabelAxis
 from casescope_app.widgets.painting import (
     GAP,
@@ -32,7 +32,7 @@ _SMALLEST_RULED_CELL = 10
 _LUMINANCE = np.array([0.299, 0.587, 0.114, 0])
 
 
-class Heatmap(Figure):
+class Heatmap(PlotWidget):
     """The wheel and + and - zoom, dragging pans, and 0 resets. Arrow keys move; Enter chooses.
 
     With `label_strongest`, an axis too crowded for all its labels shows those of its strongest cells,
@@ -286,6 +286,6 @@ class Heatmap(Figure):
         self._say(self._describe(centre), centre)
         self._repaint()
 
-    def _rows(self) -> Iterator[Sequence[Cell]]:
+    def _rows(self) -> Iterator[Sequence[CsvValue]]:
         header = [f"{self._row_axis.title} \\ {self._column_axis.title}", *self._column_axis.labels]
         return chain([header], matrix_rows([], self._row_axis.labels, self._values))

@@ -9,9 +9,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from casescope.arrays import Bools, Floats
-from casescope.output import Cell
+from casescope.output import CsvValue
 from casescope_app.widgets.color_scale import ColorScale
-from casescope_app.widgets.figure import Figure, matrix_rows
+from casescope_app.widgets.figure import PlotWidget, matrix_rows
 from casescope_app.widgets.painting import (
     GAP,
     MOST_VECTOR_CELLS,
@@ -26,7 +26,7 @@ _SPACING = 8
 _PRINTED_CELLS_PER_PIXEL = 4
 
 
-class HeatmapGrid(Figure):
+class HeatmapGrid(PlotWidget):
     panel_chosen = Signal(int)
 
     def __init__(self, title: str = "") -> None:
@@ -141,6 +141,6 @@ class HeatmapGrid(Figure):
         if 0 <= panel < len(self._panels):
             self.panel_chosen.emit(panel)
 
-    def _rows(self) -> Iterator[Sequence[Cell]]:
+    def _rows(self) -> Iterator[Sequence[CsvValue]]:
         panels = [matrix_rows([name], self._labels, values) for name, values in self._panels.items()]
         return chain([["panel", " \\ ".join(self._titles), *self._labels]], *panels)

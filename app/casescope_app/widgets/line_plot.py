@@ -13,8 +13,8 @@ from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
 from casescope.arrays import Floats, Ints
 from casescope.display.figures import Lines, Series
-from casescope.output import Cell
-from casescope_app.widgets.figure import Figure, csv_number
+from casescope.output import CsvValue
+from casescope_app.widgets.figure import PlotWidget, csv_number
 from casescope_app.widgets.label_axis import widest
 from casescope_app.widgets.painting import GAP, LEFT, RIGHT, draw_text, one_line
 from casescope_app.widgets.theme import translucent
@@ -35,7 +35,7 @@ class _PercentAxis(pg.AxisItem):  # type: ignore[misc]
         return QRectF(super().boundingRect()).adjusted(-40, -2 * GAP, 40, 2 * GAP)
 
 
-class LinePlot(Figure):
+class LinePlot(PlotWidget):
     """pyqtgraph draws the axes and the grid, but not the lines and their legend.
 
     Its curves need cosmetic pens, which are hairlines in a PNG and blots in some SVG viewers, and its legend
@@ -192,11 +192,11 @@ class LinePlot(Figure):
     def _drag(self, point: QPointF) -> None:
         self._click(point)
 
-    def _rows(self) -> Iterator[Sequence[Cell]]:
+    def _rows(self) -> Iterator[Sequence[CsvValue]]:
         return _rows(self._figure)
 
 
-def _rows(figure: Lines) -> Iterator[Sequence[Cell]]:
+def _rows(figure: Lines) -> Iterator[Sequence[CsvValue]]:
     counted = any(series.counts is not None for series in figure.series)
     yield ["series", figure.x_title, figure.y_title, *["count"] * counted]
     for series in (each for each in figure.series if not each.reference):

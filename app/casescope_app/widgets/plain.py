@@ -1,6 +1,5 @@
 """Labels and tooltips that show text as text. Left alone, Qt guesses that some of it is HTML."""
 
-import math
 from html import escape
 
 from PySide6.QtCore import Qt
@@ -49,8 +48,3 @@ def tooltip(text: str) -> str:
 def caption(text: str) -> str:
     """`text`, in the form that a button, tab or menu shows literally."""
     return text.replace("&", "&&")
-
-
-def percent(probability: float) -> str:
-    """Rounded down, so that it agrees with a threshold; never 0% or 100%, since no model is certain."""
-    return "<1%" if probability < 0.01 else f"{min(math.floor(probability * 100 + 1e-9), 99)}%"

@@ -14,7 +14,7 @@ _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 
 
-class Row(Protocol):
+class PaintedRow(Protocol):
     def describe(self) -> str:
         """In full, for the tooltip and for screen readers."""
 
@@ -40,10 +40,10 @@ class RowList(QListView):
         self.pressed.connect(self._announce)
 
     @property
-    def rows(self) -> Sequence[Row]:
+    def rows(self) -> Sequence[PaintedRow]:
         return self._model.rows
 
-    def set_rows(self, rows: Sequence[Row], current: int | None = None) -> None:
+    def set_rows(self, rows: Sequence[PaintedRow], current: int | None = None) -> None:
         self._model.replace(rows)
         index = _ROOT if current is None else self._model.index(current)
         if index != self.currentIndex():
@@ -63,9 +63,9 @@ class RowList(QListView):
 class _Model(QAbstractListModel):
     def __init__(self, parent: RowList) -> None:
         super().__init__(parent)
-        self.rows: Sequence[Row] = ()
+        self.rows: Sequence[PaintedRow] = ()
 
-    def replace(self, rows: Sequence[Row]) -> None:
+    def replace(self, rows: Sequence[PaintedRow]) -> None:
         if len(rows) != len(self.rows):
             self.beginResetModel()
             self.rows = rows

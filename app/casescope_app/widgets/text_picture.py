@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QToolButton
 
 from casescope.display.figures import Page, ShadedWords
 from casescope.errors import OutputError
-from casescope.output import Cell
+from casescope.output import CsvValue
 from casescope_app.widgets.export_dialog import ExportDialog
 from casescope_app.widgets.figure import csv_number
 from casescope_app.widgets.figure_export import (
@@ -137,7 +137,7 @@ def _paint_key(figure: ShadedWords, painter: QPainter, corner: QPointF) -> None:
             corner = box.topRight() + QPointF(2 * GAP, 0)
 
 
-def _rows(figure: ShadedWords) -> Iterator[list[Cell]]:
+def _rows(figure: ShadedWords) -> Iterator[list[CsvValue]]:
     yield ["word", "start", "end", "score"]
     for (start, end), score in zip(figure.spans.tolist(), figure.scores.tolist(), strict=True):
         yield [figure.text[start:end], start, end, csv_number(score)]

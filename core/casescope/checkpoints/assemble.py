@@ -16,7 +16,6 @@ from casescope.checkpoints.fresco.companions import (
     run_settings,
 )
 from casescope.checkpoints.fresco.encoders import encoder_for
-from casescope.checkpoints.hints import ModelHints, NeedsHints, OnlyAnEncoderError
 from casescope.checkpoints.labels import given_labels, source_name
 from casescope.checkpoints.layer import build_layer
 from casescope.checkpoints.remembered import Remembered
@@ -26,6 +25,7 @@ from casescope.encoders.given import GivenEmbeddings
 from casescope.encoders.protocol import Encoder
 from casescope.model import Model
 from casescope.model_info import Task
+from casescope.model_source import ModelHints, NeedsHints, OnlyAnEncoderError
 from casescope.readers.fresco_folder import read_labels
 
 _MODULES_NAMED = 4

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor, nn
 
 from casescope.checkpoints.container import reading
-from casescope.checkpoints.hints import CHECKPOINT_SUFFIXES, NeedsHints
 from casescope.checkpoints.saved import check_sums, read_saved
 from casescope.errors import ModelError
+from casescope.model_source import CHECKPOINT_SUFFIXES, NeedsHints
 from casescope.nets.case_context import CaseLevelContext
 from casescope.nets.weights import under
 

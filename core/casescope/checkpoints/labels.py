@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from casescope.checkpoints.hints import NeedsHints
 from casescope.errors import InputError
+from casescope.model_source import NeedsHints
 from casescope.readers.decoding import read_text
 
 Labels = dict[str, tuple[str, ...]]

@@ -9,9 +9,9 @@ from typing import Any
 
 from casescope.checkpoints.checkpoint import Checkpoint
 from casescope.checkpoints.fresco.companions import RunSettings, overwrite_notices
-from casescope.checkpoints.hints import ModelHints, NeedsHints
 from casescope.checkpoints.remembered import Remembered
 from casescope.model_info import ALIGNMENTS, PARAMETER_FREE_ALIGNMENTS, Alignment
+from casescope.model_source import ModelHints, NeedsHints
 from casescope.nets.case_context import CaseLevelContext
 from casescope.nets.weights import with_weights
 

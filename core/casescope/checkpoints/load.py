@@ -8,13 +8,13 @@ from typing import Any
 from torch import nn
 
 from casescope.checkpoints.container import is_ours, reading
-from casescope.checkpoints.hints import ModelHints, NeedsHints, OnlyAnEncoderError, is_transformer_folder
 from casescope.checkpoints.model_file import read_model
 from casescope.checkpoints.remembered import Remembered
 from casescope.encoders.function import EmbedTexts
 from casescope.encoders.protocol import TokenEncoder
 from casescope.errors import ModelError
 from casescope.model import Model, TrainedEncoder
+from casescope.model_source import ModelHints, NeedsHints, OnlyAnEncoderError, is_transformer_folder
 
 Weights = nn.Module | Mapping[str, Any]
 _FOR_A_TRANSFORMER = ("encoder", "pooling", "normalize", "max_words")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from casescope.checkpoints.container import read_container, reading, write_container
-from casescope.encoders.stored import restore_encoder
+from casescope.checkpoints.stored_encoders import restore_encoder
 from casescope.model import CONTEXT_PREFIX, Model
 from casescope.model_info import Task
 from casescope.nets.case_context import CaseLevelContext

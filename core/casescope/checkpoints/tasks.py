@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from casescope.checkpoints.checkpoint import Checkpoint
-from casescope.checkpoints.hints import NeedsHints
 from casescope.checkpoints.labels import Labels
 from casescope.errors import ModelError
 from casescope.model_info import Task
+from casescope.model_source import NeedsHints
 
 
 @dataclass(frozen=True)

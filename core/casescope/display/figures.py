@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from casescope.arrays import Bools, Floats, Ints
-from casescope.display.desktop import desktop
+from casescope.arrays import Bools, Estimate, Floats, Ints
+from casescope.display import renderer
 from casescope.errors import OutputError
-from casescope.metrics.classification import Estimate
 
 SIDES_IN_MM, FONT_SIZES = (40, 500), (5, 24)
 
@@ -50,11 +49,11 @@ class Figure:
         font_size: float = Page.font_size,
     ) -> None:
         """As PNG, SVG or PDF, or its numbers as CSV. Sides are in millimetres, and the font in points."""
-        desktop().save_figure(self, Path(path), Page(width, height, font, font_size))
+        renderer.find().save_figure(self, Path(path), Page(width, height, font, font_size))
 
     def _repr_png_(self) -> tuple[bytes, Mapping[str, int]]:
         """A notebook shows this inline. An inline SVG would share its clip paths' names with the others."""
-        return desktop().figure_as_png(self, Page()), {"width": 680}
+        return renderer.find().figure_as_png(self, Page()), {"width": 680}
 
 
 @dataclass(frozen=True)

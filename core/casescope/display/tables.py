@@ -7,8 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from casescope.arrays import Ints
-from casescope.metrics.classification import Estimate
+from casescope.arrays import Estimate, Ints
 
 T = TypeVar("T")
 NO_VALUE = "-"

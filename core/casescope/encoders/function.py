@@ -11,11 +11,11 @@ from torch import Tensor
 
 from casescope.arrays import Bools, Floats
 from casescope.cases import Report
+from casescope.devices.faults import slices
+from casescope.devices.transfer import to_device
 from casescope.encoders.protocol import EMPTY_REPORT, Encoder
 from casescope.errors import ModelError
 from casescope.results import WordScores
-from casescope.scoring.device import to_device
-from casescope.scoring.faults import slices
 from casescope.text.words import span_array
 
 EmbedTexts = Callable[[list[str]], Any]

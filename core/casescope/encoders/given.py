@@ -10,9 +10,9 @@ from torch import Tensor
 
 from casescope.arrays import Floats
 from casescope.cases import Report
+from casescope.devices.transfer import to_device
 from casescope.encoders.protocol import Encoder
 from casescope.errors import InputError, ModelError
-from casescope.scoring.device import to_device
 
 _REPORTS_AT_ONCE = 1024
 

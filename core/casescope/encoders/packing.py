@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from casescope.arrays import Ints
-from casescope.scoring.device import to_device
+from casescope.devices.transfer import to_device
 
 
 def starts_of(lengths: Ints) -> Ints:

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from casescope.arrays import Ints
+from casescope.arrays import Estimate, Ints
 from casescope.display.figures import Bars, Measure
 from casescope.display.result import Result
 from casescope.display.tables import Cell, RowsOf, Table, case_cell, count_cell, interval_json, number_cell
 from casescope.errors import ModelError
 from casescope.evaluation.scores import true_classes
-from casescope.metrics.classification import Estimate
 from casescope.metrics.paired import accuracy_change, mcnemar_p_value
 from casescope.model_info import ModelInfo, Task
 from casescope.oncology.spelling import spellings

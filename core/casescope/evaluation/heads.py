@@ -1,5 +1,6 @@
 """Where each head attends over a cohort, beside attention that is spread evenly."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,20 +27,29 @@ def head_name(head: int | None) -> str:
 @dataclass(frozen=True, eq=False)
 class HeadStatistics(Result):
     means: Floats = field(repr=False)
-    """[head, 4], as in `CaseSummary.head_habits`."""
+    """[head, 4], as in `CaseSummary.head_statistics`."""
     uniform: Floats = field(repr=False)
     """[4]: the same for uniform attention over the same cases."""
     cases: Ints = field(repr=False)
 
     @classmethod
-    def of(cls, model: ModelInfo, means: Floats, cases: Ints, report_counts: Ints) -> "HeadStatistics":
+    def of(cls, model: ModelInfo, found: Iterable[tuple[int, int, Floats | None]]) -> "HeadStatistics | None":
+        """From each case's index, number of reports and statistics. None if no case has several reports."""
+        sums, report_counts, cases = np.zeros((model.heads, len(_COLUMNS))), [], []
+        for case, count, statistics in found:
+            if statistics is not None:
+                sums += statistics
+                report_counts.append(count)
+                cases.append(case)
+        if not cases:
+            return None
         counts, weights = np.unique(report_counts, return_counts=True)
         seen = [
             np.arange(2, count + 1) if model.forward_mask else np.array([count]) for count in counts.tolist()
         ]
         evens = [[np.log2(each).mean(), *[(1 / each).mean()] * 3] for each in seen]
         caption = caption_for(model.name, len(cases), "of several reports")
-        return cls(caption, means, np.average(evens, axis=0, weights=weights), cases)
+        return cls(caption, sums / len(cases), np.average(evens, axis=0, weights=weights), np.array(cases))
 
     def table(self) -> Table:
         figure = self.figure()

@@ -1,6 +1,6 @@
 """A model's evaluation on a cohort: every task that has labels, whole and in slices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,10 +9,11 @@ from casescope.display.result import Result, caption_for
 from casescope.display.tables import NO_VALUE, Cell, Table, interval_json
 from casescope.errors import InputError
 from casescope.evaluation import plots
-from casescope.evaluation.scores import Scores, TaskEvaluation, count_cases, evaluate_answers
+from casescope.evaluation.scores import Scores, TaskEvaluation, evaluate_answers
 from casescope.evaluation.slices import group, slice_figure, slice_table
 from casescope.model_info import ModelInfo
-from casescope.results import CaseSummary
+from casescope.results import Answer
+from casescope.wording import counted
 
 T = TypeVar("T")
 FIGURES = ("confusion", "reliability", "coverage", "slices")
@@ -51,7 +52,7 @@ class Evaluation(Result):
                 lines.append(f"{name}: The model's threshold of {point.threshold:.3f} {coded}.")
             lines += (f"{name}: {note}" for note in each.notes)
         for name in self.tasks if self.by else ():
-            lines.append(f"\n{name}\n{slice_table(self.by or '', self._slices_of(name))}")
+            lines.append(f"\n{name}\n{slice_table(self.by or '', self.slices_of(name))}")
         return lines
 
     def class_table(self, task: str) -> Table:
@@ -74,37 +75,54 @@ class Evaluation(Result):
             case "coverage":
                 return plots.coverage_figure(evaluation, caption)
             case "slices" if self.by is not None:
-                return slice_figure(self.by, self._slices_of(evaluation.task.name), caption)
+                return slice_figure(self.by, self.slices_of(evaluation.task.name), caption)
         raise InputError(
             "An evaluation's figures are confusion, reliability, coverage and, with `by`, slices."
         )
 
-    def _slices_of(self, task: str) -> dict[str, TaskEvaluation]:
+    def slices_of(self, task: str) -> dict[str, TaskEvaluation]:
         return {value: each.tasks[task] for value, each in self.slices.items() if task in each.tasks}
 
 
-def evaluate_cohort(
-    info: ModelInfo,
-    source: str,
-    summaries: Mapping[int, CaseSummary],
-    labels: Mapping[int, Mapping[str, str]],
-    by: str | None = None,
-    values: Mapping[int, str] | None = None,
+class Labelled(NamedTuple):
+    """What an evaluation needs of a case."""
+
+    case: int
+    answers: Mapping[str, Answer]
+    labels: Mapping[str, str]
+    slice: str = ""
+    standing: Mapping[str, str] | None = None
+    """The codes as a reviewer left them."""
+
+
+def evaluate_cases(
+    info: ModelInfo, source: str, cases: Iterable[Labelled], by: str | None = None, task: str | None = None
 ) -> Evaluation:
-    """The mappings are by case. `values` holds each case's slice."""
+    """Every task that has labels or, with or without any, one `task`."""
+    chosen = [info.task(task)] if task else info.tasks
+    answers: dict[str, dict[int, Answer]] = {each.name: {} for each in chosen}
+    written: dict[str, dict[int, str]] = {each.name: {} for each in chosen}
+    standing, values = {}, {}
+    for case in cases:
+        values[case.case] = case.slice
+        if task and case.standing is not None:
+            standing[case.case] = case.standing.get(task, "")
+        for name in answers.keys() & case.answers.keys():
+            answers[name][case.case] = case.answers[name]
+            if label := case.labels.get(name, "").strip():
+                written[name][case.case] = label
 
-    def score(cases: Sequence[int]) -> Slice:
+    def score(indices: Sequence[int]) -> Slice:
         tasks = {}
-        for task in info.tasks:
-            written = {case: label for case in cases if (label := labels[case].get(task.name, "").strip())}
-            if written:
-                answers = {case: summaries[case].answers[task.name] for case in cases}
-                tasks[task.name] = evaluate_answers(task, answers, written)
-        return Slice(len(cases), tasks)
+        for each in chosen:
+            given, labels = _among(answers[each.name], indices), _among(written[each.name], indices)
+            if labels or (task and len(indices) == len(values)):
+                tasks[each.name] = evaluate_answers(each, given, labels, standing)
+        return Slice(len(indices), tasks)
 
-    slices = {value: score(cases) for value, cases in group((values or {}).items()).items()}
-    heading = f"{info.name} on {count_cases(len(summaries))} of {source}"
-    return Evaluation(heading, info.name, *score(list(summaries)), by, slices)
+    slices = {value: score(indices) for value, indices in group(values.items()).items()} if by else {}
+    heading = f"{info.name} on {counted(len(values), 'case')} of {source}"
+    return Evaluation(heading, info.name, *score(list(values)), by, slices)
 
 
 def one_task(results: Mapping[str, T], task: str | None) -> T:
@@ -114,6 +132,10 @@ def one_task(results: Mapping[str, T], task: str | None) -> T:
     if task is None or task not in results:
         raise InputError(f"Name one of the tasks that were scored: {', '.join(results)}.")
     return results[task]
+
+
+def _among(found: Mapping[int, T], indices: Sequence[int]) -> dict[int, T]:
+    return {index: found[index] for index in indices if index in found}
 
 
 def _tasks_json(part: Slice) -> dict[str, Any]:
@@ -126,7 +148,7 @@ def _task_json(evaluation: TaskEvaluation) -> dict[str, Any]:
         evaluation.without_context,
         evaluation.last_report_alone,
     )
-    fixed, caused = evaluation.changed_by_context()
+    fixed, caused = evaluation.context_effect()
     return {
         "labelled": evaluation.labelled,
         "abstained": len(evaluation.abstained),

@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from casescope.arrays import Bools, Floats, Ints
+from casescope.arrays import Bools, Estimate, Floats, Ints
 from casescope.metrics import classification
-from casescope.metrics.classification import Confusion, CoverageCurve, Estimate, Reliability
+from casescope.metrics.classification import Confusion, CoverageCurve, Reliability
 from casescope.model_info import Task
 from casescope.oncology.spelling import spellings
-from casescope.progress import Progress, no_progress
-from casescope.results import ABSTAINED, Answer, CaseSummary
+from casescope.results import ABSTAINED, Answer
+from casescope.wording import counted
 
 WITH_CONTEXT = "With context"
 LAST_REPORT_ALONE = "Last report alone"
@@ -110,31 +110,12 @@ class TaskEvaluation:
         coded, accuracy = self.with_context.coverage.at(threshold) if self.with_context else (0, None)
         return OperatingPoint(threshold, coded, coded / max(self.labelled, 1), accuracy)
 
-    def changed_by_context(self) -> tuple[Ints, Ints]:
+    def context_effect(self) -> tuple[Ints, Ints]:
         """The cases whose error context fixed, and those in which it caused one."""
         if self.with_context is None or self.last_report_alone is None:
             return self.scored[:0], self.scored[:0]
         right, right_alone = self.with_context.confusion.correct, self.last_report_alone.confusion.correct
         return self.scored[right & ~right_alone], self.scored[~right & right_alone]
-
-
-def evaluate(
-    task: Task,
-    summaries: Sequence[CaseSummary | None],
-    labels: Sequence[Mapping[str, str]],
-    progress: Progress = no_progress,
-) -> TaskEvaluation:
-    """Score one task. Both sequences follow the cohort's cases; None is a case that has not been read."""
-    answers: dict[int, Answer] = {}
-    written: dict[int, str] = {}
-    for case, (summary, known) in enumerate(zip(summaries, labels, strict=True)):
-        if case % _CASES_PER_STEP == 0:
-            progress(case, len(summaries))
-        if summary is not None and task.name in summary.answers:
-            answers[case] = summary.answers[task.name]
-            if label := known.get(task.name, "").strip():
-                written[case] = label
-    return evaluate_answers(task, answers, written)
 
 
 def evaluate_answers(
@@ -219,17 +200,13 @@ def _label_notes(task: Task, counts: Counter[str], spelling: Mapping[str, str | 
         ]
         listed = f" ({', '.join(examples)}{', …' * (len(chosen) > len(examples))})" if examples else ""
         if chosen:
-            yield f"{sentence}: {count_cases(sum(counts[label] for label in chosen))}{listed}."
+            yield f"{sentence}: {counted(sum(counts[label] for label in chosen), 'case')}{listed}."
 
 
 def _flag_notes(task: Task, scored: Sequence[Answer], abstained: int) -> Iterator[str]:
     if abstained:
-        yield f"Abstained, so left out of the scores and never coded: {count_cases(abstained)}."
+        yield f"Abstained, so left out of the scores and never coded: {counted(abstained, 'case')}."
     for flag, count in Counter(answer.flag for answer in scored if answer.flag).items():
-        yield f"Flagged “{flag}”, but scored by the best label: {count_cases(count)}."
+        yield f"Flagged “{flag}”, but scored by the best label: {counted(count, 'case')}."
     if task.abstains and (count := sum(answer.alone_label == task.labels[-1] for answer in scored)):
-        yield f"Abstained only without context, which counts as wrong there: {count_cases(count)}."
-
-
-def count_cases(count: int) -> str:
-    return f"{count:,} case{'' if count == 1 else 's'}"
+        yield f"Abstained only without context, which counts as wrong there: {counted(count, 'case')}."

@@ -9,14 +9,15 @@ import numpy as np
 
 from casescope.arrays import Floats, Ints
 from casescope.cases import Report
-from casescope.explain.question import Question
+from casescope.explain.contributions import Question
 from casescope.oncology.diagnosis import Coded, in_words, is_place, main_findings, staging_pattern
-from casescope.oncology.notes import DIAGNOSIS_DATE, REASON
+from casescope.oncology.essentials import DIAGNOSIS_DATE, REASON
 from casescope.results import Answer, WordEvidence
 from casescope.text.identifiers import without_identifiers
 from casescope.workspace.decisions import CaseStatus
 from casescope.workspace.listing import CaseRow
 from casescope.workspace.store import Workspace
+from casescope_resources import RETIRED_MODELS
 
 FINDING_HEADINGS = ("Finding", "Value", "From", "The report says")
 TIMELINE_HEADINGS = ("Date", "Report", "It says")
@@ -76,8 +77,8 @@ class OnePage:
 
 def summary_questions(workspace: Workspace, index: int) -> list[Question]:
     """What the model must be asked for the quotations. Nothing, if it reads no words of this case."""
-    model = workspace.model
-    if model is None or not model.reads_text_of(workspace.cases[index]):
+    model = workspace.model_of(index)
+    if model is None or model.digest in RETIRED_MODELS or not model.reads_text_of(workspace.cases[index]):
         return []
     values, labels = workspace.status(index).values, {task.name: task.labels for task in model.tasks}
     return [
@@ -102,7 +103,7 @@ def one_page(
     reason = status.values.get(REASON)
     diagnosis = in_words(status.values, workspace.label_name) or "Not coded"
     return OnePage(
-        f"Case {_short(row.head.id, _LONGEST_NAME)}" if with_ids else "Case",
+        f"Case {_short(row.info.id, _LONGEST_NAME)}" if with_ids else "Case",
         f"{diagnosis}: {_short(reason, _LONGEST_QUOTATION)}" if reason else diagnosis,
         _standing(status),
         tuple(filter(None, warnings)),

@@ -1,15 +1,16 @@
 """Which evidence shades a case's PDF. Importing this loads neither torch nor the PDF library."""
 
-from casescope.explain.question import Question
+from casescope.explain.contributions import Question
 from casescope.model_info import REPORTABLE_TASK, SITE_TASK
 from casescope.results import NOT_REPORTABLE
 from casescope.workspace.store import Workspace
+from casescope_resources import RETIRED_MODELS
 
 
 def evidence_question(workspace: Workspace, index: int, task: str | None = None) -> Question | None:
     """About the stored answer to `task`, else to the site. None if the model reads no words of this case."""
-    model = workspace.model
-    if model is None or not model.reads_text_of(workspace.cases[index]):
+    model = workspace.model_of(index)
+    if model is None or model.digest in RETIRED_MODELS or not model.reads_text_of(workspace.cases[index]):
         return None
     if task:
         return Question(model.task(task).name)

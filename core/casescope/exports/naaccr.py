@@ -15,11 +15,11 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from xml.sax.saxutils import quoteattr
 
 from casescope.errors import OutputError
-from casescope.evaluation import count_cases
 from casescope.exports.naaccr_numbers import Patient, number_patients
 from casescope.exports.protection import protect_inputs
 from casescope.oncology.naaccr_items import TumourItems
-from casescope.output import Cell, is_named_as_workspace, replacing_text, write_csv
+from casescope.output import CsvValue, is_named_as_workspace, replacing_text, write_csv
+from casescope.wording import counted
 from casescope.workspace.exported import WITHDRAWN, Sent, recording, sent_cases
 from casescope.workspace.store import Workspace
 
@@ -49,7 +49,7 @@ class _Concerned:
 
     def __str__(self) -> str:
         more = ", …" if self.count > _IDS_NAMED else ""
-        return f"{count_cases(self.count)} ({', '.join(self.first_ids)}{more})"
+        return f"{counted(self.count, 'case')} ({', '.join(self.first_ids)}{more})"
 
 
 def links_path(path: Path) -> Path:
@@ -124,7 +124,7 @@ class _Export:
         self._workspace, self._only_changed = workspace, only_changed
         self.earlier = sent_cases(workspace)
         self.sent: dict[int, Sent] = {}
-        self.links: list[list[Cell]] = [[*_NUMBER_COLUMNS, "patient_id"]]
+        self.links: list[list[CsvValue]] = [[*_NUMBER_COLUMNS, "patient_id"]]
         self._problems: dict[str, _Concerned] = defaultdict(_Concerned)
         self._unwritten: dict[str, None] = {}
         self._chosen: set[int] = set()
@@ -167,15 +167,15 @@ class _Export:
     def _choose(self) -> None:
         for row in self._workspace.all_rows():
             if row.status.questions:
-                self._problems["Left out until “Whose report is this?” is answered"].append(row.head.id)
+                self._problems["Left out until “Whose report is this?” is answered"].append(row.info.id)
             elif not row.status.state.is_signed_off:
-                self._problems[f"Left out as {row.status.state}"].append(row.head.id)
+                self._problems[f"Left out as {row.status.state}"].append(row.info.id)
             elif row.status.is_reportable is False:
-                self._problems["Left out as not reportable"].append(row.head.id)
+                self._problems["Left out as not reportable"].append(row.info.id)
                 continue
             else:
-                self._chosen.add(row.head.index)
-            self._standing.add(row.head.index)
+                self._chosen.add(row.info.index)
+            self._standing.add(row.info.index)
 
     def _tumour(self, patient: Patient, index: int) -> dict[str, str] | None:
         """None if it is not to be written."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from casescope.cases import Person
 from casescope.readers.patients import conflict, people
-from casescope.workspace.decisions import CaseHead
+from casescope.workspace.decisions import CaseInfo
 from casescope.workspace.exported import Sent
 from casescope.workspace.store import Workspace, pages
 
@@ -60,7 +60,7 @@ def number_patients(workspace: Workspace, sent: Mapping[int, Sent]) -> Iterator[
         )
 
 
-def _tumour_numbers(cases: list[CaseHead], kept: dict[int, str], used: set[str]) -> dict[int, str]:
+def _tumour_numbers(cases: list[CaseInfo], kept: dict[int, str], used: set[str]) -> dict[int, str]:
     numbers, taken = dict(kept), set(used)
     for case in cases:
         if case.index not in numbers and (number := _padded(case.tumour, 2)) and number not in taken:
@@ -70,19 +70,19 @@ def _tumour_numbers(cases: list[CaseHead], kept: dict[int, str], used: set[str])
     return {case.index: numbers.get(case.index) or next(free, "") for case in cases}
 
 
-def _patients(workspace: Workspace) -> list[list[CaseHead]]:
-    by_id: dict[tuple[str, str, bool], list[CaseHead]] = defaultdict(list)
+def _patients(workspace: Workspace) -> list[list[CaseInfo]]:
+    by_id: dict[tuple[str, str, bool], list[CaseInfo]] = defaultdict(list)
     for page in pages(workspace.indices()):
-        for case in workspace.heads(page):
+        for case in workspace.case_infos(page):
             by_id[_registry(case), _own_id(case) or str(-case.index), bool(case.patient)].append(case)
     return [own for cases in by_id.values() for own in _by_person(workspace, cases)]
 
 
-def _by_person(workspace: Workspace, cases: list[CaseHead]) -> list[list[CaseHead]]:
+def _by_person(workspace: Workspace, cases: list[CaseInfo]) -> list[list[CaseInfo]]:
     """Different people may have been given the same id."""
     if len(cases) == 1:
         return [cases]
-    found: list[tuple[set[Person], list[CaseHead]]] = []
+    found: list[tuple[set[Person], list[CaseInfo]]] = []
     for case in cases:
         ours = people(each.report for each in workspace.stored_reports(case.index))
         person = next((each for each in found if not conflict(ours, each[0])), None)
@@ -93,18 +93,18 @@ def _by_person(workspace: Workspace, cases: list[CaseHead]) -> list[list[CaseHea
     return [own for _, own in found]
 
 
-def _own_id(case: CaseHead) -> str:
+def _own_id(case: CaseInfo) -> str:
     """Empty if the input gave none: a row's number is no patient's."""
     return case.patient or (case.id if case.key is None else "-".join(filter(None, json.loads(case.key))))
 
 
-def _registry(case: CaseHead) -> str:
+def _registry(case: CaseInfo) -> str:
     """Registries reuse numbers, so what stood before the patient in the input's key counts too."""
     parts = json.loads(case.key) if case.key else case.id.split("-")
     return "-".join(parts[: parts.index(case.patient)]) if case.patient and case.patient in parts else ""
 
 
-def _made_up(workspace: Workspace, case: CaseHead) -> Iterator[str]:
+def _made_up(workspace: Workspace, case: CaseInfo) -> Iterator[str]:
     """From the id, so that a patient has the same number in another workspace. With none, by chance."""
     scope = f"{workspace.setting('identity')} {case.id}" if case.key == "[]" else _registry(case)
     name = f"{scope}\0{_own_id(case)}".encode("utf-8", "surrogatepass")

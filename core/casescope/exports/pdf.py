@@ -59,10 +59,10 @@ class _CasePages:
         self.typesetter = Typesetter()
         self._workspace, self._evidence = workspace, evidence
         self._case, self._status = workspace.cases[index], workspace.status(index)
-        self._summary = workspace.summaries.get(index)
+        self._summary, self._model = workspace.summaries.get(index), workspace.model_of(index)
 
     def summary(self) -> Iterator[Flowable]:
-        status, model = self._status, self._workspace.model
+        status, model = self._status, self._model
         yield self._text(f"Case {self._case.id}", TITLE)
         source = f"Model: {model.name} ({model.digest[:12]})" if model else "No model has been run"
         yield self._text(f"{self._workspace.name} · {source}", SMALL)

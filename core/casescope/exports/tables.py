@@ -11,8 +11,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from casescope.errors import OutputError
 from casescope.leftovers import deleted_afterwards
 from casescope.oncology.diagnosis import in_words
-from casescope.oncology.notes import NOTES
-from casescope.output import Cell, replacing, replacing_text, write_csv
+from casescope.oncology.essentials import NOTES
+from casescope.output import CsvValue, replacing, replacing_text, write_csv
 from casescope.workspace.decisions import CaseStatus, Event
 from casescope.workspace.store import Workspace
 
@@ -33,7 +33,7 @@ def task_names(workspace: Workspace) -> list[str]:
     return list(dict.fromkeys([*current, *decided]))
 
 
-def case_rows(workspace: Workspace) -> Iterator[list[Cell]]:
+def case_rows(workspace: Workspace) -> Iterator[list[CsvValue]]:
     """A header, then a row for each case. A final value is one that a reviewer accepted or entered."""
     tasks = task_names(workspace)
     per_task = [f"{task}_{part}" for task in tasks for part in ("suggestion", "probability", "final", "name")]
@@ -50,7 +50,7 @@ def case_rows(workspace: Workspace) -> Iterator[list[Cell]]:
     for case in workspace.all_rows():
         status, summary = case.status, case.summary
         answers, final = summary.answers if summary else {}, status.decision.values
-        row: list[Cell] = [case.head.id]
+        row: list[CsvValue] = [case.info.id]
         for task in tasks:
             answer = answers.get(task)
             row += [answer.label, round(answer.probability, 6)] if answer and not answer.flag else ["", None]
@@ -72,7 +72,7 @@ def case_rows(workspace: Workspace) -> Iterator[list[Cell]]:
         ]
 
 
-def _review_cells(workspace: Workspace, status: CaseStatus) -> list[Cell]:
+def _review_cells(workspace: Workspace, status: CaseStatus) -> list[CsvValue]:
     decision = status.decision
     return [
         in_words(status.values, workspace.label_name),
@@ -83,19 +83,19 @@ def _review_cells(workspace: Workspace, status: CaseStatus) -> list[Cell]:
     ]
 
 
-def history_rows(workspace: Workspace, case_index: int | None = None) -> Iterator[Sequence[Cell]]:
+def history_rows(workspace: Workspace, case_index: int | None = None) -> Iterator[Sequence[CsvValue]]:
     yield [each.name for each in fields(Event)]
     yield from map(astuple, workspace.events(case_index))
 
 
 def write_table(
-    path: Path, title: str, rows: Iterable[Sequence[Cell]], *, for_excel: bool = False
+    path: Path, title: str, rows: Iterable[Sequence[CsvValue]], *, for_excel: bool = False
 ) -> list[str]:
     is_xlsx = path.suffix.lower() == ".xlsx"
     forbidden, limit = (NOT_XML, _MAX_CELL_CHARACTERS) if is_xlsx else (_NOT_UTF8, None)
     altered = 0
 
-    def writable(cell: Cell) -> Cell:
+    def writable(cell: CsvValue) -> CsvValue:
         nonlocal altered
         if not isinstance(cell, str):
             return cell
@@ -116,7 +116,7 @@ def write_table(
     ]
 
 
-def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[Cell]]) -> None:
+def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[CsvValue]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
@@ -126,7 +126,7 @@ def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[Cell]]) -> None:
     sheet = book.create_sheet(title)
     sheet.freeze_panes = "A2"
 
-    def literal(cell: Cell) -> object:
+    def literal(cell: CsvValue) -> object:
         """openpyxl would store "=1+1" as a formula, and "#N/A" as an error."""
         if not isinstance(cell, str) or not cell or cell[0].isalnum():
             return None if cell == "" else cell

@@ -6,16 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import regex
 
-from casescope.metrics.bleu import BLEU_ORDERS, BleuScore, most_in_one
-from casescope.metrics.bleu_tokens import bleu_tokens
+from casescope.metrics.bleu import BLEU_ORDERS, BleuScore, bleu_tokens, most_in_one
 from casescope.metrics.chrf import ChrfScore
-from casescope.metrics.pair import Comparison
-from casescope.metrics.rewriting import Span
-from casescope.metrics.rouge import RougeScore, rouge_order
-from casescope.metrics.rouge_tokens import has_several_sentences_in_a_line, rouge_tokens
+from casescope.metrics.pair import TextComparison
+from casescope.metrics.rouge import RougeScore, has_several_sentences_in_a_line, rouge_order, rouge_tokens
 from casescope.metrics.settings import BleuTokenizer, ScoreSettings
-from casescope.metrics.tokens import count_ngrams
-from casescope.metrics.typography import find_quirks
+from casescope.metrics.tokens import Span, count_ngrams, find_quirks
 from casescope.progress import Progress, no_progress
 
 _HAN = regex.compile(r"\p{Han}")
@@ -73,7 +69,7 @@ def why_chrf_is_zero(chrf: ChrfScore) -> str:
     return "" if chrf.score else "No character matched"
 
 
-def advise_on_pair(comparison: Comparison, progress: Progress = no_progress) -> list[Advice]:
+def advise_on_pair(comparison: TextComparison, progress: Progress = no_progress) -> list[Advice]:
     """Most important first."""
     advice = _on_tokenizers(comparison.texts, comparison.settings)
     return advice + _on_typography(comparison.texts, comparison.settings, progress)
@@ -90,7 +86,7 @@ def advise_on_corpus(
     return [replace(each, places=()) for each in advice]
 
 
-def advise_on_sentences(comparison: Comparison) -> list[Advice]:
+def advise_on_sentences(comparison: TextComparison) -> list[Advice]:
     """For those who look at ROUGE-Lsum."""
     if comparison.settings.split_sentences or not any(map(has_several_sentences_in_a_line, comparison.texts)):
         return []

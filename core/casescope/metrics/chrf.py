@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from casescope.metrics.rewriting import Rewritten
 from casescope.metrics.settings import CHRF_ORDERS, ScoreSettings
-from casescope.metrics.tokens import Tokens, count_ngrams, count_shared, ngram_total
-from casescope.metrics.typography import make_plain
+from casescope.metrics.tokens import Rewritten, Tokens, count_ngrams, count_shared, make_plain, ngram_total
 from casescope.progress import Progress, no_progress
 
 CHRF = "chrf"

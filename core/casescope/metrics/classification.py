@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from casescope.arrays import Bools, Floats, Ints
+from casescope.arrays import Bools, Estimate, Floats, Ints
 from casescope.errors import InputError
 
 Label = TypeVar("Label", bound=Hashable)
@@ -16,15 +16,6 @@ Label = TypeVar("Label", bound=Hashable)
 INTERVAL_LEVEL = 0.95
 Z = NormalDist().inv_cdf((1 + INTERVAL_LEVEL) / 2)
 RELIABILITY_BINS = 10
-
-
-@dataclass(frozen=True, slots=True)
-class Estimate:
-    """A score with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True, slots=True, eq=False)

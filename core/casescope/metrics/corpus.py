@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 
 from casescope.errors import InputError
-from casescope.metrics.bleu import BLEU, BleuCounts, BleuScore, bleu_from_counts, count_bleu
-from casescope.metrics.bleu_tokens import bleu_tokens
+from casescope.metrics.bleu import BLEU, BleuCounts, BleuScore, bleu_from_counts
 from casescope.metrics.bootstrap import (
     DEFAULT_RESAMPLES,
     DEFAULT_SEED,
@@ -101,20 +100,6 @@ def _score_system(
         settings,
         chrf_from_counts(characters, settings.chrf_signature(reference_count)),
     )
-
-
-def corpus_bleu(
-    candidates: Sequence[str], references: References, settings: ScoreSettings = DEFAULT_SETTINGS
-) -> BleuScore:
-    """The BLEU of `score_corpus`, without the time that ROUGE and chrF take."""
-    groups = _grouped(candidates, references)
-    counts = BleuCounts.total(
-        count_bleu(
-            bleu_tokens(candidate, settings).words, [bleu_tokens(text, settings).words for text in group]
-        )
-        for candidate, group in zip(candidates, groups, strict=True)
-    )
-    return bleu_from_counts(counts, settings, max(map(len, groups), default=0), corpus=True)
 
 
 def _grouped(candidates: Sequence[str], references: References) -> list[Sequence[str]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from casescope.metrics.bleu import most_in_one
 from casescope.metrics.chrf import chrf_tokens
 from casescope.metrics.lcs import lcs_positions, union_lcs_positions
-from casescope.metrics.pair import Comparison
+from casescope.metrics.pair import TextComparison
 from casescope.metrics.rouge import ROUGE_L, ROUGE_LSUM, rouge_order
 from casescope.metrics.tokens import Ngram, Tokens, count_ngrams, ngrams
 from casescope.progress import Progress, no_progress
@@ -45,7 +45,7 @@ class Matches:
     """In order of first appearance."""
 
 
-def bleu_matches(comparison: Comparison, order: int, progress: Progress = no_progress) -> Matches:
+def bleu_matches(comparison: TextComparison, order: int, progress: Progress = no_progress) -> Matches:
     candidate, *references = comparison.bleu_tokens
     own = count_ngrams(candidate.words, order, progress)
     allowed = most_in_one([count_ngrams(reference.words, order, progress) for reference in references])
@@ -54,7 +54,7 @@ def bleu_matches(comparison: Comparison, order: int, progress: Progress = no_pro
     return _assemble(order, texts, own, allowed, matched, progress)
 
 
-def rouge_matches(comparison: Comparison, name: str, progress: Progress = no_progress) -> Matches:
+def rouge_matches(comparison: TextComparison, name: str, progress: Progress = no_progress) -> Matches:
     candidate, *references = comparison.rouge_tokens
     order, chosen = rouge_order(name), comparison.scores.rouge[name].reference
     own = count_ngrams(candidate.words, order, progress)
@@ -85,7 +85,7 @@ def rouge_matches(comparison: Comparison, name: str, progress: Progress = no_pro
     )
 
 
-def chrf_matches(comparison: Comparison, progress: Progress = no_progress) -> Matches:
+def chrf_matches(comparison: TextComparison, progress: Progress = no_progress) -> Matches:
     """The longest character n-grams that the score counts. Single characters would match everywhere."""
     chrf = comparison.scores.chrf
     order = max(sum(map(bool, chrf.counts.candidate_totals)), 1)

@@ -6,11 +6,9 @@ from types import MappingProxyType
 
 from casescope.errors import InputError
 from casescope.limits import MAX_METRIC_WORDS
-from casescope.metrics.bleu import BLEU, BleuScore, bleu_from_counts, count_bleu
-from casescope.metrics.bleu_tokens import bleu_tokens
+from casescope.metrics.bleu import BLEU, BleuScore, bleu_from_counts, bleu_tokens, count_bleu
 from casescope.metrics.chrf import CHRF, ChrfScore, score_chrf
-from casescope.metrics.rouge import RougeScore, score_rouge
-from casescope.metrics.rouge_tokens import rouge_tokens
+from casescope.metrics.rouge import RougeScore, rouge_tokens, score_rouge
 from casescope.metrics.settings import DEFAULT_SETTINGS, ScoreSettings
 from casescope.metrics.tokens import Tokens
 from casescope.progress import Progress, no_progress
@@ -44,7 +42,7 @@ class PairScores:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class TextComparison:
     """Scores with what they came from. In each sequence the candidate is first, then the references."""
 
     texts: tuple[str, ...] = field(repr=False)
@@ -69,7 +67,7 @@ def compare(
     references: str | Sequence[str],
     settings: ScoreSettings = DEFAULT_SETTINGS,
     progress: Progress = no_progress,
-) -> Comparison:
+) -> TextComparison:
     """`score_pair`, keeping what is needed to show the working."""
     texts = (candidate, references) if isinstance(references, str) else (candidate, *references)
     reference_count = len(texts) - 1
@@ -91,7 +89,7 @@ def compare(
         settings.rouge_signature(reference_count),
         score_chrf(candidate, texts[1:], settings, progress),
     )
-    return Comparison(texts, tuple(for_bleu), tuple(for_rouge), settings, scores)
+    return TextComparison(texts, tuple(for_bleu), tuple(for_rouge), settings, scores)
 
 
 def text_title(index: int) -> str:

@@ -4,8 +4,8 @@ from math import exp, lgamma, log, sqrt
 
 import numpy as np
 
-from casescope.arrays import Floats
-from casescope.metrics.classification import Estimate, Z
+from casescope.arrays import Estimate, Floats
+from casescope.metrics.classification import Z
 
 
 def mcnemar_p_value(only_first: int, only_second: int) -> float:

@@ -11,7 +11,7 @@ from casescope.metrics.corpus import CorpusScores
 from casescope.metrics.pair import PairScores
 from casescope.metrics.rouge import RougeScore, rouge_title
 from casescope.metrics.sources import Corpus
-from casescope.output import Cell
+from casescope.output import CsvValue
 
 Scores = PairScores | CorpusScores
 
@@ -104,7 +104,7 @@ def as_json(scores: Scores, intervals: Intervals | None = None) -> dict[str, Any
     return result
 
 
-def segment_rows(scores: CorpusScores, corpus: Corpus) -> Iterator[list[Cell]]:
+def segment_rows(scores: CorpusScores, corpus: Corpus) -> Iterator[list[CsvValue]]:
     """A header, then a row for each segment. Every segment has the same number of references."""
     parts, versus = ("precision", "recall", "f"), scores.versus
     versus_names = [f"versus_{name}{'_f' if name in scores.rouge else ''}" for name in scores.by_metric]
@@ -118,7 +118,7 @@ def segment_rows(scores: CorpusScores, corpus: Corpus) -> Iterator[list[Cell]]:
         *(["versus", *versus_names, "chrf_difference"] if versus else []),
     ]
     for index, segment in enumerate(scores.segments):
-        row: list[Cell] = [
+        row: list[CsvValue] = [
             index + 1,
             segment.bleu.score,
             *(getattr(score, part) for score in segment.rouge.values() for part in parts),

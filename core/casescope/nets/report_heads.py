@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from casescope.nets.attention import xavier_linear
+from casescope.nets.case_context import xavier_linear
 
 
 class ReportHeads(nn.Module):

@@ -13,7 +13,7 @@ from casescope.model_info import (
     task_title,
 )
 from casescope.oncology.codes import BEHAVIOR_TASK, place_of, topography
-from casescope.oncology.notes import NOTES
+from casescope.oncology.essentials import NOTES
 
 Name = Callable[[str, str], str]
 """Gives the name of a task's label, or an empty string."""

@@ -1,9 +1,21 @@
-"""Which of a case's fields a reviewer must settle."""
+"""A case's fields: which a reviewer must settle, their order, and the notes that stand beside them."""
 
 from collections.abc import Mapping, Sequence
 
-from casescope.model_info import HISTOLOGY_TASK, SITE_TASK, SUBSITE_TASK
+from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SITE_TASK, SUBSITE_TASK, Task
 from casescope.results import NOT_APPLICABLE, NOT_REPORTABLE, Answer
+
+DIAGNOSIS_DATE, REASON = "diagnosis_date", "not_reportable_reason"
+NOTES = (DIAGNOSIS_DATE, REASON)
+
+NOT_REPORTABLE_REASONS = (
+    "No cancer",
+    "Basal or squamous cell carcinoma of the skin",
+    "Precancer, such as CIN III or PIN III",
+    "Only possible or not excluded",
+    "History of cancer only",
+)
+
 
 # A biopsy states none of these, so a blank there is no doubt about the case.
 OPTIONAL_TASKS = frozenset({"cancer_type", "grade", "pathologic_t", "pathologic_n", "stage"})
@@ -24,3 +36,16 @@ def certainties(answers: Mapping[str, Answer]) -> dict[str, float]:
         and not (answer.flag and task in OPTIONAL_TASKS)
     }
     return dict(sorted(found.items(), key=lambda each: each[1]))
+
+
+_ORDER = (
+    *(REPORTABLE_TASK, "site", "subsite", "laterality", "histology", "behavior", "grade"),
+    *("pathologic_t", "pathologic_n", "stage"),
+)
+
+
+def reading_order(tasks: Sequence[Task]) -> list[Task]:
+    """For a model that screens. Any other keeps its own order."""
+    if all(task.name != REPORTABLE_TASK for task in tasks):
+        return list(tasks)
+    return sorted(tasks, key=lambda task: _ORDER.index(task.name) if task.name in _ORDER else len(_ORDER))

@@ -9,9 +9,9 @@ from casescope.errors import InputError
 from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SIDE_TASK, SITE_TASK, SUBSITE_TASK, Task
 from casescope.oncology.codes import BEHAVIOR_TASK, NAACCR_SIDES, CodeBook, is_paired, place_of, topography
 from casescope.oncology.diagnosis import field_title
+from casescope.oncology.essentials import DIAGNOSIS_DATE, NOT_REPORTABLE_REASONS, REASON
 from casescope.oncology.fields import Entry, Field
 from casescope.oncology.icd_o_fields import MorphologyField, TopographyField, is_morphology
-from casescope.oncology.notes import DIAGNOSIS_DATE, NOT_REPORTABLE_REASONS, REASON
 
 # The labels of a field that the model lacks. One that has only some of them is given the rest.
 _USUAL_LABELS = {

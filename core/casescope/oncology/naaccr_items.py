@@ -14,7 +14,7 @@ from casescope.oncology.codes import (
     standard_names,
     topography,
 )
-from casescope.oncology.notes import DIAGNOSIS_DATE, NOTES
+from casescope.oncology.essentials import DIAGNOSIS_DATE, NOTES
 
 _WRITTEN = (
     SITE_TASK,

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from safetensors import safe_open
 
 from casescope.text.clinical import plain_tokens
-from casescope.text.lexicon import Tokens, WordFunction
-from casescope.text.memo import memoized
+from casescope.text.lexicon import LexiconTokens, WordFunction, memoized
 from casescope.text.scopes import HISTORY, NEGATED, PUNCTUATION, TUMOUR_SITE, names_tumour
 from casescope_resources import DEFAULT_MODEL
 
@@ -52,7 +51,7 @@ class HistologyNames:
         first_words = self._root.following
         self._begins_a_name = WordFunction(lambda token: _affirmed(token) in first_words)
 
-    def mentions(self, text: Tokens) -> Iterator[Mention]:
+    def mentions(self, text: LexiconTokens) -> Iterator[Mention]:
         tokens, free_from = text.words, 0
         for first in self._begins_a_name.places(text):
             if first < free_from:
@@ -80,7 +79,7 @@ class SubsiteNames:
             if words and not code.endswith(".9") and code != _NIPPLE:
                 self._by_site.setdefault(code[:3], []).append((code, words))
 
-    def mentions(self, text: Tokens, site: str) -> Iterator[Mention]:
+    def mentions(self, text: LexiconTokens, site: str) -> Iterator[Mention]:
         tokens, names = text.words, self._by_site.get(site, ())
         lines: list[dict[str, int]] = []
         previous = -len(tokens)

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from casescope.readers.dates import DAY_COUNT, When, parse_date
-from casescope.readers.imported import counted
 from casescope.readers.options import NeedsChoice
 from casescope.readers.ordering import by_date
-from casescope.readers.reading import Reading, Row
+from casescope.readers.reading import ReadContext, Row
+from casescope.wording import counted
 
 _FORMS = {
     "Dates that are plain numbers were read as Excel's count of days.": DAY_COUNT,
@@ -27,7 +27,7 @@ def _both(text: str) -> tuple[When | None, When | None]:
 
 
 class DateStyle:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         self.day_first: bool | None = None
         """None where the two read alike."""
         self.is_guessed = False

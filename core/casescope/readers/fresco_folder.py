@@ -15,7 +15,7 @@ from casescope.readers.decoding import read_text
 from casescope.readers.formats import delimited, parquet
 from casescope.readers.formats.text_file import TextFile
 from casescope.readers.options import ReadOptions
-from casescope.readers.reading import Reading
+from casescope.readers.reading import ReadContext
 from casescope.text.vocabulary import Vocabulary
 
 Data = tuple[list[Ints], dict[str, Sequence[str]]]
@@ -50,13 +50,13 @@ def read_vocabulary(folder: Path, ids: list[Ints] | None = None) -> Vocabulary |
         return None
     words = _in_id_order(json_object(path), path)
     if (folder / CSV_DATA).is_file() and ids is None:
-        ids, _ = read_data(Reading(folder, ReadOptions(), head=_ROWS_THAT_SHOW_A_SHIFT))
+        ids, _ = read_data(ReadContext(folder, ReadOptions(), head=_ROWS_THAT_SHOW_A_SHIFT))
     if path.name != _BARDI_VOCABULARY and _is_shifted(path, len(words), ids or []):
         return Vocabulary((*words[1:], ""), len(words) - 2)
     return Vocabulary(words, len(words) - 1)
 
 
-def read_data(reading: Reading) -> Data:
+def read_data(reading: ReadContext) -> Data:
     files = data_files(reading.path)
     if files[0].name == CSV_DATA:
         return _read_csv(replace(reading, path=files[0]))
@@ -89,7 +89,7 @@ def _is_shifted(path: Path, size: int, ids: list[Ints]) -> bool:
     return path.name == _DATA_SETUP_VOCABULARY or inside * 4 > len(sample)
 
 
-def _read_csv(reading: Reading) -> Data:
+def _read_csv(reading: ReadContext) -> Data:
     table = delimited.table(TextFile(reading), delimited.Dialect(","))
     reading.check_count(table.count() - 1)
     rows = map(list, filter(None, table.cells))
@@ -114,7 +114,7 @@ def _parse_ids(cell: str, name: str, number: int) -> Ints:
     raise InputError(f"{name}: X in row {number} is not a list of word ids. Prepare the folder again.")
 
 
-def _read_parquet(files: list[Path], reading: Reading) -> Data:
+def _read_parquet(files: list[Path], reading: ReadContext) -> Data:
     import pyarrow.parquet as pq
 
     reading.check_count(sum(pq.read_metadata(file).num_rows for file in files))

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 from casescope.cases import Case, Cohort
+from casescope.wording import counted
 
 NoteKind = Literal["skipped", "empty", "repeated", "superseded", "doubtful"]
 Merges = dict[tuple[str, ...], tuple[str, ...]]
@@ -108,10 +109,6 @@ class Import:
         order = f", ordered by {self.order}" if reports > cases else ""
         kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(note.kind for note in self.rows).items())
         return f"{counted(cases, 'case')}, {counted(reports, 'report')}{order}{'; ' if kinds else ''}{kinds}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def add_merge(merges: Merges, old: tuple[str, ...], new: tuple[str, ...]) -> None:

@@ -25,12 +25,12 @@ from casescope.readers.formats import (
     pdf,
     spreadsheet,
 )
-from casescope.readers.formats.table import Table, TableReader
+from casescope.readers.formats.table import InputTable, TableReader
 from casescope.readers.formats.text_file import TextFile
 from casescope.readers.fresco_folder import data_files
 from casescope.readers.imported import Import, without_cycle_collection
 from casescope.readers.options import NeedsChoice, ReadOptions
-from casescope.readers.reading import Reading, Row
+from casescope.readers.reading import ReadContext, Row
 from casescope.readers.reports import Cases
 
 PREVIEW_REPORTS = 200
@@ -45,7 +45,7 @@ def read_input(
     An input `to_add` to a workspace may hold nothing but retractions and merges. Raises `NeedsChoice` for
     an ambiguity that `options` can settle, and `InputError` for any other fault.
     """
-    imported = _read(Reading(path, options, progress))
+    imported = _read(ReadContext(path, options, progress))
     if not imported.case_count and not (to_add and (imported.retractions or imported.merges)):
         why = "".join(f" ({note.place}: {note.reason})" for note in imported.rows[:1])
         raise InputError(f"{imported.name} holds no reports{why}. Check that it is the right input.")
@@ -62,12 +62,12 @@ def read_cohort(
 
 def preview_input(path: Path, options: ReadOptions = _NO_CHOICES, progress: Progress = no_progress) -> Import:
     """`read_input` on the first reports only. What the rest may settle is not asked about."""
-    imported = _read(Reading(path, options, progress, PREVIEW_REPORTS))
+    imported = _read(ReadContext(path, options, progress, PREVIEW_REPORTS))
     return imported if imported.case_count else read_input(path, options, progress, to_add=True)
 
 
 @contextmanager
-def explained(reading: Reading) -> Iterator[None]:
+def explained(reading: ReadContext) -> Iterator[None]:
     try:
         yield
     except NeedsChoice as choice:
@@ -79,18 +79,20 @@ def explained(reading: Reading) -> Iterator[None]:
 
 
 @without_cycle_collection()
-def _read(reading: Reading) -> Import:
+def _read(reading: ReadContext) -> Import:
     with explained(reading):
         if reading.path in data_files(reading.path.parent):
             reading.path = reading.path.parent
         source = content_of(reading)
-        cases = Cases(reading, TableReader(reading, source).rows() if isinstance(source, Table) else source)
+        cases = Cases(
+            reading, TableReader(reading, source).rows() if isinstance(source, InputTable) else source
+        )
         if reading.options.embeddings:
             embeddings.attach(reading, Path(reading.options.embeddings), is_complete=cases.is_complete)
         return cases.account()
 
 
-def content_of(reading: Reading) -> Table | Iterator[Row]:
+def content_of(reading: ReadContext) -> InputTable | Iterator[Row]:
     path = reading.path
     if path.is_dir():
         return fresco.DataFolder(reading).rows() if data_files(path) else folder.folder_rows(reading)
@@ -108,13 +110,13 @@ def content_of(reading: Reading) -> Table | Iterator[Row]:
     return folder.document_rows(reading) if start.lstrip().startswith(pdf.MAGIC) else _in_text(reading)
 
 
-def _in_archive(reading: Reading) -> Table | Iterator[Row]:
+def _in_archive(reading: ReadContext) -> InputTable | Iterator[Row]:
     with refusing_damage(reading.name, "workbook or archive"), zipfile.ZipFile(reading.path) as archive:
         members = archive.namelist()
         reading.check_size(sum(member.file_size for member in archive.infolist()))
         if "xl/workbook.xml" in members:
             documents.refuse_bomb(archive, reading.name, 2 * 10**8)
-            return Table(spreadsheet.cells(reading))
+            return InputTable(spreadsheet.cells(reading))
     if any(name.startswith("word/document") for name in members):
         return folder.document_rows(reading)
     if members and all(name.endswith(".npy") for name in members):
@@ -127,7 +129,7 @@ def _in_archive(reading: Reading) -> Table | Iterator[Row]:
     )
 
 
-def _in_text(reading: Reading) -> Table | Iterator[Row]:
+def _in_text(reading: ReadContext) -> InputTable | Iterator[Row]:
     file = TextFile(reading)
     head, suffixes = file.head, {suffix.lower() for suffix in reading.path.suffixes[-2:]}
     if len(head) < 10_000 and not head.strip(" \t\n,;|"):

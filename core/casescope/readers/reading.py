@@ -55,7 +55,7 @@ def digests(marks: Iterable[str]) -> tuple[str, ...]:
 
 
 @dataclass
-class Reading:
+class ReadContext:
     path: Path
     options: ReadOptions
     progress: Progress = no_progress

@@ -15,13 +15,14 @@ from casescope.errors import InputError
 from casescope.readers.date_style import DateStyle
 from casescope.readers.dates import format_date
 from casescope.readers.formats.markup import cell_without_markup, is_rtf
-from casescope.readers.imported import Import, NoteKind, counted, distinct, surviving
+from casescope.readers.imported import Import, NoteKind, distinct, surviving
 from casescope.readers.options import NeedsChoice
 from casescope.readers.ordering import by_date, by_number
 from casescope.readers.patients import birth_date, conflict, folded
-from casescope.readers.reading import BLANK, Reading, Row
+from casescope.readers.reading import BLANK, ReadContext, Row
 from casescope.readers.spool import Spool
-from casescope.readers.versions import is_empty_change, is_same_report, standing
+from casescope.readers.versions import current_versions, is_empty_change, is_same_report
+from casescope.wording import counted
 
 Note = Callable[[int, NoteKind, str], object]
 _NUMBER = attrgetter("order")
@@ -31,7 +32,7 @@ _CASES_COUNTED_AT_ONCE = 20_000
 class Cases:
     """Takes all of an input's rows. Each pass over it then builds the cases anew from the spool."""
 
-    def __init__(self, reading: Reading, rows: Iterable[Row]) -> None:
+    def __init__(self, reading: ReadContext, rows: Iterable[Row]) -> None:
         self._reading, self._dates = reading, DateStyle(reading)
         self._spool = Spool(is_in_memory=reading.is_verbatim)
         self._is_numbered = self._is_dated = False
@@ -184,7 +185,7 @@ class Cases:
         sent = {row: (row.text, row.version) for row in rows if row.version}
         ids = [version.id for _, version in sent.values()] if rows[0].case else []
         others = [self._unaddressed[each] for each in ids if each in self._unaddressed]
-        stands = standing([*sent.values(), *(("", row.version) for row in others if row.version)])
+        stands = current_versions([*sent.values(), *(("", row.version) for row in others if row.version)])
         kept, retracted = [row for row in rows if not row.version], []
         for at, row in enumerate(sent):
             if at not in stands:

@@ -21,7 +21,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Columns:
+class TextColumns:
     cells: list[list[str]] = field(repr=False)
     """A list for each name that was asked for."""
     header: tuple[str, ...]
@@ -41,16 +41,16 @@ def is_table(path: Path) -> bool:
     return is_named or bool(_TABLE_START.match(read_bytes(path, 4096)))
 
 
-def read_columns(path: Path, names: Sequence[str | None], encoding: str | None = None) -> Columns:
+def read_columns(path: Path, names: Sequence[str | None], encoding: str | None = None) -> TextColumns:
     """None stands for the table's text column. With one column, a blank row is an empty text."""
     from casescope.readers.formats.markup import cell_without_markup
-    from casescope.readers.formats.table import Table, TableReader
+    from casescope.readers.formats.table import InputTable, TableReader
     from casescope.readers.read import content_of, explained
-    from casescope.readers.reading import Reading
+    from casescope.readers.reading import ReadContext
 
-    reading = Reading(path, ReadOptions(encoding=encoding))
+    reading = ReadContext(path, ReadOptions(encoding=encoding))
     with explained(reading):
-        if not isinstance(table := content_of(reading), Table):
+        if not isinstance(table := content_of(reading), InputTable):
             raise InputError(f"{path.name} is not a table. Save it as CSV or JSON Lines.")
         reader = TableReader(reading, table)
         finder = reader.finder
@@ -72,4 +72,4 @@ def read_columns(path: Path, names: Sequence[str | None], encoding: str | None =
         if len(row) <= max(places, default=-1) or any(map(str.strip, row[len(finder.names) :])):
             raise InputError(f"{path.name}: row {number} does not have the header's cells. Quote its text.")
     cells = [[cell_without_markup(row[at], reading, number) for number, row in rows] for at in places]
-    return Columns(cells, finder.names, tuple(reading.notices))
+    return TextColumns(cells, finder.names, tuple(reading.notices))

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from casescope.cases import Status, Version
 from casescope.readers.ordering import sort_in_place_of
 
-Sent = tuple[str, Version]
+Sending = tuple[str, Version]
 """A report's text and version."""
 ADDENDUM = "+"
 """Begins the name of a part that adds to a report and corrects nothing in it."""
 _BETWEEN = "\r"
 
 
-class Part(NamedTuple):
+class ResultPart(NamedTuple):
     """One result, which a later message can change by itself."""
 
     code: str
@@ -26,13 +26,13 @@ class Part(NamedTuple):
     text: str
 
 
-def standing(sent: Sequence[Sent]) -> dict[int, Sent]:
+def current_versions(sent: Sequence[Sending]) -> dict[int, Sending]:
     """What is left of one patient's reports, by their place in `sent`. Retractions are among them."""
-    stands: dict[int, Sent] = {}
+    stands: dict[int, Sending] = {}
     by_id: dict[str, list[int]] = defaultdict(list)
     issued = {at: version.issued for at, (_, version) in enumerate(sent) if version.issued}
     for at in sort_in_place_of(range(len(sent)), issued):
-        new: Sent | None = sent[at]
+        new: Sending | None = sent[at]
         version = sent[at][1]
         for earlier in by_id[version.replaces] if version.replaces != version.id else ():
             stands.pop(earlier, None)
@@ -47,7 +47,7 @@ def standing(sent: Sequence[Sent]) -> dict[int, Sent]:
     return stands
 
 
-def joined(parts: Iterable[Part]) -> tuple[str, tuple[tuple[str, int], ...]]:
+def joined(parts: Iterable[ResultPart]) -> tuple[str, tuple[tuple[str, int], ...]]:
     """A text, and its `Version.parts`."""
     texts, lengths, before = [], [], None
     for part in parts:
@@ -67,20 +67,20 @@ def is_empty_change(text: str, version: Version) -> bool:
     return version.status == "retracted" or (version.is_partial and not text)
 
 
-def _parts(text: str, version: Version) -> list[Part]:
+def _parts(text: str, version: Version) -> list[ResultPart]:
     """Undoes `joined`."""
     parts, start, before = [], 0, None
     for key, length in version.parts:
         code, name, heading = (*key.split(_BETWEEN), "", "")[:3]
-        part = Part(code, name, heading, "")
+        part = ResultPart(code, name, heading, "")
         if length:
             start += len(_lead(before, part)) + length
             before = part = part._replace(text=text[start - length : start])
         parts.append(part)
-    return parts or [Part("", "", "\n", text)]
+    return parts or [ResultPart("", "", "\n", text)]
 
 
-def _lead(before: Part | None, part: Part) -> str:
+def _lead(before: ResultPart | None, part: ResultPart) -> str:
     if before is None:
         return part.heading.lstrip("\n")
     if before.code == part.code:
@@ -93,7 +93,7 @@ def is_same_report(one: Version, other: Version) -> bool:
     return bool(one.id) and one.id == other.id and all(a == b or not (a and b) for a, b in scopes)
 
 
-def _meet(old: Sent, new: Sent) -> tuple[bool, Sent | None]:
+def _meet(old: Sending, new: Sending) -> tuple[bool, Sending | None]:
     """Whether the old version stays, and the new one as it stands."""
     if new[1].is_partial:
         if (whole := _completed(old, new)) is None:
@@ -117,7 +117,7 @@ def _meet(old: Sent, new: Sent) -> tuple[bool, Sent | None]:
     return True, None if is_outdated else new
 
 
-def _completed(old: Sent, new: Sent) -> Sent | None:
+def _completed(old: Sending, new: Sending) -> Sending | None:
     """A message with only the changed results leaves the others. None if it fits none of them."""
     parts, changes = _parts(*old), _parts(*new)
     corrected = {each.code for each in changes if each.text and not each.name.startswith(ADDENDUM)}
@@ -141,7 +141,7 @@ def _completed(old: Sent, new: Sent) -> Sent | None:
     return text, new[1]._replace(status=status, parts=lengths, is_partial=old[1].is_partial)
 
 
-def _is_same_result(part: Part, change: Part) -> bool:
+def _is_same_result(part: ResultPart, change: ResultPart) -> bool:
     """Where only one of the two numbers the results of a code, it is still that code which changes."""
     is_addendum = part.name.startswith(ADDENDUM) or change.name.startswith(ADDENDUM)
     is_numbered_alike = bool(part.name.partition("#")[0]) == bool(change.name.partition("#")[0])

@@ -11,6 +11,9 @@ from torch import Tensor
 
 from casescope.arrays import Floats, Ints
 from casescope.cases import Case, StoredTokens, fingerprint
+from casescope.devices.choosing import Device
+from casescope.devices.faults import guarded, is_out_of_memory
+from casescope.devices.transfer import Download, to_device
 from casescope.encoders.given import GivenEmbeddings
 from casescope.encoders.packing import starts_of
 from casescope.encoders.protocol import EMPTY_REPORT, Encoder, placed
@@ -19,14 +22,9 @@ from casescope.limits import MAX_REPORTS_PER_CASE
 from casescope.model import Model
 from casescope.model_info import PARAMETER_FREE_ALIGNMENTS, AttentionRules
 from casescope.nets.projection import with_projections
-from casescope.oncology.codes import CodeBook
-from casescope.oncology.second_opinion import SecondReader, default_reader
 from casescope.progress import Progress, no_progress
 from casescope.results import Classifier, Prediction
 from casescope.scoring.answers import make_answers
-from casescope.scoring.device import Device, to_device
-from casescope.scoring.download import Download
-from casescope.scoring.faults import guarded, is_out_of_memory
 from casescope.scoring.kept import KeptProjections
 from casescope.scoring.unread import unread_warnings, withheld
 
@@ -64,9 +62,8 @@ class _Started(NamedTuple):
 class Engine:
     """Use it from one thread at a time."""
 
-    def __init__(self, model: Model, device: Device, codes: CodeBook | None = None) -> None:
+    def __init__(self, model: Model, device: Device) -> None:
         self.model, self.info, self.device = model, model.info, device
-        self.use_codes(codes)
         self.torch_device = torch.device(device.name)
         self.batches_ahead = int(self.torch_device.type == "cuda")
         """How many the device is given to compute while this thread builds answers and reads the next."""
@@ -81,11 +78,6 @@ class Engine:
     @property
     def batch_length(self) -> int:
         return self._batch_length(self.encoder)
-
-    def use_codes(self, codes: CodeBook | None) -> None:
-        """Second opinions also go by the names in these lists."""
-        self.codes = codes or CodeBook()
-        self._second_reader = SecondReader(codes) if self.codes.terms else default_reader()
 
     def predict(
         self, case: Case, rules: AttentionRules | None = None, progress: Progress = no_progress
@@ -278,7 +270,6 @@ class Engine:
                     started.rules.forward_mask,
                     None if ntask is None else ntask[rows],
                     self._classifiers,
-                    self._second_reader.opinions(case.reports, answers[rows]),
                 )
             )
         return predictions

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from casescope.arrays import Floats, Ints
+from casescope.devices.transfer import to_device
 from casescope.model_info import AttentionRules
-from casescope.scoring.device import to_device
 from casescope.scoring.engine import Engine
 
 
-class Reading(NamedTuple):
+class AttendedReport(NamedTuple):
     """What one report of each case takes from the reports that it sees."""
 
     attention: Tensor
@@ -30,7 +30,7 @@ class Reading(NamedTuple):
         """[case, width]: the classifiers' input, scaled to length 1."""
         return torch.nn.functional.normalize(self.outputs.flatten(1)).cpu().numpy()
 
-    def without_head(self, head: int) -> "Reading":
+    def without_head(self, head: int) -> "AttendedReport":
         outputs = self.outputs.clone()
         outputs[:, head] = 0
         return self._replace(outputs=outputs)
@@ -45,7 +45,9 @@ class Reruns:
         self._engine, self._context = engine, engine.context
         self._projected = to_device(projections, engine.torch_device).flatten(0, 1).unbind(dim=1)
 
-    def read(self, order: Ints | None = None, at: int = -1, rules: AttentionRules | None = None) -> Reading:
+    def read(
+        self, order: Ints | None = None, at: int = -1, rules: AttentionRules | None = None
+    ) -> AttendedReport:
         """As if each case were its reports in `order`, [report] or [case, report], and read `at` one."""
         rules = self._engine.checked(rules)
         order = np.arange(self.reports) if order is None else order
@@ -59,19 +61,19 @@ class Reruns:
             self._take(values, seen),
         )
         attention = self._context.weigh(query, keys, rules)
-        return Reading(attention[:, :, 0], values, (attention @ values)[:, :, 0])
+        return AttendedReport(attention[:, :, 0], values, (attention @ values)[:, :, 0])
 
-    def logits(self, reading: Reading, task: int) -> Floats:
+    def logits(self, reading: AttendedReport, task: int) -> Floats:
         """[case, class]."""
         logits: Tensor = self._context.classify_layers[task](reading.outputs.flatten(1))
         return logits.cpu().numpy()
 
-    def best(self, reading: Reading) -> Ints:
+    def best(self, reading: AttendedReport) -> Ints:
         """[case, task]: the most probable class."""
         tasks = range(len(self._engine.info.tasks))
         return np.stack([self.logits(reading, task).argmax(axis=1) for task in tasks], axis=1)
 
-    def contributions(self, reading: Reading, task: int, classes: Ints) -> Floats:
+    def contributions(self, reading: AttendedReport, task: int, classes: Ints) -> Floats:
         """[case, key]: each report's part of the logit of its case's class."""
         weight = self._context.classify_layers[task].get_parameter("weight")
         rows = weight[to_device(classes, weight.device)].view_as(reading.outputs)

@@ -10,7 +10,7 @@ from casescope.arrays import Ints
 from casescope.display.figures import Matrix, Scale
 from casescope.display.result import Result
 from casescope.display.tables import Cell, Table
-from casescope.progress import Steps
+from casescope.progress import Resumable
 from casescope.studies.changes import HEADER, Change, changes
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class HeadAblation(Result):
         return Matrix("Head ablation", self.caption, values, "", titles, "Head that is muted", heads, scale)
 
 
-def head_ablation(study: "Study") -> Steps[HeadAblation]:
+def head_ablation(study: "Study") -> Resumable[HeadAblation]:
     info = study.info
     before, *after = np.zeros((1 + info.heads, len(study.members), len(info.tasks)), dtype=np.int32)
 

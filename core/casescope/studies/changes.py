@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from casescope.arrays import Ints
+from casescope.arrays import Estimate, Ints
 from casescope.display.tables import NO_VALUE, Cell, count_cell, interval_json, number_cell
-from casescope.metrics.classification import Estimate
 from casescope.metrics.paired import accuracy_change, mcnemar_p_value
 from casescope.model_info import Task
 

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from casescope.arrays import Bools, Floats, Ints
+from casescope.arrays import Bools, Estimate, Floats, Ints
 from casescope.display.figures import Bars, Measure
 from casescope.display.result import Result
 from casescope.display.tables import NO_VALUE, Cell, Table, count_cell, interval_json, number_cell
 from casescope.errors import InputError
-from casescope.metrics.classification import Estimate
 from casescope.metrics.paired import mean_correlation, rank_correlation
 from casescope.model_info import Task
-from casescope.progress import Steps
+from casescope.progress import Resumable
 
 if TYPE_CHECKING:
     from casescope.scoring.reruns import Reruns
@@ -168,7 +167,7 @@ class CohortLeaveOut(Result):
         return Bars(title, self.caption, "Task", [task.title for task in self.tasks], measures)
 
 
-def case_leave_out(study: "Study", task_name: str) -> Steps[CaseLeaveOut]:
+def case_leave_out(study: "Study", task_name: str) -> Resumable[CaseLeaveOut]:
     """Of the study's one case."""
     (member,), task = study.members, study.info.task(task_name)
     if member.report_count == 1:
@@ -193,7 +192,7 @@ def case_leave_out(study: "Study", task_name: str) -> Steps[CaseLeaveOut]:
     )
 
 
-def cohort_leave_out(study: "Study") -> Steps[CohortLeaveOut]:
+def cohort_leave_out(study: "Study") -> Resumable[CohortLeaveOut]:
     tasks, counts = study.info.tasks, np.array([member.report_count for member in study.members])
     if not (several := counts > 1).any():
         raise InputError("Every case has one report, so there is none to leave out.")

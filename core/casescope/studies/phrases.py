@@ -12,9 +12,9 @@ from casescope.display.figures import Bars, Measure
 from casescope.display.result import Result
 from casescope.display.tables import Cell, Table, count_cell, number_cell
 from casescope.errors import InputError
-from casescope.explain.question import Question
+from casescope.explain.contributions import Question
 from casescope.model_info import Task
-from casescope.progress import Steps
+from casescope.progress import Resumable
 from casescope.studies.changes import UNLABELLED
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class ClassPhrases(Result):
 
 def class_phrases(
     study: "Study", task_name: str, label: str, most_cases: int = MOST_CASES
-) -> Steps[ClassPhrases]:
+) -> Resumable[ClassPhrases]:
     """Over the cases whose best label it is or, if there are more than `most_cases`, an even sample."""
     task = study.info.task(task_name)
     column, wanted = study.info.tasks.index(task), task.index(label)

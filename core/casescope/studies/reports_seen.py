@@ -12,7 +12,7 @@ from casescope.display.result import Result
 from casescope.display.tables import Cell, Table, number_cell
 from casescope.errors import InputError
 from casescope.evaluation.report import one_task
-from casescope.progress import Steps
+from casescope.progress import Resumable
 from casescope.studies.changes import Change, changes
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class ReportsSeen(Result):
         return Lines(title, self.caption, series, "Reports seen", "Accuracy", self.seen)
 
 
-def reports_seen(study: "Study") -> Steps[ReportsSeen]:
+def reports_seen(study: "Study") -> Resumable[ReportsSeen]:
     """A shorter case keeps its last answer, so that every point is of the same cases."""
     info, truth = study.info, study.truth()
     longest = max(member.report_count for member in study.members)

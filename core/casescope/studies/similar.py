@@ -12,7 +12,7 @@ from casescope.display.result import Result
 from casescope.display.tables import Cell, Table, case_cell
 from casescope.errors import InputError
 from casescope.model_info import Task
-from casescope.progress import Steps
+from casescope.progress import Resumable
 
 if TYPE_CHECKING:
     from casescope.scoring.reruns import Reruns
@@ -61,7 +61,7 @@ class SimilarCases(Result):
 
 def similar_cases(
     study: "Study", case: Case, task_name: str, count: int = USUAL_COUNT
-) -> Steps[SimilarCases]:
+) -> Resumable[SimilarCases]:
     task = study.info.task(task_name)
     if count < 1:
         raise InputError("Ask for at least one similar case.")

@@ -8,18 +8,18 @@ import numpy as np
 
 from casescope.arrays import Floats, Ints
 from casescope.cases import Case, fingerprint
+from casescope.devices.faults import guarded
 from casescope.display.result import caption_for
 from casescope.errors import InputError
+from casescope.evaluation.of_workspace import Subset
 from casescope.evaluation.scores import true_classes
+from casescope.explain.contributions import Question
 from casescope.explain.evidence import word_evidence
-from casescope.explain.question import Question
-from casescope.progress import Steps
+from casescope.progress import Resumable
 from casescope.results import WordEvidence
 from casescope.scoring.engine import Engine
-from casescope.scoring.faults import guarded
 from casescope.scoring.reruns import Reruns
 from casescope.studies.changes import NO_SUCH_CLASS, UNLABELLED
-from casescope.workspace.cohort import Subset
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace
 
@@ -66,7 +66,7 @@ class Study:
         return cls(engine, members, cases.__getitem__)
 
     @classmethod
-    def of_workspace(cls, engine: Engine, workspace: Workspace, subset: Subset) -> Steps["Study"]:
+    def of_workspace(cls, engine: Engine, workspace: Workspace, subset: Subset) -> Resumable["Study"]:
         """Of its coded cases."""
         uncoded = set(workspace.indices(Trait.WAITING, Trait.REFUSED).tolist())
         total, pages = subset.pages(workspace)
@@ -98,7 +98,7 @@ class Study:
             columns.append([numbers.get(label, NO_SUCH_CLASS) for label in true_classes(task, labels)])
         return np.array(columns).T
 
-    def walk(self, visit: Visit) -> Steps[None]:
+    def walk(self, visit: Visit) -> Resumable[None]:
         """Visit every case once, in groups of one length, with their positions in `members`."""
         total = len(self.members)
         for page in self._pages(range(total), _REPORTS_PER_STEP):
@@ -115,7 +115,7 @@ class Study:
                 for _ in self._visit(visit, np.array(group), np.stack([found[at] for at in group])):
                     yield page[-1] + 1, total
 
-    def best(self) -> Steps[Ints]:
+    def best(self) -> Resumable[Ints]:
         """[case, task]: the most probable class at the last report, flagged or not."""
         classes = np.zeros((len(self.members), len(self.info.tasks)), dtype=np.intp)
 

@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING
 
 from casescope.evaluation.comparison import Comparison, compare_answers, shared_tasks
-from casescope.progress import Steps
+from casescope.progress import Resumable
 
 if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
     from casescope.studies.study import Study
 
 
-def compare(study: "Study", second: "Engine") -> Steps[Comparison]:
+def compare(study: "Study", second: "Engine") -> Resumable[Comparison]:
     models, answers = (study.info, second.info), []
     shared_tasks(*models)
     for each in (study, study.by(second)):

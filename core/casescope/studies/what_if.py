@@ -13,7 +13,7 @@ from casescope.display.result import Result
 from casescope.display.tables import Cell, Table
 from casescope.errors import InputError
 from casescope.model_info import AttentionRules
-from casescope.progress import Steps
+from casescope.progress import Resumable
 from casescope.studies.changes import HEADER, Change, changes
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class CohortWhatIf(Result):
         return Bars(self.title, self.caption, "Task", [each.task.title for each in found], measures)
 
 
-def what_if(study: "Study", alteration: Alteration) -> Steps[CohortWhatIf]:
+def what_if(study: "Study", alteration: Alteration) -> Resumable[CohortWhatIf]:
     info, rules = study.info, study.engine.checked(alteration.rules)
     if not (description := alteration.describe(info.rules)):
         raise InputError("Choose something to change: the mask, a head, the reports kept or their order.")

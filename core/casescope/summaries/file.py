@@ -5,7 +5,7 @@ from pathlib import Path
 
 from casescope.checkpoints.container import read_container, reading, write_container
 from casescope.errors import InputError
-from casescope.nets.summarizer import SummarizerNet
+from casescope.summaries.network import SummarizerNet
 from casescope.summaries.results import SummarizerCard
 from casescope.summaries.settings import SummarizerSettings
 from casescope.summaries.summarizer import SPLITTER, Summarizer

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Literal, get_args
 
 from casescope.errors import InputError
+from casescope.options import option
 
 EncoderName = Literal["none", "bag", "conv", "attention"]
 ENCODERS: tuple[EncoderName, ...] = get_args(EncoderName)
@@ -27,20 +28,20 @@ MAX_LINE_WORDS = 200
 class SummarizerSettings:
     """The letters are those of Rush, Chopra and Weston (2015)."""
 
-    encoder: EncoderName = "attention"
-    size: int = field(default=64, metadata={"most": 2048})
+    encoder: EncoderName = option("attention", "how the report is read")
+    size: int = option(64, "the width of the word vectors and the hidden layer", most=2048)
     """H: the width of the report's word vectors and of the hidden layer."""
     context_size: int = field(default=32, metadata={"most": 2048})
     """D: the width of the output words' vectors."""
-    context: int = field(default=5, metadata={"most": 32})
+    context: int = option(5, "how many of its last words the summarizer sees", most=32)
     """C: how many of its last words the summarizer sees."""
     reach: int = field(default=2, metadata={"most": 32})
     """Q: the neighbours on each side, in the smoothing window and in the convolutions."""
     layers: int = field(default=2, metadata={"most": 12})
     """L: the convolutional encoder's rounds."""
-    report_words: int = field(default=800, metadata={"most": 20_000})
+    report_words: int = option(800, "how many words of a report it reads", most=20_000)
     """The summarizer reads this many words of a report."""
-    line_words: int = field(default=40, metadata={"most": MAX_LINE_WORDS})
+    line_words: int = option(40, "the most words in a draft", most=MAX_LINE_WORDS)
     """No draft is longer."""
 
     def __post_init__(self) -> None:
@@ -58,15 +59,15 @@ class SummaryTraining:
     epochs: int = 12
     seed: int = 0
     batch: int = 32
-    learning_rate: float = 2e-2
+    learning_rate: float = option(2e-2, "the peak learning rate")
     weight_decay: float = 0.1
     dropout: float = 0.3
     """Falls on the encoder's output."""
     word_dropout: float = 0.2
     """The share of a report's words that is read as unknown."""
-    min_count: int = 3
+    min_count: int = option(3, "learn a word if it occurs in this many reports, or summaries")
     """A word is learned if this many reports, or summaries, hold it."""
-    vocabulary: int = 8000
+    vocabulary: int = option(8000, "the maximum size of each vocabulary")
     """The most words on either side."""
 
     def __post_init__(self) -> None:

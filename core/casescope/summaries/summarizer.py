@@ -7,11 +7,12 @@ import numpy as np
 import torch
 
 from casescope.arrays import Floats, Ints
+from casescope.devices.choosing import choose_device
+from casescope.devices.faults import guarded
+from casescope.devices.transfer import to_device
 from casescope.errors import InputError
-from casescope.nets.summarizer import Reading, SummarizerNet
-from casescope.scoring.device import choose_device, to_device
-from casescope.scoring.faults import guarded
 from casescope.summaries.beam import Line, beam_search
+from casescope.summaries.network import EncodedReport, SummarizerNet
 from casescope.summaries.results import ReadWords, ScoredLine, SummarizerCard, Summary
 from casescope.summaries.settings import BOUNDARY, DEFAULT_BEAMS, MAX_BEAMS, MAX_LINE_WORDS
 from casescope.text.vocabulary import Vocabulary
@@ -72,17 +73,17 @@ class Summarizer:
         unread_from = int(spans[limit, 0]) if len(words) > limit else None
         return ids, ReadWords(spans[:limit], ids == self.report_vocabulary.unknown_id, unread_from)
 
-    def _read(self, ids: Ints) -> Reading:
+    def _read(self, ids: Ints) -> EncodedReport:
         return self.net.read(to_device(padded([ids]), self.device))
 
-    def _next_word(self, reading: Reading, lines: Sequence[Line]) -> Floats:
+    def _next_word(self, reading: EncodedReport, lines: Sequence[Line]) -> Floats:
         size = self.net.settings.context
         contexts = np.array([[((BOUNDARY,) * size + line)[-size:] for line in lines]], dtype=np.int64)
         logits, _ = self.net(reading, to_device(contexts, self.device))
         log_probabilities: Floats = logits[0].cpu().double().log_softmax(dim=1).numpy()
         return log_probabilities
 
-    def _score(self, reading: Reading, words: Sequence[str]) -> ScoredLine:
+    def _score(self, reading: EncodedReport, words: Sequence[str]) -> ScoredLine:
         steps = np.append(self.line_vocabulary.ids(words), BOUNDARY).astype(np.int64)
         logits, weights = self.net(reading, self.net.contexts(to_device(steps[None], self.device)))
         return ScoredLine(

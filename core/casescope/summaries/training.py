@@ -14,11 +14,12 @@ from torch import Tensor
 from casescope.arrays import Ints
 from casescope.cases import Cohort
 from casescope.checkpoints.container import round_to_half
+from casescope.devices.choosing import choose_device
+from casescope.devices.faults import BatchLimit, guarded, slices
+from casescope.devices.transfer import to_device
 from casescope.errors import InputError
-from casescope.nets.summarizer import SummarizerNet
 from casescope.progress import Progress, no_progress
-from casescope.scoring.device import choose_device, to_device
-from casescope.scoring.faults import BatchLimit, guarded, slices
+from casescope.summaries.network import SummarizerNet
 from casescope.summaries.results import SummarizerCard
 from casescope.summaries.settings import BOUNDARY, SummarizerSettings, SummaryTraining
 from casescope.summaries.summarizer import SPLITTER, Summarizer, padded

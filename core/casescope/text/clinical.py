@@ -10,8 +10,7 @@ from typing import Any
 
 from casescope.arrays import Ints
 from casescope.limits import MAX_REPORTS_PER_CASE
-from casescope.text.lexicon import Lexicon, Tokens, WordFunction
-from casescope.text.memo import memoized
+from casescope.text.lexicon import Lexicon, LexiconTokens, WordFunction, memoized
 from casescope.text.scopes import LINE, PARAGRAPH, PUNCTUATION, mark_scopes
 from casescope.text.vocabulary import Vocabulary
 from casescope.text.words import Splitter, span_array
@@ -100,7 +99,7 @@ class ClinicalSplitter(Splitter):
 
 # The encoder and the second opinion both ask for each report of a batch or a case.
 @lru_cache(maxsize=MAX_REPORTS_PER_CASE)
-def marked_tokens(text: str) -> Tokens:
+def marked_tokens(text: str) -> LexiconTokens:
     """The words, with the punctuation between them."""
     return mark_scopes(_LEXICON.tokens(_pieces(text)))
 

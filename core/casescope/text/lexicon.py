@@ -4,11 +4,34 @@ import threading
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
 from casescope.arrays import Ints
-from casescope.text.memo import memoized
+
+T = TypeVar("T")
+
+_MOST_WORDS, _LONGEST_WORD = 2**18, 64
+
+
+class _Memo(dict[str, T]):
+    def __init__(self, compute: Callable[[str], T]) -> None:
+        self._compute = compute
+
+    def __missing__(self, word: str) -> T:
+        value = self._compute(word)
+        if len(word) <= _LONGEST_WORD:
+            if len(self) >= _MOST_WORDS:
+                self.clear()
+            self[word] = value
+        return value
+
+
+def memoized(compute: Callable[[str], T]) -> Callable[[str], T]:
+    """Bounded, like `lru_cache`, and twice as fast: a hit is a bare lookup, with no order to keep."""
+    return _Memo(compute).__getitem__
+
 
 _CHARACTERS_FOR_A_WORD = 32
 
@@ -31,19 +54,19 @@ class _Numbering(dict[str, int]):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Tokens:
+class LexiconTokens:
     """One text's. They may be shared: change nothing."""
 
     words: list[str] = field(repr=False)
     numbers: Ints = field(repr=False)
     numbering: _Numbering = field(repr=False)
 
-    def replaced(self, words: list[str], spans: Iterable[tuple[int, int]]) -> "Tokens":
+    def replaced(self, words: list[str], spans: Iterable[tuple[int, int]]) -> "LexiconTokens":
         """`words` differ from these only within `spans`."""
         numbers, number_of = self.numbers.copy(), self.numbering.__getitem__
         for start, end in spans:
             numbers[start:end] = list(map(number_of, words[start:end]))
-        return Tokens(words, numbers, self.numbering)
+        return LexiconTokens(words, numbers, self.numbering)
 
 
 class Lexicon:
@@ -53,12 +76,12 @@ class Lexicon:
         self._split, self._most_words = split, most_words
         self._begin()
 
-    def tokens(self, pieces: Sequence[str]) -> Tokens:
+    def tokens(self, pieces: Sequence[str]) -> LexiconTokens:
         numbering, packed = self._memory
         numbers = np.frombuffer(b"".join(map(packed, pieces)), dtype=np.intc)
         if max(len(numbering), numbering.characters // _CHARACTERS_FOR_A_WORD) > self._most_words:
             self._begin()
-        return Tokens(numbering.words.take(numbers).tolist(), numbers, numbering)
+        return LexiconTokens(numbering.words.take(numbers).tolist(), numbers, numbering)
 
     def counts(self, pieces: Sequence[str]) -> Ints:
         """Of each piece's words."""
@@ -80,7 +103,7 @@ class WordFunction:
         self._compute = compute
         self._memory: tuple[Mapping[str, int] | None, Ints] = None, np.empty(0, dtype=np.int32)
 
-    def __call__(self, tokens: Tokens) -> Ints:
+    def __call__(self, tokens: LexiconTokens) -> Ints:
         table = self._table(tokens.numbering)
         values: Ints = table.take(tokens.numbers)
         if len(new := (values == self._NOT_YET).nonzero()[0]):
@@ -89,7 +112,7 @@ class WordFunction:
             values = table.take(tokens.numbers)
         return values
 
-    def places(self, tokens: Tokens) -> list[int]:
+    def places(self, tokens: LexiconTokens) -> list[int]:
         """Where it is not 0."""
         places: list[int] = self(tokens).nonzero()[0].tolist()
         return places

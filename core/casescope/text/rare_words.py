@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from casescope.arrays import Ints
-from casescope.text.memo import memoized
+from casescope.text.lexicon import memoized
 from casescope.text.scopes import HISTORY, NEGATED, TUMOUR_SITE, split_mark
 from casescope.text.vocabulary import UNKNOWN, Vocabulary
 

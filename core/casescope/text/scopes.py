@@ -11,7 +11,7 @@ from itertools import compress, count
 import numpy as np
 
 from casescope.arrays import Ints
-from casescope.text.lexicon import Tokens, WordFunction
+from casescope.text.lexicon import LexiconTokens, WordFunction
 
 NEGATED, HISTORY, TUMOUR_SITE = "no:", "hx:", "at:"
 """Prefixes of a word in a scope. A doubt that makes no diagnosis, such as "rule out", counts as negated."""
@@ -114,7 +114,7 @@ _OPENS_ALONE, _OPENS_A_PAIR, _ENDS_A_PAIR, _IS_TUMOUR, _IS_SPECIMEN, _IS_OF_SECT
 _SHAPING_A_SCOPE = _CLAUSE_ENDS | _TURNS | _LISTING | {",", ")"}
 
 
-def mark_scopes(tokens: Tokens) -> Tokens:
+def mark_scopes(tokens: LexiconTokens) -> LexiconTokens:
     """With its scope's prefix on each word that lies in one."""
     words, roles = tokens.words, _roles(tokens)
     marked, spans, openers = words.copy(), [], _openers(words, roles)

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from casescope.devices.faults import BatchLimit, slices
 from casescope.errors import InputError
 from casescope.progress import Progress
-from casescope.scoring.faults import BatchLimit, slices
 from casescope.training.dataset import MISSING, Example, class_weights
 from casescope.training.network import Network, Outputs
 from casescope.training.resume import ResumeFile, TrainingState

@@ -1,27 +1,27 @@
 """The encoder and the case layer as one trainable module."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from casescope.arrays import Ints
 from casescope.checkpoints.container import round_to_half
+from casescope.devices.faults import BatchLimit, slices
+from casescope.devices.transfer import to_device
 from casescope.encoders.protocol import TokenEncoder
 from casescope.encoders.words.packed import PackedEncoder
-from casescope.encoders.words.trainable import AnyWordNet, embed_with_gradients
 from casescope.nets.case_context import CaseLevelContext
 from casescope.nets.report_heads import ReportHeads
 from casescope.progress import Progress, no_progress
-from casescope.scoring.device import to_device
-from casescope.scoring.faults import BatchLimit, slices
-from casescope.training.adversarial import pushed_uphill
 from casescope.training.dataset import Example
 from casescope.training.settings import TrainingSettings
 from casescope.training.sharing import fold_name_words, with_plain_embedding
+from casescope.training.word_encoders import AnyWordNet, embed_with_gradients
 
 _CASES_AT_ONCE = 64
 
@@ -155,3 +155,16 @@ def _reports(examples: Sequence[Example]) -> list[Ints]:
 
 def _by_example(embeddings: Tensor, examples: Sequence[Example]) -> list[Tensor]:
     return list(torch.split(embeddings, [len(example.reports) for example in examples]))
+
+
+@contextmanager
+def pushed_uphill(vectors: Tensor, distance: float) -> Iterator[None]:
+    """For a while, move `vectors` this far, all together, along the gradient that they hold."""
+    values = vectors.detach()
+    kept = values.clone()
+    if vectors.grad is not None:
+        values.add_(normalize(vectors.grad.flatten(), dim=0).view_as(values), alpha=distance)
+    try:
+        yield
+    finally:
+        values.copy_(kept)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from casescope.errors import InputError
 from casescope.model_info import Alignment
+from casescope.options import option
 
 ENCODER_SETTINGS = (
     *("encoder", "tokenizer", "word_size", "max_words", "vocabulary", "min_cases", "bag_of_embeddings"),
@@ -16,40 +17,48 @@ ENCODER_SETTINGS = (
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings:
-    encoder: Literal["cnn", "hisan"] = "cnn"
-    tokenizer: Literal["plain", "clinical"] = "plain"
-    word_size: int = 128
-    max_words: int = 3000
-    vocabulary: int = 20_000
-    min_cases: int = 3
-    bag_of_embeddings: bool = True
-    windows: tuple[int, ...] = (1, 3, 5)
-    filters: int = 256
-    encoder_heads: int = 4
-    encoder_head_size: int = 32
-    words_per_line: int = 15
+    encoder: Literal["cnn", "hisan"] = option("cnn", "the report encoder")
+    tokenizer: Literal["plain", "clinical"] = option(
+        "plain", "clinical also reads negation, history, sizes, TNM, and rare or misspelt words"
+    )
+    word_size: int = option(128, "the size of a word embedding")
+    max_words: int = option(
+        3000, "how many words of a report are read; for a frozen transformer, tokens (8192)"
+    )
+    vocabulary: int = option(20_000, "the maximum vocabulary size")
+    min_cases: int = option(3, "a word must occur in this many training cases")
+    bag_of_embeddings: bool = option(True, "add the mean word vector to a report's embedding")
+    windows: tuple[int, ...] = option((1, 3, 5), "CNN: the window widths, such as 3,4,5", metavar="N,N")
+    filters: int = option(256, "CNN: filters for each width")
+    encoder_heads: int = option(4, "HiSAN: attention heads")
+    encoder_head_size: int = option(32, "HiSAN: the size of a head")
+    words_per_line: int = option(15, "HiSAN: words in a line")
 
-    heads: int = 8
-    head_size: int = 48
-    alignment: Alignment = "scaled-dot"
-    hard: bool = False
-    forward_mask: bool = True
-    positions: int = 64
-    share_name_words: bool = False
+    heads: int = option(8, "the case layer's heads")
+    head_size: int = option(48, "the size of each of those heads")
+    alignment: Alignment = option("scaled-dot", "how a query scores a key")
+    hard: bool = option(False, "attend to one report only")
+    forward_mask: bool = option(True, "hide later reports from earlier ones")
+    positions: int = option(64, "location alignment: the most reports in a case")
+    share_name_words: bool = option(False, "classes whose names have a word in common share weights")
 
-    schedule: Literal["joint", "two-step"] = "joint"
-    epochs: int = 12
-    patience: int = 6
-    batch_cases: int = 16
-    learning_rate: float = 3e-3
-    weight_decay: float = 0.05
-    dropout: float = 0.2
-    word_dropout: float = 0.1
-    adversarial: float = 0.0
-    label_smoothing: float = 0.02
-    class_weights: bool = False
-    merge_share: float = 0.0
-    seed: int = 0
+    schedule: Literal["joint", "two-step"] = option(
+        "joint", "train everything together, or the encoder first as FrESCO does"
+    )
+    epochs: int = option(12, "passes over the training cases, in each step")
+    patience: int = option(6, "stop after this many epochs with no gain in validation accuracy")
+    batch_cases: int = option(16, "the number of cases in a batch")
+    learning_rate: float = option(3e-3, "the peak of AdamW's learning rate")
+    weight_decay: float = option(0.05, "AdamW's weight decay")
+    dropout: float = option(0.2, "dropout on report embeddings and in the case layer")
+    word_dropout: float = option(0.1, "the share of words dropped in training")
+    adversarial: float = option(
+        0.0, "adversarial training: the size of the perturbation of the word embeddings"
+    )
+    label_smoothing: float = option(0.02, "label smoothing: the share spread over the other classes")
+    class_weights: bool = option(False, "give rare classes more weight")
+    merge_share: float = option(0.0, "the share of cases shown as one merged report")
+    seed: int = option(0, "the same seed, data and machine give the same model")
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

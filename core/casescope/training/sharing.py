@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
-from casescope.encoders.words.trainable import AnyWordNet
 from casescope.model_info import Task
 from casescope.text.rare_words import ENDING
 from casescope.text.scopes import HISTORY, NEGATED, TUMOUR_SITE, split_mark
+from casescope.training.word_encoders import AnyWordNet
 
 # Adam moves every part about equally far, so a row's many parts must each count for less than the row.
 _PIECE_WEIGHT, _NAME_WORD_WEIGHT = 0.4, 0.5

@@ -12,17 +12,16 @@ from casescope import __version__
 from casescope.cases import Case, Cohort
 from casescope.checkpoints.container import round_to_half
 from casescope.checkpoints.fresco.encoders import build_tokenizer
+from casescope.devices.choosing import Device
+from casescope.devices.faults import guarded
 from casescope.encoders.protocol import TokenEncoder
 from casescope.encoders.words.encoder import WordEncoder
-from casescope.encoders.words.trainable import AnyWordNet, new_word_net
 from casescope.errors import InputError
 from casescope.model import Model, TrainedEncoder
 from casescope.model_info import Task
 from casescope.oncology.codes import CodeBook
 from casescope.progress import Progress, no_progress
 from casescope.readers.fresco_folder import read_vocabulary
-from casescope.scoring.device import Device
-from casescope.scoring.faults import guarded
 from casescope.text.clinical import ClinicalSplitter
 from casescope.text.familiarity import Familiarity
 from casescope.text.rare_words import GuessingVocabulary
@@ -39,6 +38,7 @@ from casescope.training.sharing import (
     PiecedEmbedding,
     share_name_words,
 )
+from casescope.training.word_encoders import AnyWordNet, new_word_net
 from casescope.training.word_vectors import word_vectors
 
 GENERAL_LIMIT = "For research and review, not diagnosis. It can only give labels that it was trained on."

@@ -13,15 +13,16 @@ from casescope.arrays import Ints
 from casescope.cases import Case, fingerprint
 from casescope.errors import InputError
 from casescope.progress import Progress, no_progress
-from casescope.readers.imported import Import, counted
+from casescope.readers.imported import Import
 from casescope.readers.options import ReadOptions
+from casescope.wording import counted
 from casescope.workspace import removed, rows, search
 from casescope.workspace.choices import choices_to_remember, settle_dates, unsettle_dates
-from casescope.workspace.decisions import UNDECIDED, Question
+from casescope.workspace.decisions import UNDECIDED, PatientQuestion
 from casescope.workspace.keeping import put_decisions
 from casescope.workspace.merging import Added, Merger
 from casescope.workspace.removed import Removed
-from casescope.workspace.reports import Change, in_order, put_questions, write_changes
+from casescope.workspace.reports import CaseEdit, in_order, put_questions, write_changes
 from casescope.workspace.store import PAGE, Batch, Workspace, now, pages
 
 _ADDING = "changed by a batch of reports"
@@ -108,8 +109,8 @@ def take_back(workspace: Workspace, progress: Progress = no_progress) -> Batch:
             progress(done * PAGE, len(indices))
         unsettle_dates(workspace, batch)
         with database.writing():
-            asked = [Question(*row) for row in batch.earlier_questions]
-            asked = [each for each in asked if len(workspace.heads(each[:2])) == len(set(each[:2]))]
+            asked = [PatientQuestion(*row) for row in batch.earlier_questions]
+            asked = [each for each in asked if len(workspace.case_infos(each[:2])) == len(set(each[:2]))]
             put_questions(workspace, asked)
             put_questions(
                 workspace, [], (each for each in workspace.questions() if each.batch == batch.number)
@@ -122,9 +123,9 @@ def take_back(workspace: Workspace, progress: Progress = no_progress) -> Batch:
     return batch
 
 
-def _without(workspace: Workspace, index: int, batch: Batch) -> Change:
+def _without(workspace: Workspace, index: int, batch: Batch) -> CaseEdit:
     kept = [each for each in workspace.stored_reports(index) if each.batch != batch.number]
-    return Change(index, workspace.cases[index], kept)
+    return CaseEdit(index, workspace.cases[index], kept)
 
 
 def _restore_replaced(workspace: Workspace, batch: Batch, indices: Ints) -> None:
@@ -153,10 +154,10 @@ def _restore_replaced(workspace: Workspace, batch: Batch, indices: Ints) -> None
                 *(() if index is None else workspace.stored_reports(index)),
             ]
             index = batch.transferred.get(case_id) if index is None else index
-            write_changes(workspace, [Change(index, case, in_order(reports))])
+            write_changes(workspace, [CaseEdit(index, case, in_order(reports))])
     decisions = {row[0]: rows.read_decision(row) for row in reversed(batch.earlier_decisions)}
     restored = workspace.case_rows(list(decisions))
-    put_decisions(workspace, [(row, "take back batch", decisions[row.head.index]) for row in restored])
+    put_decisions(workspace, [(row, "take back batch", decisions[row.info.index]) for row in restored])
 
 
 def _refuse_if_decided(workspace: Workspace, batch: Batch, indices: set[int]) -> None:

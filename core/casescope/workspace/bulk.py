@@ -41,6 +41,8 @@ def obstacle(row: CaseRow, threshold: float) -> str:
     """Why the case needs a reviewer, or an empty string."""
     if row.summary is None:
         return "it is not coded"
+    if row.is_of_earlier_model:
+        return "an earlier default model coded it"
     if row.status.questions:
         return "it is not certain whose report it holds"
     if row.status.decision != UNDECIDED:
@@ -67,7 +69,7 @@ def plan_bulk(workspace: Workspace, threshold: float, progress: Progress = no_pr
             if reason := obstacle(row, threshold):
                 plan.obstacles[reason] += 1
             else:
-                plan.indices.append(row.head.index)
-                plan.seals[row.head.index] = row.head.seal
+                plan.indices.append(row.info.index)
+                plan.seals[row.info.index] = row.info.seal
                 plan.diagnoses[in_words(row.status.values, workspace.label_name)] += 1
     return plan

@@ -11,7 +11,7 @@ from casescope.errors import InputError
 from casescope.readers.dates import format_date
 from casescope.readers.imported import Import
 from casescope.readers.options import NeedsChoice, ReadOptions
-from casescope.workspace.reports import Change, write_changes
+from casescope.workspace.reports import CaseEdit, write_changes
 from casescope.workspace.store import Batch, StoredReport, Workspace, pages
 
 _OF_THE_FILE = ("sheet", "encoding", "separator")
@@ -98,7 +98,7 @@ def _put(workspace: Workspace, batch: Batch, *, exchange: bool) -> None:
                 after = [with_other_date(each) if each.batch == batch.number else each for each in before]
                 old, new = (", ".join(each.report.date for each in reports) for reports in (before, after))
                 if old != new:
-                    write_changes(workspace, [Change(index, case, after)])
+                    write_changes(workspace, [CaseEdit(index, case, after)])
                     workspace.record([workspace.event(case.id, "settle dates", "reports", old, new)])
     with workspace.database.writing():
         workspace.put_batch(batch)

@@ -15,7 +15,7 @@ from casescope.leftovers import delete_at_exit
 from casescope.progress import Progress
 from casescope.workspace import failures, schema
 from casescope.workspace.failures import NotWritableError
-from casescope.workspace.rows import Row
+from casescope.workspace.rows import DbRow
 
 # How long a commit waits for a reader, such as `casescope export`, and a reader for a commit.
 _PATIENCE_MS = 5_000
@@ -113,7 +113,7 @@ class Database:
         rows = self.execute(query, *parameters).fetchall()
         return rows[0][0] if rows else None
 
-    def put(self, table: str, rows: Iterable[Row]) -> None:
+    def put(self, table: str, rows: Iterable[DbRow]) -> None:
         """Insert whole rows with their checksums, replacing those with the same key."""
         if table not in self._slots:
             # Text is bound as bytes, because sqlite3 refuses the lone surrogates that file names can hold.
@@ -122,15 +122,15 @@ class Database:
         sealed = ((*cells, _checksum(cells)) for cells in map(_encoded, rows))
         self._connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({self._slots[table]})", sealed)
 
-    def execute_many(self, statement: str, rows: Iterable[Row]) -> None:
+    def execute_many(self, statement: str, rows: Iterable[DbRow]) -> None:
         """Text is bound as bytes: cast it."""
         self._connection.executemany(statement, map(_encoded, rows))
 
-    def get(self, table: str, clause: str = "", *parameters: object) -> list[Row]:
+    def get(self, table: str, clause: str = "", *parameters: object) -> list[DbRow]:
         """Whole rows, as they were put. SQLite checks its own structure, but not the bytes of a value."""
         return list(self.scan(table, clause, *parameters))
 
-    def scan(self, table: str, clause: str = "", *parameters: object) -> Iterator[Row]:
+    def scan(self, table: str, clause: str = "", *parameters: object) -> Iterator[DbRow]:
         for row in self.execute(f"SELECT * FROM {table} {clause}", *parameters):
             if _checksum(_encoded(row[:-1])) != row[-1]:
                 raise self.damaged()
@@ -356,7 +356,7 @@ def _connect(uri: str) -> sqlite3.Connection:
     return connection
 
 
-def _encoded(row: Row) -> list[Any]:
+def _encoded(row: DbRow) -> list[Any]:
     return [cell.encode("utf-8", "surrogatepass") if isinstance(cell, str) else cell for cell in row]
 
 

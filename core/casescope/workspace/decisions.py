@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from casescope.model_info import REPORTABLE_TASK
-from casescope.oncology.notes import REASON
+from casescope.oncology.essentials import REASON
 from casescope.results import CaseSummary
 
 
@@ -28,7 +28,7 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class CaseHead:
+class CaseInfo:
     """What there is to know of a case without reading its reports."""
 
     index: int
@@ -108,7 +108,7 @@ class Decision:
 UNDECIDED = Decision()
 
 
-class Question(NamedTuple):
+class PatientQuestion(NamedTuple):
     """Whose report is this? Until a reviewer has said, neither case is sent to the registry."""
 
     case: int
@@ -121,7 +121,7 @@ class Question(NamedTuple):
     reason: str
     batch: int
 
-    def moved(self, source: int, target: int) -> "Question":
+    def moved(self, source: int, target: int) -> "PatientQuestion":
         """Once one case's reports are in another."""
         case, other = (target if index == source else index for index in self[:2])
         return self._replace(case=case, other=other)
@@ -161,7 +161,7 @@ class CaseStatus:
     """Why the model could not code the case."""
     disputes: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Once a signed case's reports have changed: each suggestion that differs from the signed value."""
-    questions: Sequence["Question"] = ()
+    questions: Sequence["PatientQuestion"] = ()
 
     @property
     def is_reportable(self) -> bool | None:

@@ -7,7 +7,7 @@ from typing import Literal
 from casescope.cases import Case
 from casescope.readers.patients import ANOTHER_FACILITY, conflict, folded, is_surely_same, people
 from casescope.workspace import removed, rows, search
-from casescope.workspace.decisions import CaseHead, Question
+from casescope.workspace.decisions import CaseInfo, PatientQuestion
 from casescope.workspace.store import Workspace
 
 
@@ -52,8 +52,8 @@ def whose(workspace: Workspace, case: Case) -> Whose:
     return found
 
 
-def describe_question(workspace: Workspace, question: Question) -> str:
-    ids = {head.index: head.id for head in workspace.heads(question[:2])}
+def describe_question(workspace: Workspace, question: PatientQuestion) -> str:
+    ids = {head.index: head.id for head in workspace.case_infos(question[:2])}
     report = f"Report {question.report} in case {ids[question.case]}"
     if question.kind == "misfiled":
         return f"{report}: {question.reason}{f' ({ids[question.other]})' * (len(ids) > 1)}."
@@ -80,7 +80,7 @@ def _with_same_id(workspace: Workspace, case: Case) -> tuple[list[int], list[int
     query = "SELECT case_index FROM cases WHERE key = ? ORDER BY case_index"
     own = [index for (index,) in database.execute(query, rows.to_json(case.key))]
     if not own and (index := workspace.find(case.id)) is not None:
-        stored_key = workspace.heads([index])[0].key
+        stored_key = workspace.case_infos([index])[0].key
         own = [index] if stored_key is None or (case.key is None and stored_key != "[]") else []
     query = "SELECT case_index, follows FROM homes JOIN cases ON id = case_id WHERE homes.patient IN (?, ?)"
     homes = database.execute(query, removed.patient_name(case), rows.to_json(case.id)).fetchall()
@@ -95,7 +95,7 @@ def _add_near_matches(workspace: Workspace, case: Case, found: Whose) -> None:
         return
     tokens = search.with_identifiers(workspace.database, search.identifiers_of(case))
     certain: list[int] = []
-    for head in workspace.heads({index for _, index in tokens} - {*found.related}):
+    for head in workspace.case_infos({index for _, index in tokens} - {*found.related}):
         other = workspace.cases[head.index]
         theirs = people(other.reports)
         differs = conflict([each._replace(marks=(), record="") for each in ours], theirs)
@@ -122,7 +122,7 @@ def _add_near_matches(workspace: Workspace, case: Case, found: Whose) -> None:
         found.candidates |= dict.fromkeys(certain, "that patient has several cases")
 
 
-def _is_near(key: tuple[str, ...], other: CaseHead) -> bool:
+def _is_near(key: tuple[str, ...], other: CaseInfo) -> bool:
     """But for capitals, leading zeros, and an authority that only one of them names."""
     theirs = [other.id] if other.key is None else json.loads(other.key)
     short, long = sorted(([folded(part) for part in each if part] for each in (key, theirs)), key=len)

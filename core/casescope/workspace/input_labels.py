@@ -3,12 +3,10 @@
 import json
 from typing import Any
 
-from casescope.evaluation.class_numbers import numbered_tasks
 from casescope.model_info import ModelInfo, Task
-from casescope.readers.labels import usual_labels
-from casescope.readers.names import key
+from casescope.readers.labels import label_columns, numbered_tasks, with_cells
 from casescope.workspace.database import Database
-from casescope.workspace.rows import Row
+from casescope.workspace.rows import DbRow
 
 
 class InputLabels:
@@ -16,7 +14,7 @@ class InputLabels:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._columns: dict[tuple[int, str], list[tuple[str, int]]] = {}
+        self._columns: dict[tuple[int, str], dict[str, int]] = {}
         self._numbered: dict[tuple[int, str], list[Task]] = {}
 
     def forget(self) -> None:
@@ -24,20 +22,17 @@ class InputLabels:
         self._columns.clear()
         self._numbered.clear()
 
-    def of_report(self, row: Row, model: ModelInfo | None) -> dict[str, str]:
+    def of_report(self, row: DbRow, model: ModelInfo | None) -> dict[str, str]:
         """Those that the reader found, and those in the columns that are named like the model's tasks."""
         batch = row[3]
         labels: dict[str, str] = json.loads(row[7])
         if batch is None or model is None:
             return labels
         if (batch, model.digest) not in self._columns:
-            header = list(map(key, self._details(batch)["header"]))
-            tasks = [task.name for task in model.tasks if key(task.name) in header]
-            self._columns[batch, model.digest] = [(task, header.index(key(task))) for task in tasks]
-        columns = [(task, at) for task, at in self._columns[batch, model.digest] if task not in labels]
-        if columns and (cells := json.loads(row[-1])):
-            return usual_labels((task, cells[at]) for task, at in columns) | labels
-        return labels
+            tasks = (task.name for task in model.tasks)
+            self._columns[batch, model.digest] = label_columns(tasks, self._details(batch)["header"])
+        columns = self._columns[batch, model.digest]
+        return with_cells(labels, columns, json.loads(row[-1])) if columns.keys() - labels.keys() else labels
 
     def numbered(self, batch: int | None, model: ModelInfo | None) -> list[Task]:
         """The tasks whose labels in this batch are class numbers. Only the stored reports keep those."""

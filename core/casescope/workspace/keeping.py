@@ -14,9 +14,9 @@ from casescope.workspace.store import Workspace
 def put_decisions(workspace: Workspace, decided: Iterable[tuple[CaseRow, str, Decision]]) -> None:
     """Inside a `writing` block. Whatever an action replaces goes into the history."""
     decided = list(decided)
-    workspace.database.put("decisions", [rows.decision_row(row.head.index, new) for row, _, new in decided])
+    workspace.database.put("decisions", [rows.decision_row(row.info.index, new) for row, _, new in decided])
     workspace.record(event for each in decided for event in _events(workspace, *each))
-    workspace.relist([row.head.index for row, _, _ in decided])
+    workspace.relist([row.info.index for row, _, _ in decided])
 
 
 def let_go(workspace: Workspace, index: int, heir: int | None, *, is_wanted: bool) -> None:
@@ -24,11 +24,11 @@ def let_go(workspace: Workspace, index: int, heir: int | None, *, is_wanted: boo
     if (decision := workspace.decisions.get(index, UNDECIDED)) != UNDECIDED:
         row = workspace.row(index)
         if heir is None and not is_wanted:
-            raise InputError(f"That would remove case {row.head.id}, which has a reviewer's decision.")
+            raise InputError(f"That would remove case {row.info.id}, which has a reviewer's decision.")
         decided = [(row, "remove case", UNDECIDED)]
         if heir is not None:
             joined = workspace.row(heir)
-            decided.append((joined, "merge", _joined(joined.status.decision, decision, row.head.id)))
+            decided.append((joined, "merge", _joined(joined.status.decision, decision, row.info.id)))
         put_decisions(workspace, decided)
     workspace.database.execute("DELETE FROM decisions WHERE case_index = ?", index)
 
@@ -47,8 +47,8 @@ def _joined(own: Decision, other: Decision, other_id: str) -> Decision:
 
 def _events(workspace: Workspace, row: CaseRow, action: str, decision: Decision) -> Iterator[Event]:
     answers = row.summary.answers if row.summary else {}
-    for subject, old, new in changes(row.status.decision, decision, row.head, row.status.questions):
-        event = workspace.event(row.head.id, action, subject, old, new)
+    for subject, old, new in changes(row.status.decision, decision, row.info, row.status.questions):
+        event = workspace.event(row.info.id, action, subject, old, new)
         if (answer := answers.get(subject)) and not answer.flag:
             event = replace(event, suggestion=answer.label, probability=float(answer.probability))
         yield event

@@ -18,7 +18,7 @@ from casescope.oncology.essentials import OPTIONAL_TASKS, certainties
 from casescope.oncology.spelling import contradicts
 from casescope.results import ABSTAINED, NOT_APPLICABLE, NOT_READ, NOT_REPORTABLE, Answer, CaseSummary
 from casescope.workspace.database import Database
-from casescope.workspace.decisions import CaseHead, CaseStatus, State, suggestions
+from casescope.workspace.decisions import CaseInfo, CaseStatus, State, suggestions
 from casescope.workspace.signing import model_disagrees
 
 Records = NDArray[Any]
@@ -46,16 +46,18 @@ class Trait(StrEnum):
     UNSETTLED = "Whose report is this?"
     NOT_READ = "Text not read"
     MODEL_DISAGREES = "Signed, but the model disagrees"
+    EARLIER_MODEL = "Coded by an earlier model"
 
 
 @dataclass(frozen=True, slots=True)
 class CaseRow:
     """All that is known of a case but its reports."""
 
-    head: CaseHead
+    info: CaseInfo
     summary: CaseSummary | None
     status: CaseStatus
     labels: Mapping[str, str]
+    is_of_earlier_model: bool = False
 
     def weakest(self) -> tuple[str, float] | None:
         """The task, and its confidence, by which `Listing.weakest` sorts the case."""
@@ -142,8 +144,18 @@ class Listing:
                 blank = _UNANSWERED if part else _UNTOUCHED
                 self._write(digest, part, blank, indices, [blank.item()] * len(indices))
 
+    def inherit(self, earlier: ModelInfo) -> None:
+        """Begin as a copy of that model's listing."""
+        theirs = Listing(self._database, earlier)
+        coded = np.flatnonzero((self.report_counts() > 0) & ~theirs.having(Trait.WAITING, Trait.REFUSED))
+        facts = theirs._read(earlier.digest, 0, _UNTOUCHED)[coded]
+        facts["traits"] |= _BITS[Trait.EARLIER_MODEL]
+        self._write(self._digest, 0, _UNTOUCHED, coded.tolist(), facts.tolist())
+        for part, task in enumerate(self.tasks, start=1):
+            self._write(self._digest, part, _UNANSWERED, coded.tolist(), theirs.answers(task)[coded].tolist())
+
     def update(self, rows: Sequence[CaseRow]) -> None:
-        indices = [row.head.index for row in rows]
+        indices = [row.info.index for row in rows]
         facts = [(_RANKS[row.status.state], self._traits(row)) for row in rows]
         self._write(self._digest, 0, _UNTOUCHED, indices, facts)
         for part, task in enumerate(self.tasks, start=1):
@@ -171,7 +183,7 @@ class Listing:
             Trait.ABSTAINED: summary and any(answer.flag == ABSTAINED for answer in summary.answers.values()),
             Trait.REPORTABLE: status.values.get(REPORTABLE_TASK) == "yes",
             Trait.NOT_REPORTABLE: status.values.get(REPORTABLE_TASK) == "no",
-            Trait.SECOND_OPINION: summary and summary.has_second_opinion,
+            Trait.SECOND_OPINION: summary and summary.second_opinions,
             Trait.CHANGED_BY_CONTEXT: summary and any(map(summary.differs_in_isolation, summary.answers)),
             Trait.DIFFERS_FROM_LABEL: row.labels and row.differing_from_label(self._model),
             Trait.FAILS_A_CHECK: status.failed_checks,
@@ -180,6 +192,7 @@ class Listing:
             Trait.UNSETTLED: status.questions,
             Trait.NOT_READ: summary and any(answer.flag == NOT_READ for answer in summary.answers.values()),
             Trait.MODEL_DISAGREES: model_disagrees(decision, summary),
+            Trait.EARLIER_MODEL: row.is_of_earlier_model,
             Trait.WAITING: not (summary or status.refusal),
         }
         return sum(_BITS[trait] for trait, applies in traits.items() if applies)

@@ -6,7 +6,7 @@ from operator import eq
 
 from casescope.cases import Report, Status, Version, fingerprint
 from casescope.readers.patients import conflict
-from casescope.readers.versions import Sent, is_empty_change, standing
+from casescope.readers.versions import Sending, current_versions, is_empty_change
 from casescope.workspace.removed import Removed
 from casescope.workspace.reports import unused_id
 from casescope.workspace.store import StoredReport
@@ -18,7 +18,7 @@ def current(reports: Sequence[Report]) -> dict[int, Report]:
         at: replace(reports[at], text=text, origin=replace(reports[at].origin, version=version))
         if reports[at].origin.version
         else reports[at]
-        for at, (text, version) in standing(list(map(sent, reports))).items()
+        for at, (text, version) in current_versions(list(map(sent, reports))).items()
     }
 
 
@@ -41,7 +41,7 @@ def _was_removed(report: Report, gone: Removed) -> bool:
     return _is_same(report, stored) and not is_reissued
 
 
-def sent(report: Report) -> Sent:
+def sent(report: Report) -> Sending:
     """A report that came with no version, as before format 3, can be corrected by its id."""
     named = "" if report.row is None else report.id.partition(" (")[0]
     status: Status = "preliminary" if report.title.endswith("(preliminary)") else "final"

@@ -5,19 +5,20 @@ from dataclasses import dataclass, field, replace
 
 from casescope.cases import Case, Report, Version, fingerprint
 from casescope.errors import InputError
-from casescope.readers.imported import Merges, add_merge, counted, surviving
+from casescope.readers.imported import Merges, add_merge, surviving
 from casescope.readers.options import NeedsChoice
 from casescope.readers.patients import ANOTHER_FACILITY, conflict, people
 from casescope.readers.versions import is_same_report
+from casescope.wording import counted
 from casescope.workspace import matching, removed, rows, search
 from casescope.workspace.choices import with_other_date
-from casescope.workspace.decisions import UNDECIDED, Question
+from casescope.workspace.decisions import UNDECIDED, PatientQuestion
+from casescope.workspace.details import is_telling
 from casescope.workspace.identity import Whose, whose
 from casescope.workspace.matching import content, sent
-from casescope.workspace.particulars import is_telling
 from casescope.workspace.removed import Removed
 from casescope.workspace.reports import (
-    Change,
+    CaseEdit,
     in_order,
     in_place_of,
     put_questions,
@@ -80,7 +81,7 @@ class Merger:
         self._matched: set[int] = set()
         self._unapplied: list[tuple[Version, Case]] = []
         """Corrections and retractions that met no earlier report of their patient."""
-        self._unwritten: dict[str, Change] = {}
+        self._unwritten: dict[str, CaseEdit] = {}
         """New cases by id, to be written together, and their identifiers."""
         self._unwritten_identifiers: set[str] = set()
 
@@ -120,7 +121,7 @@ class Merger:
             theirs = self._whose(changed[version]).holders
             if index not in theirs:
                 reason = f"the laboratory has {version.status} it under another patient"
-                question = Question(
+                question = PatientQuestion(
                     index, next(iter(theirs), index), "misfiled", report.id, reason, self.batch.number
                 )
                 put_questions(self.workspace, [question])
@@ -162,13 +163,15 @@ class Merger:
             case = replace(case, id=unused_case_id(self.workspace, name, self._unwritten))
         if found.kind == "tumour":
             case = replace(case, patient=self.workspace.cases[min(found.candidates)].patient)
-        self._unwritten[case.id] = Change(None, case, reports)
+        self._unwritten[case.id] = CaseEdit(None, case, reports)
         self._unwritten_identifiers |= search.identifiers_of(case)
         if not found.candidates:
             return None
         *_, index = self._write_new_cases()
         report, batch = reports[0].report.id, self.batch.number
-        asked = (Question(index, to, found.kind, report, why, batch) for to, why in found.candidates.items())
+        asked = (
+            PatientQuestion(index, to, found.kind, report, why, batch) for to, why in found.candidates.items()
+        )
         put_questions(self.workspace, asked)
         return index
 
@@ -204,7 +207,7 @@ class Merger:
             earlier_questions=[*self.batch.earlier_questions, *questions],
         )
         removed.keep(workspace, (Removed.of(old, each, batch) for each in stored))
-        write_changes(workspace, [Change(index, old, [], heir)])
+        write_changes(workspace, [CaseEdit(index, old, [], heir)])
         put_questions(workspace, (each.moved(index, heir) for each in questions if heir not in each[:2]))
         workspace.record([workspace.event(workspace.cases[heir].id, "merge", "reports", old.id, "")])
 
@@ -273,7 +276,7 @@ class Merger:
                     f"once {self.batch.name} is added. Say which comes first.",
                     "day_first",
                 )
-        write_changes(self.workspace, [Change(index, case, ordered)])
+        write_changes(self.workspace, [CaseEdit(index, case, ordered)])
 
     def _settle(
         self, case: Case, earlier: list[StoredReport], related: Collection[int]
@@ -281,7 +284,7 @@ class Merger:
         """The numbers of the earlier reports that no longer stand, and the new reports that do."""
         workspace, batch = self.workspace, self.batch.number
         gone = [] if self.is_first else removed.find(workspace, "patient", removed.patient_name(case))
-        for head in workspace.heads(related) if related else ():
+        for head in workspace.case_infos(related) if related else ():
             gone += [each for each in removed.find(workspace, "case_id", head.id) if each not in gone]
         ours = people(case.reports)
         gone = [each for each in gone if conflict(ours, people(each.case.reports)) != ANOTHER_FACILITY]

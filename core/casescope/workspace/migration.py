@@ -11,7 +11,7 @@ from casescope.readers.dates import parse_date
 from casescope.readers.patients import person_reader
 from casescope.workspace import rows, schema, search
 from casescope.workspace.database import Database
-from casescope.workspace.reports import Change, write_changes
+from casescope.workspace.reports import CaseEdit, write_changes
 from casescope.workspace.signing import report_seal
 from casescope.workspace.store import Batch, StoredReport, Workspace, pages
 
@@ -51,12 +51,12 @@ def upgrade(database: Database, version: int, progress: Progress) -> None:
             database.check_whole()
 
 
-def _decision(workspace: Workspace, row: rows.Row) -> rows.Row:
+def _decision(workspace: Workspace, row: rows.DbRow) -> rows.DbRow:
     """A sign-off named only the reports' text, and later corrections needed no new one."""
     index, corrections, stored, *rest = row
     if stored is None:
         return row
-    signed, [head] = json.loads(stored), workspace.heads([index])
+    signed, [head] = json.loads(stored), workspace.case_infos([index])
     oldest_first = sorted(workspace.stored_reports(index), key=lambda each: each.number or 0)
     signed |= {
         "values": signed["suggestions"] | json.loads(corrections),
@@ -83,7 +83,7 @@ def _seal_cases(workspace: Workspace, progress: Progress) -> None:
                 database.put("reports", [(*row[:-2], ordering, row[-1])])
             reports.append(report)
         case = Case(case_id, tuple(reports), split, patient, tumour, key and tuple(json.loads(key)))
-        database.put("cases", [astuple(rows.head_of(index, case))])
+        database.put("cases", [astuple(rows.info_of(index, case))])
         search.index_identifiers(database, [(index, case)])
 
 
@@ -104,7 +104,7 @@ def _store_cases(workspace: Workspace, progress: Progress) -> None:
             raise database.damaged()
 
 
-def _read_case(database: Database, index: int, batch: Batch) -> Change:
+def _read_case(database: Database, index: int, batch: Batch) -> CaseEdit:
     [(_, case_id, split, patient, tumour)] = database.get("earlier_cases", "WHERE case_index = ?", index)
     reports = []
     for row in database.get("earlier_reports", "WHERE case_index = ? ORDER BY position", index):
@@ -118,7 +118,9 @@ def _read_case(database: Database, index: int, batch: Batch) -> Change:
         reports = [replace(each, origin=_origin(each, batch)) for each in reports]
     key = () if _is_made_up(case_id, reports, batch) else None
     case = Case(case_id, tuple(reports), split, patient, tumour, key)
-    return Change(None, case, [StoredReport(None, None if each.row is None else 1, each) for each in reports])
+    return CaseEdit(
+        None, case, [StoredReport(None, None if each.row is None else 1, each) for each in reports]
+    )
 
 
 def _origin(report: Report, batch: Batch) -> Origin:

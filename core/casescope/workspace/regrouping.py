@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from casescope.cases import Case
 from casescope.errors import InputError
 from casescope.workspace import removed, search
-from casescope.workspace.decisions import UNDECIDED, Decision, Question
+from casescope.workspace.decisions import UNDECIDED, Decision, PatientQuestion
 from casescope.workspace.keeping import put_decisions
 from casescope.workspace.matching import current
 from casescope.workspace.removed import Removed
 from casescope.workspace.reports import (
-    Change,
+    CaseEdit,
     in_order,
     in_place_of,
     put_questions,
@@ -30,9 +30,9 @@ _Home = tuple[str, str, bool]
 class _State:
     """Of the cases that a change touches."""
 
-    cases: Mapping[int, Change]
+    cases: Mapping[int, CaseEdit]
     """By index. A case that does not exist has no reports."""
-    questions: Sequence[Question]
+    questions: Sequence[PatientQuestion]
     homes: Collection[_Home] = ()
     superseded: Sequence[Removed] = ()
 
@@ -69,7 +69,7 @@ class Regrouping:
                 workspace, [new.cases[i] for i in new.cases if _differs(new.cases[i], old.cases[i])]
             )
             restored = [
-                (row, action, decisions[row.head.index]) for row in workspace.case_rows(list(decisions))
+                (row, action, decisions[row.info.index]) for row in workspace.case_rows(list(decisions))
             ]
             put_decisions(workspace, [each for each in restored if each[0].status.decision != each[2]])
             put_questions(workspace, new.questions, old.questions)
@@ -123,8 +123,8 @@ def split(
         other = replace(case, id=other_id, patient=other_id, tumour="")
     new_index = workspace.setting("next_case")
     halves = {
-        index: Change(index, case, [reports[at] for at in sorted(first)]),
-        new_index: Change(new_index, other, [reports[at] for at in sorted(second)]),
+        index: CaseEdit(index, case, [reports[at] for at in sorted(first)]),
+        new_index: CaseEdit(new_index, other, [reports[at] for at in sorted(second)]),
     }
     plan = _plan(workspace, "split", halves)
     questions = [*plan.after.questions, *(each.moved(index, new_index) for each in plan.after.questions)]
@@ -142,7 +142,7 @@ def merge(workspace: Workspace, index: int, to: int) -> Regrouping:
     return _move(workspace, index, range(len(workspace.cases[index].reports)), to, follows=True)
 
 
-def answer(workspace: Workspace, question: Question, *, belongs_there: bool) -> Regrouping:
+def answer(workspace: Workspace, question: PatientQuestion, *, belongs_there: bool) -> Regrouping:
     """Whether the report belongs to the question's other case or, if it was misfiled, to another patient."""
     if question not in workspace.questions([index := question.case]):
         raise InputError("That has been settled in the meantime.")
@@ -153,7 +153,7 @@ def answer(workspace: Workspace, question: Question, *, belongs_there: bool) -> 
     kept = [each for each in reports if each not in gone]
     if not kept and index in workspace.decisions:
         kept = [in_place_of(gone[0].report, gone[0].batch)]
-    plan = _plan(workspace, "settle patient", {index: Change(index, case, kept)})
+    plan = _plan(workspace, "settle patient", {index: CaseEdit(index, case, kept)})
     # "None of these" answers all that was asked about this report.
     left = [each for each in plan.after.questions if (each.case, *each[2:4]) != (index, *question[2:4])]
     after = replace(plan.after, questions=left, superseded=[Removed.of(case, each, None) for each in gone])
@@ -167,14 +167,14 @@ def supersede(workspace: Workspace, index: int, position: int, by: int) -> Regro
         raise InputError("A report can only be superseded by another report of its case.")
     gone = replace(Removed.of(case, reports[position], None), successor=reports[by].report.id)
     plan = _plan(
-        workspace, "supersede", {index: Change(index, case, reports[:position] + reports[position + 1 :])}
+        workspace, "supersede", {index: CaseEdit(index, case, reports[:position] + reports[position + 1 :])}
     )
     return replace(plan, after=replace(plan.after, superseded=[gone]))
 
 
 def reinstate(workspace: Workspace, index: int, gone: Removed) -> Regrouping:
     reports = in_order([gone.stored, *workspace.stored_reports(index)])
-    plan = _plan(workspace, "reinstate", {index: Change(index, workspace.cases[index], reports)})
+    plan = _plan(workspace, "reinstate", {index: CaseEdit(index, workspace.cases[index], reports)})
     return replace(plan, before=replace(plan.before, superseded=[gone]))
 
 
@@ -182,7 +182,7 @@ def delete_pasted(workspace: Workspace, index: int) -> Regrouping:
     if any(each.batch is not None for each in workspace.stored_reports(index)):
         raise InputError("Only a case whose reports were all pasted can be deleted.")
     return _plan(
-        workspace, _DELETE, {index: Change(index, workspace.cases[index], [], may_drop_decision=True)}
+        workspace, _DELETE, {index: CaseEdit(index, workspace.cases[index], [], may_drop_decision=True)}
     )
 
 
@@ -200,7 +200,7 @@ def _move(workspace: Workspace, index: int, positions: Collection[int], to: int,
     left = [each for at, each in enumerate(reports) if at not in positions]
     if "train" in (source.split, target.split):  # As within one input.
         target = replace(target, split="train")
-    changes = {index: Change(index, source, left, heir=to), to: Change(to, target, in_order(joined))}
+    changes = {index: CaseEdit(index, source, left, heir=to), to: CaseEdit(to, target, in_order(joined))}
     plan = _plan(workspace, "merge" if follows else "move report", changes)
     theirs = _patients(workspace, target)
     homes = [
@@ -232,15 +232,15 @@ def _latest_versions(reports: list[StoredReport], case: Case) -> tuple[list[Stor
     return kept, outdated
 
 
-def _plan(workspace: Workspace, action: str, changes: Mapping[int, Change]) -> Regrouping:
+def _plan(workspace: Workspace, action: str, changes: Mapping[int, CaseEdit]) -> Regrouping:
     """Reports are stored anew each time, since a reversal cannot count on their numbers."""
 
-    def unnumbered(change: Change) -> Change:
+    def unnumbered(change: CaseEdit) -> CaseEdit:
         return replace(change, reports=[replace(each, number=None) for each in change.reports])
 
     before = {
         index: unnumbered(
-            Change(index, workspace.cases.get(index, new.case), workspace.stored_reports(index), None, True)
+            CaseEdit(index, workspace.cases.get(index, new.case), workspace.stored_reports(index), None, True)
         )
         for index, new in changes.items()
     }
@@ -264,7 +264,7 @@ def _next_tumour(workspace: Workspace, patient: str) -> str:
         return str(1 + max(1, workspace.database.value(query, patient) or 1))
 
 
-def _differs(one: Change, other: Change) -> bool:
+def _differs(one: CaseEdit, other: CaseEdit) -> bool:
     return (one.case, one.reports) != (other.case, other.reports)
 
 

@@ -59,14 +59,14 @@ def find(workspace: Workspace, column: str, value: object) -> list[Removed]:
     return list(map(_read, found))
 
 
-def _row(number: int, removed: Removed) -> rows.Row:
+def _row(number: int, removed: Removed) -> rows.DbRow:
     case, [report] = removed.case, removed.case.reports
     head = case.split, case.patient, case.tumour, case.key, removed.successor
     details = rows.to_json([head, rows.report_row(0, 0, 0, removed.own_batch, report)])
     return number, patient_name(case), case.id, removed.by_batch, details, *rows.content_row(0, report)[1:]
 
 
-def _read(row: rows.Row) -> Removed:
+def _read(row: rows.DbRow) -> Removed:
     _, _, case_id, by_batch, details, *content = row
     (split, patient, tumour, key, successor), report_row = json.loads(details)
     report = rows.read_report(report_row, (0, *content), json.loads(report_row[7]))

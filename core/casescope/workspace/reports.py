@@ -9,13 +9,13 @@ from casescope.errors import InputError
 from casescope.readers.dates import parse_date
 from casescope.readers.ordering import by_date, by_number
 from casescope.workspace import rows, search
-from casescope.workspace.decisions import Question
+from casescope.workspace.decisions import PatientQuestion
 from casescope.workspace.keeping import let_go
 from casescope.workspace.store import StoredReport, Workspace
 
 
 @dataclass(frozen=True)
-class Change:
+class CaseEdit:
     """A case as it is to be."""
 
     index: int | None
@@ -49,13 +49,15 @@ def unused_id(taken: set[str], name: str) -> str:
     )
 
 
-def write_changes(workspace: Workspace, changes: Sequence[Change]) -> list[int]:
+def write_changes(workspace: Workspace, changes: Sequence[CaseEdit]) -> list[int]:
     """Inside a `writing` block. What any model said of the cases is dropped; their decisions stay."""
     database = workspace.database
     indices = count(workspace.setting("next_case") or 0)
     numbers = count(workspace.setting("next_report") or 0)
     stored = [(change.index, change.case) for change in changes if change.index is not None]
-    existing = {head.index for head in workspace.heads(index for index, _ in stored)} if stored else set()
+    existing = (
+        {head.index for head in workspace.case_infos(index for index, _ in stored)} if stored else set()
+    )
     search.unindex_cases(database, [(index, workspace.cases[index]) for index in existing])
     asked = (
         {each for question in workspace.questions(existing) for each in question[:2]} if existing else set()
@@ -66,8 +68,8 @@ def write_changes(workspace: Workspace, changes: Sequence[Change]) -> list[int]:
             database.execute("DELETE FROM questions WHERE ? IN (case_index, other)", change.index)
     written: list[tuple[int, Case]] = []
     counts: dict[int, int] = {}
-    report_rows: list[rows.Row] = []
-    content_rows: list[rows.Row] = []
+    report_rows: list[rows.DbRow] = []
+    content_rows: list[rows.DbRow] = []
     for change in changes:
         index = next(indices) if change.index is None else change.index
         if change.index is not None:
@@ -84,7 +86,7 @@ def write_changes(workspace: Workspace, changes: Sequence[Change]) -> list[int]:
             )
     database.put("reports", report_rows)
     database.put("contents", content_rows)
-    database.put("cases", (astuple(rows.head_of(*each)) for each in written))
+    database.put("cases", (astuple(rows.info_of(*each)) for each in written))
     search.index_cases(database, written)
     workspace.put_settings(next_case=next(indices), next_report=next(numbers))
     workspace.revision += 1
@@ -96,7 +98,9 @@ def write_changes(workspace: Workspace, changes: Sequence[Change]) -> list[int]:
     return list(counts)
 
 
-def put_questions(workspace: Workspace, new: Iterable[Question], answered: Iterable[Question] = ()) -> None:
+def put_questions(
+    workspace: Workspace, new: Iterable[PatientQuestion], answered: Iterable[PatientQuestion] = ()
+) -> None:
     """Inside a `writing` block."""
     new, answered = list(new), list(answered)
     statement = "DELETE FROM questions WHERE (case_index, other, kind, report) = (?, ?, ?, CAST(? AS TEXT))"
@@ -124,7 +128,7 @@ def paste_report(workspace: Workspace, case_id: str, report: Report) -> tuple[in
     reports = in_order([*earlier, pasted])
     case = Case(case_id, (pasted.report,)) if index is None else workspace.cases[index]
     position = next(at for at, each in enumerate(reports) if each is pasted)
-    return _change_by_hand(workspace, Change(index, case, reports), len(earlier)), position
+    return _change_by_hand(workspace, CaseEdit(index, case, reports), len(earlier)), position
 
 
 def remove_pasted_report(workspace: Workspace, index: int, position: int) -> None:
@@ -132,10 +136,10 @@ def remove_pasted_report(workspace: Workspace, index: int, position: int) -> Non
     if reports[position].batch is not None or len(reports) == 1:
         raise InputError("Only a pasted report can be removed, and not a case's only one.")
     kept = reports[:position] + reports[position + 1 :]
-    _change_by_hand(workspace, Change(index, workspace.cases[index], kept), len(reports))
+    _change_by_hand(workspace, CaseEdit(index, workspace.cases[index], kept), len(reports))
 
 
-def _change_by_hand(workspace: Workspace, change: Change, before: int) -> int:
+def _change_by_hand(workspace: Workspace, change: CaseEdit, before: int) -> int:
     event = workspace.event(
         change.case.id, "change reports", "reports", str(before), str(len(change.reports))
     )

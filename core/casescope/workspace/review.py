@@ -7,8 +7,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from casescope.model_info import REPORTABLE_TASK
+from casescope.oncology.essentials import REASON
 from casescope.oncology.form import Form
-from casescope.oncology.notes import REASON
 from casescope.workspace.bulk import SAMPLE_COMMENT, BulkPlan, obstacle
 from casescope.workspace.database import Database
 from casescope.workspace.decisions import UNDECIDED, Decision
@@ -22,7 +22,7 @@ from casescope.workspace.store import now
 _CASES_A_COMMIT = 50
 
 
-class Step(NamedTuple):
+class UndoEntry(NamedTuple):
     """Something that can be undone. Each function yields the cases of each of its commits."""
 
     undo: Callable[[], Iterator[list[int]]]
@@ -34,8 +34,8 @@ class Review(WorkspaceFile):
 
     def __init__(self, database: Database) -> None:
         super().__init__(database)
-        self._undoable: list[Step] = []
-        self._redoable: list[Step] = []
+        self._undoable: list[UndoEntry] = []
+        self._redoable: list[UndoEntry] = []
         self._form: Form | None = None
 
     @property
@@ -94,18 +94,18 @@ class Review(WorkspaceFile):
             page = self.case_rows(plan.indices[start : start + _CASES_A_COMMIT])
             decided = [
                 (row, "set aside", Decision(flagged=True, comment=SAMPLE_COMMENT))
-                if row.head.index in sample
+                if row.info.index in sample
                 else (row, "accept in bulk", self._signed(row, UNDECIDED, threshold=plan.threshold))
                 for row in page
-                if not obstacle(row, plan.threshold) and row.head.seal == plan.seals[row.head.index]
+                if not obstacle(row, plan.threshold) and row.info.seal == plan.seals[row.info.index]
             ]
             if decided:
                 self._commit(decided)
                 if not after:
                     self._remember_decisions(before, after)
             for row, _, decision in decided:
-                before[row.head.index], after[row.head.index] = row.status.decision, decision
-            yield [row.head.index for row, _, _ in decided]
+                before[row.info.index], after[row.info.index] = row.status.decision, decision
+            yield [row.info.index for row, _, _ in decided]
 
     @property
     def can_undo(self) -> bool:
@@ -115,26 +115,19 @@ class Review(WorkspaceFile):
     def can_redo(self) -> bool:
         return bool(self._redoable)
 
-    def undo(self) -> int | None:
-        """Take back the last step, and return its case's index. The history records this too."""
-        return _first_case(self.undoing())
-
-    def redo(self) -> int | None:
-        return _first_case(self.redoing())
-
     def undoing(self) -> Iterator[list[int]]:
-        """`undo`, a commit at a time."""
+        """Takes back the last entry, a commit at a time. The history records this too."""
         return _moving(self._undoable, self._redoable, lambda step: step.undo())
 
     def redoing(self) -> Iterator[list[int]]:
         return _moving(self._redoable, self._undoable, lambda step: step.redo())
 
-    def remember(self, step: Step) -> None:
+    def remember(self, step: UndoEntry) -> None:
         """A step that has just been taken."""
         self._undoable.append(step)
         self._redoable.clear()
 
-    def forget_steps(self) -> None:
+    def forget_undo(self) -> None:
         """After a batch is taken back, their cases may be gone."""
         self._undoable.clear()
         self._redoable.clear()
@@ -154,22 +147,26 @@ class Review(WorkspaceFile):
         keeps_values: bool = False,
         threshold: float | None = None,
     ) -> Decision:
-        signer = Signer(self.reviewer, now(), self.required_model().digest, threshold)
-        case = self.cases[row.head.index]
-        return signed(decision, case, row.head, row.summary, signer, seen, keeps_values=keeps_values)
+        signer = Signer(
+            self.reviewer, now(), (self.model_of(row.info.index) or self.required_model()).digest, threshold
+        )
+        case = self.cases[row.info.index]
+        return signed(decision, case, row.info, row.summary, signer, seen, keeps_values=keeps_values)
 
     def _decide(self, row: CaseRow, action: str, decision: Decision) -> None:
         if decision != row.status.decision:
             self._commit([(row, action, decision)])
-            self._remember_decisions({row.head.index: row.status.decision}, {row.head.index: decision})
+            self._remember_decisions({row.info.index: row.status.decision}, {row.info.index: decision})
 
     def _remember_decisions(self, before: Mapping[int, Decision], after: Mapping[int, Decision]) -> None:
-        self.remember(Step(partial(self._restore, "undo", before), partial(self._restore, "redo", after)))
+        self.remember(
+            UndoEntry(partial(self._restore, "undo", before), partial(self._restore, "redo", after))
+        )
 
     def _restore(self, action: str, decisions: Mapping[int, Decision]) -> Iterator[list[int]]:
         indices = iter(decisions)
         while page := list(islice(indices, _CASES_A_COMMIT)):
-            self._commit([(row, action, decisions[row.head.index]) for row in self.case_rows(page)])
+            self._commit([(row, action, decisions[row.info.index]) for row in self.case_rows(page)])
             yield page
 
     def _commit(self, decided: list[tuple[CaseRow, str, Decision]]) -> None:
@@ -179,7 +176,7 @@ class Review(WorkspaceFile):
 
 
 def _moving(
-    source: list[Step], target: list[Step], take: Callable[[Step], Iterator[list[int]]]
+    source: list[UndoEntry], target: list[UndoEntry], take: Callable[[UndoEntry], Iterator[list[int]]]
 ) -> Iterator[list[int]]:
     """A step that fails stays where it was."""
     for step in source[-1:]:
@@ -187,8 +184,3 @@ def _moving(
         if step in source:  # The steps may have been forgotten between two commits.
             source.remove(step)
             target.append(step)
-
-
-def _first_case(commits: Iterator[list[int]]) -> int | None:
-    """Once all are made."""
-    return next((indices[0] for indices in list(commits)), None)

@@ -12,15 +12,16 @@ from casescope.arrays import Floats
 from casescope.cases import Case, Origin, Person, Report, StoredTokens, Version, fingerprint
 from casescope.model_info import ModelInfo, Task
 from casescope.results import Answer, CaseSummary
-from casescope.workspace.decisions import CaseHead, Decision, SignOff
+from casescope.workspace.decisions import CaseInfo, Decision, SignOff
 from casescope.workspace.signing import seal
 
-Row = tuple[Any, ...]
+DbRow = tuple[Any, ...]
 
-_TOKEN_TYPE, _EMBEDDING_TYPE, _HABIT_TYPE = "<i8", "<f8", "<f4"
-_HABITS_PER_HEAD = 4
+_TOKEN_TYPE, _EMBEDDING_TYPE, _STATISTIC_TYPE = "<i8", "<f8", "<f4"
+_STATISTICS_PER_HEAD = 4
+_SECOND_OPINION = "The text says "
 # Of what earlier formats lack: the marks, the version, the rest of the person, and "is incomplete".
-_ORDERING_DEFAULTS: Row = ((), None, (), False)
+_ORDERING_DEFAULTS: DbRow = ((), None, (), False)
 
 
 def _plain(value: object) -> object:
@@ -40,14 +41,14 @@ def _blob(array: NDArray[Any] | None, dtype: str) -> bytes | None:
     return None if array is None else np.asarray(array, dtype).tobytes()
 
 
-def head_of(index: int, case: Case) -> CaseHead:
+def info_of(index: int, case: Case) -> CaseInfo:
     key = None if case.key is None else to_json(case.key)
     contents = fingerprint(case.reports)
     digests = contents, seal(case, contents)
-    return CaseHead(index, case.id, key, case.split, case.patient, case.tumour, len(case.reports), *digests)
+    return CaseInfo(index, case.id, key, case.split, case.patient, case.tumour, len(case.reports), *digests)
 
 
-def report_row(number: int, index: int, position: int, batch: int | None, report: Report) -> Row:
+def report_row(number: int, index: int, position: int, batch: int | None, report: Report) -> DbRow:
     origin, row = report.origin, None if report.row is None else int(report.row)
     marks, *person = origin.person
     order = origin.has_id, origin.number, origin.when, origin.other_when
@@ -56,7 +57,7 @@ def report_row(number: int, index: int, position: int, batch: int | None, report
     return number, index, position, batch, *details, ordering, to_json(origin.cells)
 
 
-def content_row(number: int, report: Report) -> Row:
+def content_row(number: int, report: Report) -> DbRow:
     stored = report.tokens
     tokens = (
         (_blob(stored.ids, _TOKEN_TYPE), stored.vocabulary, bool(stored.text_is_decoded))
@@ -66,10 +67,10 @@ def content_row(number: int, report: Report) -> Row:
     return number, report.text, *tokens, _blob(report.embedding, _EMBEDDING_TYPE)
 
 
-def read_report(row: Row, content: Row, labels: Mapping[str, str]) -> Report:
+def read_report(row: DbRow, content: DbRow, labels: Mapping[str, str]) -> Report:
     *_, report_id, date, title, _, input_row, ordering, cells = row
     _, text, ids, vocabulary, is_decoded, embedding = content
-    order: Row = _tuples(json.loads(ordering))
+    order: DbRow = _tuples(json.loads(ordering))
     order += _ORDERING_DEFAULTS[len(order) - 4 :]
     has_id, number, when, other, marks, version, person, is_incomplete = order
     person, version = Person(marks, *person), version and Version(*version)
@@ -102,7 +103,7 @@ def _known_fields(kind: type[ModelInfo | Task], stored: dict[str, Any]) -> dict[
     return {each.name: stored[each.name] for each in fields(kind) if each.name in stored}
 
 
-def summary_row(model: str, index: int, summary: CaseSummary) -> Row:
+def summary_row(model: str, index: int, summary: CaseSummary) -> DbRow:
     answers = {
         task: (
             *(answer.guess, answer.guess_probability, answer.flag, answer.alone_label),
@@ -110,30 +111,32 @@ def summary_row(model: str, index: int, summary: CaseSummary) -> Row:
         )
         for task, answer in summary.answers.items()
     }
-    return model, index, to_json(answers), summary.warning, _blob(summary.head_habits, _HABIT_TYPE)
+    return model, index, to_json(answers), summary.warning, _blob(summary.head_statistics, _STATISTIC_TYPE)
 
 
-def read_summary(row: Row, case: CaseHead) -> CaseSummary:
-    _, _, answers, warning, habits = row
+def read_summary(row: DbRow, case: CaseInfo) -> CaseSummary:
+    _, _, answers, warning, statistics = row
+    text_warning, lead, opinions = warning.partition(_SECOND_OPINION)
     return CaseSummary(
         case.id,
         case.report_count,
         {task: Answer(*answer) for task, answer in json.loads(answers).items()},
-        warning,
-        read_habits(habits),
+        text_warning.strip(),
+        read_head_statistics(statistics),
+        lead + opinions,
     )
 
 
-def read_habits(blob: bytes | None) -> Floats | None:
-    return None if blob is None else np.frombuffer(blob, _HABIT_TYPE).reshape(-1, _HABITS_PER_HEAD)
+def read_head_statistics(blob: bytes | None) -> Floats | None:
+    return None if blob is None else np.frombuffer(blob, _STATISTIC_TYPE).reshape(-1, _STATISTICS_PER_HEAD)
 
 
-def decision_row(index: int, decision: Decision) -> Row:
+def decision_row(index: int, decision: Decision) -> DbRow:
     sign_off = decision.sign_off and to_json(decision.sign_off)
     return index, to_json(decision.corrections), sign_off, decision.flagged, decision.comment
 
 
-def read_decision(row: Row) -> Decision:
+def read_decision(row: DbRow) -> Decision:
     _, corrections, sign_off, flagged, comment = row
     signed = None if sign_off is None else SignOff(**json.loads(sign_off))
     return Decision(json.loads(corrections), signed, bool(flagged), comment)

@@ -9,13 +9,13 @@ from casescope.errors import InputError
 from casescope.model_info import REPORTABLE_TASK, task_title
 from casescope.oncology.checks import failed_checks
 from casescope.oncology.codes import CodeBook
-from casescope.oncology.notes import NOTES, REASON
+from casescope.oncology.essentials import NOTES, REASON
 from casescope.results import CaseSummary
 from casescope.workspace.decisions import (
-    CaseHead,
+    CaseInfo,
     CaseStatus,
     Decision,
-    Question,
+    PatientQuestion,
     SignOff,
     State,
     suggestions,
@@ -56,7 +56,7 @@ def new_reports(decision: Decision, case: Case) -> list[int]:
     return [at for at, report in enumerate(case.reports) if report_seal(report) not in signed]
 
 
-def doubts(decision: Decision, case: CaseHead, questions: Sequence[Question]) -> tuple[str, ...]:
+def doubts(decision: Decision, case: CaseInfo, questions: Sequence[PatientQuestion]) -> tuple[str, ...]:
     """Why a sign-off does not hold. A change of model is no reason."""
     if (signed := decision.sign_off) is None:
         return ()
@@ -68,12 +68,12 @@ def doubts(decision: Decision, case: CaseHead, questions: Sequence[Question]) ->
 
 
 def status_of(
-    case: CaseHead,
+    case: CaseInfo,
     decision: Decision,
     summary: CaseSummary | None,
     codes: CodeBook,
     refusal: str = "",
-    questions: Sequence[Question] = (),
+    questions: Sequence[PatientQuestion] = (),
 ) -> CaseStatus:
     in_doubt = doubts(decision, case, questions)
     values = decision.values if decision.sign_off else suggestions(summary) | decision.values
@@ -110,7 +110,7 @@ def model_disagrees(decision: Decision, summary: CaseSummary | None) -> bool:
 def signed(
     decision: Decision,
     case: Case,
-    head: CaseHead,
+    head: CaseInfo,
     summary: CaseSummary | None,
     signer: Signer,
     seen: Seen | None = None,
@@ -180,7 +180,7 @@ def _particulars(report: Report) -> tuple[str, ...]:
     return report.date, person.record, person.name, person.born
 
 
-def _disputes(decision: Decision, case: CaseHead, summary: CaseSummary | None) -> dict[str, str]:
+def _disputes(decision: Decision, case: CaseInfo, summary: CaseSummary | None) -> dict[str, str]:
     if (earlier := decision.sign_off) is None or earlier.seal == case.seal:
         return {}
     values = decision.values
@@ -203,7 +203,7 @@ def _countersigned(earlier: SignOff, decision: Decision, signer: Signer) -> Sign
 
 
 def changes(
-    before: Decision, after: Decision, case: CaseHead, questions: Sequence[Question] = ()
+    before: Decision, after: Decision, case: CaseInfo, questions: Sequence[PatientQuestion] = ()
 ) -> list[tuple[str, str, str]]:
     """What the history says of a new decision: (subject, old, new) for each thing that it touched."""
     old, new = before.values, after.values

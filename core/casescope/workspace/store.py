@@ -13,19 +13,18 @@ import numpy as np
 
 from casescope.arrays import Ints
 from casescope.cases import Case, Report
-from casescope.checkpoints.hints import ModelHints, hints_as_json
-from casescope.checkpoints.source import ModelSource
 from casescope.errors import InputError
-from casescope.evaluation.class_numbers import named, named_report
 from casescope.model_info import ModelInfo
+from casescope.model_source import ModelHints, ModelSource, hints_as_json
 from casescope.oncology.codes import CodeBook
-from casescope.results import CaseSummary, Refusal
+from casescope.readers.labels import named, named_report
+from casescope.results import CaseResult, CaseSummary
 from casescope.workspace import rows, search
 from casescope.workspace.database import Database
-from casescope.workspace.decisions import UNDECIDED, CaseHead, CaseStatus, Decision, Event, Question
+from casescope.workspace.decisions import UNDECIDED, CaseInfo, CaseStatus, Decision, Event, PatientQuestion
 from casescope.workspace.input_labels import InputLabels
 from casescope.workspace.listing import CaseRow, Listing, Trait
-from casescope.workspace.rows import Row
+from casescope.workspace.rows import DbRow
 from casescope.workspace.signing import status_of
 
 PAGE = 250
@@ -59,8 +58,8 @@ class Batch:
     """The key of each patient whom it merged into another, with that one's."""
     transferred: Mapping[str, int] = field(default_factory=dict)
     """The id and index of each case that it moved to another patient."""
-    earlier_decisions: Sequence[Row] = ()
-    earlier_questions: Sequence[Row] = ()
+    earlier_decisions: Sequence[DbRow] = ()
+    earlier_questions: Sequence[DbRow] = ()
     """Of those cases and of the ones that they joined, for taking it back."""
 
 
@@ -97,6 +96,8 @@ class Workspace:
                 [(_, info, _)] = database.get("models", "WHERE digest = ?", digest)
                 self.model = rows.read_model(info)
             self.name: str = self.setting("name")
+            self._inherited: Mapping[str, list[str]] = self.setting("inherited") or {}
+            """For a default model's digest, the earlier ones whose answers stand until it has its own."""
 
     # What there is to read.
 
@@ -116,7 +117,7 @@ class Workspace:
             return ModelSource()
         with self.database.reading():
             [(_, _, path)] = self.database.get("models", "WHERE digest = ?", self.model.digest)
-        return ModelSource.of(self.model, path and Path(path), ModelHints(**self.place.get("hints", {})))
+        return ModelSource(path and Path(path), ModelHints(**self.place.get("hints", {}))).settled(self.model)
 
     @property
     def listing(self) -> Listing:
@@ -156,47 +157,61 @@ class Workspace:
             raise KeyError(index)
         return found[0]
 
-    def case_rows(self, indices: Sequence[int], *, labelled: bool = True) -> list[CaseRow]:
-        """In order of index, without those that do not exist."""
-        database, chosen = self.database, f"WHERE case_index {_AMONG}"
+    def case_rows(
+        self, indices: Sequence[int], *, labelled: bool = True, known: Mapping[int, CaseSummary] | None = None
+    ) -> list[CaseRow]:
+        """In order of index, without those that do not exist. `known` spares reading the answers again."""
+        database, chosen, known = self.database, f"WHERE case_index {_AMONG}", known or {}
         with database.reading():
-            summaries = {row[1]: row for row in self.summary_rows(indices, self.model)}
+            summaries = {row[1]: row for row in self.summary_rows([at for at in indices if at not in known])}
             digest, wanted = self.model.digest if self.model else "", _json(indices)
             refusals = {
                 row[1]: row[2] for row in database.get("refusals", f"{chosen} AND model = ?", wanted, digest)
             }
             decisions = {row[0]: rows.read_decision(row) for row in database.get("decisions", chosen, wanted)}
-            questions: dict[int, list[Question]] = defaultdict(list)
+            questions: dict[int, list[PatientQuestion]] = defaultdict(list)
             for question in self.questions(indices):
                 for index in {question.case, question.other}:
                     questions[index].append(question)
             labels, found = self.labels(indices) if labelled else {}, []
-            for head in self.heads(indices):
+            for head in self.case_infos(indices):
                 index = head.index
-                summary = rows.read_summary(summaries[index], head) if index in summaries else None
+                summary = (
+                    rows.read_summary(summaries[index], head) if index in summaries else known.get(index)
+                )
                 decision, refusal = decisions.get(index, UNDECIDED), refusals.get(index, "")
                 status = status_of(head, decision, summary, self.codes, refusal, tuple(questions[index]))
-                found.append(CaseRow(head, summary, status, labels[index] if labelled else {}))
+                is_earlier = index in summaries and summaries[index][0] != digest
+                found.append(CaseRow(head, summary, status, labels[index] if labelled else {}, is_earlier))
         return found
+
+    def model_of(self, index: int) -> ModelInfo | None:
+        """The one whose answers the case has."""
+        with self.database.reading():
+            for digest, *_ in self.summary_rows([index]):
+                if self.model and digest != self.model.digest:
+                    return rows.read_model(self.database.get("models", "WHERE digest = ?", digest)[0][1])
+        return self.model
 
     def all_rows(self) -> Iterator[CaseRow]:
         for page in pages(self.indices()):
             yield from self.case_rows(page)
 
-    def heads(self, indices: Iterable[int]) -> list[CaseHead]:
+    def case_infos(self, indices: Iterable[int]) -> list[CaseInfo]:
         with self.database.reading():
             found = self.database.get(
                 "cases", f"WHERE case_index {_AMONG} ORDER BY case_index", _json(indices)
             )
-        return [CaseHead(*row) for row in found]
+        return [CaseInfo(*row) for row in found]
 
-    def questions(self, indices: Iterable[int] | None = None) -> list[Question]:
+    def questions(self, indices: Iterable[int] | None = None) -> list[PatientQuestion]:
         """The open ones that concern these cases, or all."""
         among = [] if indices is None else [_json(indices)] * 2
         clause = f"WHERE case_index {_AMONG} OR other {_AMONG}" if among else ""
         with self.database.reading():
             return [
-                Question(*row) for row in self.database.get("questions", f"{clause} ORDER BY 1, 2", *among)
+                PatientQuestion(*row)
+                for row in self.database.get("questions", f"{clause} ORDER BY 1, 2", *among)
             ]
 
     def labels(self, indices: Iterable[int]) -> dict[int, dict[str, str]]:
@@ -209,10 +224,14 @@ class Workspace:
                 found.setdefault(row[1], {}).update(named(labels, self._labels.numbered(row[3], self.model)))
         return found
 
-    def summary_rows(self, indices: Iterable[int], model: ModelInfo | None) -> list[Row]:
+    def summary_rows(self, indices: Iterable[int]) -> list[DbRow]:
+        digest = self.model.digest if self.model else ""
+        digests = [digest, *self._inherited.get(digest, ())]
         with self.database.reading():
-            clause = f"WHERE case_index {_AMONG} AND model = ? ORDER BY case_index"
-            return self.database.get("summaries", clause, _json(indices), model.digest if model else "")
+            clause = f"WHERE case_index {_AMONG} AND model {_AMONG}"
+            found = self.database.get("summaries", clause, _json(indices), json.dumps(digests))
+        oldest_first = sorted(found, key=lambda row: (row[1], -digests.index(row[0])))
+        return list({row[1]: row for row in oldest_first}.values())
 
     def stored_reports(self, index: int) -> list[StoredReport]:
         with self.database.reading():
@@ -279,13 +298,16 @@ class Workspace:
         source, earlier = source or ModelSource(), self.model
         place = {**self.place, "hints": hints_as_json(source.hints)}
         is_same = earlier is not None and earlier.digest == model.digest
-        if not (self.read_only and is_same):
+        inherits = earlier is not None and source.succeeds(earlier)
+        if not (self.read_only and (is_same or inherits)):
             try:
                 with self.database.writing():
                     path = source.path and str(source.path.resolve())
                     self.database.put("models", [(model.digest, rows.to_json(model), path)])
                     self.put_settings(model=model.digest, place=place)
                     self.model = model
+                    if earlier and inherits:
+                        self._inherit(earlier, model)
                     if not is_same:
                         self.revision += 1
                         asked = (index for each in self.questions() for index in each[:2])
@@ -295,28 +317,45 @@ class Workspace:
                 raise
         self.place = place
 
+    def _inherit(self, earlier: ModelInfo, model: ModelInfo) -> None:
+        own = self._select("SELECT case_index AS found FROM summaries WHERE model = ?", model.digest)
+        before = [earlier.digest, *self._inherited.get(earlier.digest, ())]
+        self._inherited = {**self._inherited, model.digest: before}
+        self.put_settings(inherited=self._inherited)
+        self.listing.inherit(earlier)
+        self.relist(own)
+
+    def add_results(self, results: Sequence[CaseResult], revision: int | None = None) -> list[int]:
+        refusals = {each.case_id: each.refusal for each in results if each.refusal}
+        return self.add_summaries(
+            (each.summary() for each in results if not each.refusal), revision, refusals
+        )
+
     def add_summaries(
-        self, results: Iterable[CaseSummary | Refusal], revision: int | None = None
+        self,
+        summaries: Iterable[CaseSummary],
+        revision: int | None = None,
+        refusals: Mapping[str, str] | None = None,
     ) -> list[int]:
         """Take the current model's answers, unless they date from another `revision`. Returns their cases."""
-        results, digest = list(results), self.required_model().digest
-        with self.database.writing(lazily=True):
+        by_id, refusals = {each.case_id: each for each in summaries}, refusals or {}
+        digest, database = self.required_model().digest, self.database
+        with database.writing(lazily=True):
             if revision not in (None, self.revision):
                 return []
-            by_index = {index: each for each in results if (index := self.find(each.case_id)) is not None}
-            sizes = {head.index: head.report_count for head in self.heads(by_index)}
+            indices = (index for case_id in (*by_id, *refusals) if (index := self.find(case_id)) is not None)
+            heads = self.case_infos(indices)
             fresh = {
-                index: each
-                for index, each in by_index.items()
-                if isinstance(each, Refusal) or each.report_count == sizes[index]
+                head.index: by_id[head.id]
+                for head in heads
+                if head.id in by_id and by_id[head.id].report_count == head.report_count
             }
-            for index, each in fresh.items():
-                if isinstance(each, Refusal):
-                    self.database.put("refusals", [(digest, index, each.reason)])
-                else:
-                    self.database.put("summaries", [rows.summary_row(digest, index, each)])
-            self.relist(list(fresh))
-        return list(fresh)
+            refused = {head.index: refusals[head.id] for head in heads if head.id in refusals}
+            database.put("summaries", [rows.summary_row(digest, *each) for each in fresh.items()])
+            database.put("refusals", [(digest, *each) for each in refused.items()])
+            for page in pages([*fresh, *refused]):
+                self.listing.update(self.case_rows(page, known=fresh))
+        return [*fresh, *refused]
 
     def set_place(self, place: Mapping[str, Any]) -> None:
         """Add to a small JSON object that says where the user is. This does not make the workspace kept."""
@@ -366,7 +405,7 @@ class Workspace:
 
     def _case(self, index: int) -> Case | None:
         with self.database.reading():
-            for head in self.heads([index]):
+            for head in self.case_infos([index]):
                 reports = tuple(
                     named_report(each.report, self._labels.numbered(each.batch, self.model))
                     for each in self.stored_reports(index)
@@ -410,8 +449,8 @@ def put_settings(database: Database, **settings: object) -> None:
     database.put("settings", ((name, rows.to_json(value)) for name, value in settings.items()))
 
 
-def pages(indices: Sequence[int] | Ints) -> Iterator[list[int]]:
-    return ([int(index) for index in indices[start : start + PAGE]] for start in range(0, len(indices), PAGE))
+def pages(indices: Sequence[int] | Ints, size: int = PAGE) -> Iterator[list[int]]:
+    return ([int(index) for index in indices[start : start + size]] for start in range(0, len(indices), size))
 
 
 def now() -> str:

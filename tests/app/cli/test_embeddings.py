@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from casescope import CaseLevelContext, ModelHints, evaluate, load_model, read_cohort
-from casescope.workspace.cohort import Subset, score_cohort
+from casescope.evaluation.of_workspace import Subset, score_cohort
 from casescope.workspace.review import Review
 
 CLASSES = {"site": ["C18", "C34", "C50"], "behavior": ["1", "2", "3"], "histology": ["8140", "8500"]}

@@ -49,7 +49,7 @@ def table(tmp_path, monkeypatch):
     info = ModelInfo("scripted", "digest", TASKS, "cnn", 1, True, "dot", False)
     predictor = SimpleNamespace(info=info, predict_all=scripted_predictions)
     monkeypatch.setattr("casescope_app.cli.models.open_engine", lambda *_: predictor)
-    monkeypatch.setattr("casescope.api.Predictor", lambda engine: engine)
+    monkeypatch.setattr("casescope.api.models.Predictor", lambda engine: engine)
     (tmp_path / "cases.csv").write_text(TABLE)
     return tmp_path / "cases.csv"
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import casescope
-from casescope import self_check
 from casescope.checkpoints.load import open_model
+from casescope.self_check import checks as self_check
 from casescope.workspace.review import Review
 from casescope_app.cli import doctor
 from casescope_resources import DEFAULT_MODEL, SAMPLE_CASES
@@ -183,9 +183,9 @@ def test_the_full_check_finds_a_device_that_is_wrong(cli, monkeypatch, fault):
             raise fault
         return [np.zeros(1), np.array([fault])]
 
-    right = self_check.Step("right", lambda _: [np.zeros(1)] * 2)
-    steps = [self_check.Step("wrong", wrong, reference=right.run), right]
-    monkeypatch.setattr(self_check, "all_steps", lambda: steps)
+    right = self_check.Check("right", lambda _: [np.zeros(1)] * 2)
+    steps = [self_check.Check("wrong", wrong, reference=right.run), right]
+    monkeypatch.setattr(self_check, "all_checks", lambda: steps)
     monkeypatch.setattr(doctor, "_describe_machine", lambda: None)
     status, out, _ = cli("doctor", "--full")
     assert (status, out.count("FAILED")) == (2, 1)

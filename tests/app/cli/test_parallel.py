@@ -5,13 +5,15 @@ import os
 import socket
 import subprocess
 import sys
+from concurrent.futures import wait
 from itertools import count
 from pathlib import Path
 
 import pytest
 
 from casescope.checkpoints.model_file import write_model
-from casescope.scoring import steps, workers
+from casescope.pipeline import processes
+from casescope.pipeline.scorer import Scorer
 from tests.builders import random_case, random_model
 
 MAIN = Path(__file__).parents[3] / "main.py"
@@ -29,16 +31,34 @@ def predict(tmp_path):
 
 @pytest.fixture
 def ctrl_c_in_the_third_step(monkeypatch):
-    numbers = count(1)
+    numbers, results = count(1), Scorer.results
 
-    def code_step(*given):
+    def interrupted(*given):
         if next(numbers) == 3:
-            assert multiprocessing.active_children()
             raise KeyboardInterrupt
-        return steps.code_step(*given)
+        return results(*given)
 
-    monkeypatch.setattr(workers, "code_step", code_step)
-    monkeypatch.setattr(workers.Worker, "is_ready", False)
+    monkeypatch.setattr(Scorer, "results", interrupted)
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_worker_gives_the_same_bytes_even_if_it_is_killed(cli, predict, monkeypatch, is_killed):
+    alone, score, ask, asked = cli(*predict, "--workers", 1)[1], processes.Processes.score, processes._ask, []
+
+    def once_ready(self, *given):
+        wait(self._pools.values(), 120)
+        return score(self, *given)
+
+    def counted(*given):
+        for child in multiprocessing.active_children() if is_killed else ():
+            child.kill()
+        asked.append(ask(*given))
+        return asked[-1]
+
+    monkeypatch.setattr(processes.Processes, "score", once_ready)
+    monkeypatch.setattr(processes, "_ask", counted)
+    _, out, errors = cli(*predict, "--workers", 2)
+    assert (out, "ended early" in errors, asked[0].exception() is not None) == (alone, is_killed, is_killed)
 
 
 @pytest.mark.usefixtures("ctrl_c_in_the_third_step")
@@ -60,7 +80,7 @@ def test_an_interrupted_workspace_goes_on_where_it_stopped(cli, predict, tmp_pat
 
 
 def test_a_small_input_starts_no_worker(cli, predict, monkeypatch):
-    monkeypatch.setattr(workers, "Worker", lambda: pytest.fail("A worker was started."))
+    monkeypatch.setattr(processes, "_new_pool", lambda: pytest.fail("A worker was started."))
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     assert cli(*predict)[1].count("\n") == CASES + 1
 

@@ -16,7 +16,7 @@ def launch(qtbot, tmp_path):
 
     def start(*arguments, settle=True, arrangement="research", **options):
         drivers.append(Driver(qtbot, tmp_path / "user", arrangement))
-        drivers[-1].session.start(*arguments, device="cpu", **options)
+        drivers[-1].session.start(*arguments, **{"device": "cpu", **options})
         if settle:
             drivers[-1].settle()
         return drivers[-1]

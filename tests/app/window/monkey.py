@@ -4,7 +4,7 @@ import random
 
 from PySide6.QtWidgets import QApplication, QDialog
 
-from casescope.checkpoints.source import ModelSource
+from casescope.model_source import ModelSource
 from casescope.oncology.diagnosis import in_words
 from casescope_app.actions import MENUS, Action
 from casescope_app.dialogs.base import Dialog

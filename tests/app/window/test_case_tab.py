@@ -5,8 +5,8 @@ import pytest
 from PySide6.QtTest import QTest
 
 from casescope import load_model
-from casescope.checkpoints.source import ModelSource
 from casescope.encoders.words.encoder import WordEncoder
+from casescope.model_source import ModelSource
 from casescope_app.views.case.why_pane import BY_HEAD, CONTRIBUTION, OVER_TIME
 from tests.builders import case_of
 

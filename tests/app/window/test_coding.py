@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from casescope.checkpoints.source import ModelSource
+from casescope.model_source import ModelSource
 from casescope.workspace.listing import Trait
 
 

@@ -1,20 +1,36 @@
 """Screening and second opinions in the window, and workspaces that the first default model coded."""
 
+import csv
+import io
 import shutil
+from dataclasses import replace
 
 import pypdf
 import pytest
 
-from casescope.checkpoints.source import ModelSource
-from casescope_resources import EARLIER_MODELS, SAMPLE_CASES
+from casescope.checkpoints.model_file import write_model
+from casescope.model_info import Task
+from casescope.model_source import ModelSource
+from tests.builders import random_model
 
-[(FIRST_DIGEST, FIRST_MODEL)] = EARLIER_MODELS.items()
+FIRST_DIGEST = "65e902e98280"
 
 
 @pytest.fixture
 def earlier(data, tmp_path):
     """Case "ductal" is signed off. The first model took case "benign", a fibroadenoma, for a cancer."""
     return shutil.copy(data / "workspace/first-default-model.casescope", tmp_path / "old.casescope")
+
+
+@pytest.fixture
+def always_ductal(tmp_path):
+    model = random_model()
+    tasks = (
+        *model.tasks[:-1],
+        Task("histology", ("8500", *map(str, range(8501, 8500 + len(model.tasks[-1].labels))))),
+    )
+    write_model(replace(model, tasks=tasks), path := tmp_path / "ductal.safetensors")
+    return path
 
 
 def choose_filter(app, name):
@@ -34,8 +50,8 @@ def test_a_benign_case_shows_no_code(app):
     assert app.state.selection.task == "site"
 
 
-def test_a_second_opinion_is_listed_and_leads_to_its_words(launch):
-    app = launch(model=ModelSource(FIRST_MODEL))
+def test_a_second_opinion_is_listed_and_leads_to_its_words(launch, always_ductal):
+    app = launch(model=ModelSource(always_ductal))
     listed = choose_filter(app, "Text names another code")
     app.click_row(app.window.worklist.table, listed.index("SAMPLE-29"))
     assert app.case.second_opinion.text() == "The text says small cell carcinoma, 8041."
@@ -45,44 +61,47 @@ def test_a_second_opinion_is_listed_and_leads_to_its_words(launch):
     assert (app.state.selection.task, app.case.second_opinion.isVisible()) == ("histology", True)
 
 
-def test_an_earlier_workspace_keeps_its_model_until_the_user_recodes(launch, earlier):
+def test_an_earlier_workspace_keeps_its_answers_until_the_user_recodes(launch, earlier):
     app = launch(earlier)
     review = app.session.review
     signed = review.decisions[0]
-    assert (app.state.info.digest, review.model_source.path, review.status(0).state) == (
+    assert (app.state.info.digest[:12], app.state.evidence, review.status(0).state) == (
         FIRST_DIGEST,
         None,
         "accepted",
     )
-    assert app.state.evidence.phrases
-    assert "never seen a benign report" in app.window.status.caution.text()
-    assert app.window.banner.remedy_button.text() == "Recode with the new model"
+    assert (app.state.answers["site"].label, "reportable" in review.summaries[1].answers) == ("C50", False)
     app.click(app.window.banner.remedy_button)
     assert review.summaries[1].answers["reportable"].label == "no"
-    assert review.decisions[0] == signed
+    assert (review.decisions[0], review.status(0).state) == (signed, "accepted")
+    assert app.state.evidence.phrases
 
 
-def test_other_reports_get_the_new_model_after_an_earlier_workspace(launch, earlier):
-    app = launch(earlier)
-    app.session.open_cases(SAMPLE_CASES)
-    app.settle()
-    assert app.answer("Reportable").answer == "yes"
-
-
-def test_an_earlier_workspace_still_writes_its_pdf(cli, earlier, tmp_path):
+def test_an_earlier_workspace_writes_its_pdf_without_shading(cli, earlier, tmp_path):
     assert cli("export", earlier, "--case", "ductal", "-o", tmp_path / "case.pdf")[0] == 0
     text = pypdf.PdfReader(tmp_path / "case.pdf").pages[0].extract_text()
-    assert FIRST_DIGEST[:12] in text
-    assert "Evidence for Site" in text
+    assert (FIRST_DIGEST in text, "Evidence for" in text) == (True, False)
+    assert cli("export", earlier, "--case", "ductal", "--summary")[0] == 0
 
 
-def test_predict_resumes_an_earlier_workspace_with_its_own_model(cli, data, earlier):
-    before = cli("export", earlier)[1]
-    status, _, notices = cli("predict", data / "workspace/first-default-model.csv", "-o", earlier)
-    assert (status, cli("export", earlier)[1]) == (0, before)
-    assert "keeps the earlier default model" in notices
+def test_only_new_cases_of_an_earlier_workspace_get_todays_model(cli, earlier, tmp_path):
+    def table():
+        return {row["case_id"]: row for row in csv.DictReader(io.StringIO(cli("export", earlier)[1]))}
+
+    before = table()
+    (tmp_path / "day.csv").write_text("case_id,text\nnew,Left breast: fibroadenoma. No malignancy.")
+    assert "An earlier default model coded 2 cases" in cli("add", earlier, tmp_path / "day.csv")[2]
+    after = table()
+    kept = [(case, key, value) for case, row in before.items() for key, value in row.items()]
+    assert all(
+        after[case][key] == value for case, key, value in kept if not key.endswith(("_name", "diagnosis"))
+    )
+    assert [row["reportable_suggestion"] for row in after.values()] == ["", "", "no"]
+    cli("add", earlier, "--recode")
+    assert [row["reportable_suggestion"] for row in table().values()] == ["yes", "no", "no"]
 
 
-def test_predict_puts_the_second_opinion_in_its_warning(cli, data):
-    out = cli("predict", data / "workspace/first-default-model.csv", "--model", FIRST_MODEL)[1]
-    assert out.splitlines()[2].endswith('The text says fibroadenoma, 9010."')
+def test_predict_puts_the_second_opinion_in_its_warning(cli, data, always_ductal):
+    arguments = "predict", data / "workspace/first-default-model.csv", "--model", always_ductal
+    assert cli(*arguments)[1].splitlines()[2].endswith('The text says fibroadenoma, 9010."')
+    assert "The text says" not in cli(*arguments, "--no-second-opinion")[1]

@@ -4,7 +4,7 @@ import shutil
 import weakref
 
 from casescope.checkpoints.model_file import write_model
-from casescope.checkpoints.source import ModelSource
+from casescope.model_source import ModelSource
 from tests.builders import random_model
 
 

@@ -7,8 +7,8 @@ import torch
 from PySide6.QtWidgets import QMenu
 
 from casescope import ModelHints
-from casescope.checkpoints.source import ModelSource
 from casescope.encoders.words.packed_cnn import PackedCnn
+from casescope.model_source import ModelSource
 from casescope_app.dialogs.import_preview import ImportPreview, ImportSummary
 from tests.builders import labelled_table
 

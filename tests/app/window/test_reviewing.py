@@ -2,6 +2,7 @@ import csv
 
 import pypdf
 
+from casescope_app.jobs import Jobs
 from casescope_app.tabs import ATTENTION, CASE, METRICS
 from tests.core.workspace.samples import waiting
 
@@ -180,7 +181,7 @@ def test_a_report_is_scored_against_pasted_text(app, qtbot):
     assert reference.toPlainText() == app.text
     reference.setPlainText("the cat was under the bed")
     candidate.insertPlainText("the cat was found under the bed")
-    qtbot.waitUntil(lambda: not page.is_busy())
+    qtbot.waitUntil(lambda: not Jobs(page).is_busy())
     scores = page.scores.table.model()
     assert [scores.index(1, column).data() for column in (0, 3)] == ["ROUGE-2", "0.8000"]
 

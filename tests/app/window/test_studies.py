@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 import casescope
 from casescope.checkpoints.model_file import write_model
-from casescope.checkpoints.source import ModelSource
+from casescope.model_source import ModelSource
 from casescope_app import application
 from casescope_app.preferences import Preferences
 from casescope_app.tabs import ATTENTION, CASE, COHORT

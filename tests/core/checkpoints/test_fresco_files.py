@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from casescope import CaseLevelContext, ModelHints, load_model, read_cohort
-from casescope.checkpoints.hints import NeedsHints
 from casescope.checkpoints.load import open_model
 from casescope.checkpoints.saved import read_saved
 from casescope.errors import InputError, ModelError
+from casescope.model_source import NeedsHints
 from tests.builders import case_of
 
 TASKS = ("site", "laterality", "histology", "behavior")

@@ -17,10 +17,10 @@ from safetensors.torch import save_file
 from torch import nn
 
 from casescope import Case, CaseLevelContext, ModelHints, Report, load_model
-from casescope.checkpoints.hints import NeedsHints
 from casescope.checkpoints.load import open_model
 from casescope.errors import InputError, ModelError
 from casescope.model_info import ALIGNMENTS
+from casescope.model_source import NeedsHints
 from casescope.workspace.files import WorkspaceFile
 from tests.builders import predictor_for, random_case, random_model
 

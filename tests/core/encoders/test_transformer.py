@@ -13,9 +13,9 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from casescope import CaseLevelContext, ModelHints, load_model, read_cohort
-from casescope.checkpoints.hints import NeedsHints
 from casescope.checkpoints.load import open_model
 from casescope.errors import ModelError
+from casescope.model_source import NeedsHints
 from casescope.workspace.files import WorkspaceFile
 from casescope_resources import SAMPLE_CASES
 from tests.builders import WORDS, case_of, labelled_table

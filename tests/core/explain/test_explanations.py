@@ -12,9 +12,8 @@ from casescope.encoders.packing import pad
 from casescope.encoders.words.cnn import Cnn, CnnSettings
 from casescope.encoders.words.packed import PackedEncoder
 from casescope.errors import InputError, ModelError
+from casescope.explain.contributions import Question, strongest_phrases
 from casescope.explain.evidence import word_evidence
-from casescope.explain.phrases import strongest_phrases
-from casescope.explain.question import Question
 from casescope.model_info import ALIGNMENTS
 from casescope.results import Phrase, WordScores
 from tests.builders import MAX_WORDS, case_of, engine_for, predictor_for, random_case, random_model

@@ -47,7 +47,7 @@ def test_a_row_for_each_case(review, tmp_path, name):
 @pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
 def test_the_history(review, tmp_path, name):
     review.correct(1, "site", "C50")
-    review.undo()
+    samples.undo(review)
     export_history(review, tmp_path / name)
     rows = [row for row in read_table(tmp_path / name) if row["subject"] == "site"]
     changes = [(row["action"], row["old"], row["new"], row["suggestion"], row["probability"]) for row in rows]

@@ -168,8 +168,8 @@ def test_only_what_is_new_or_changed_since_the_last_export(review, path, xml, tm
         notices = export_cases(review, xml, only_changed=True)
         assert [who for who, _ in numbers(xml)] == ["00000002", "00000007"]
         assert notices[0].startswith("Sent earlier, and now withdrawn: 3. ")
-        review.undo()
-        review.undo()
+        samples.undo(review)
+        samples.undo(review)
         export_cases(review, xml := tmp_path / "next.xml", only_changed=True)
         assert [who for who, _ in numbers(xml)] == ["00000003"]
 

@@ -10,8 +10,8 @@ from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU, CHRF
 
 from casescope.metrics import lcs
-from casescope.metrics.bleu_tokens import bleu_tokens
-from casescope.metrics.corpus import corpus_bleu, score_corpus
+from casescope.metrics.bleu import bleu_tokens
+from casescope.metrics.corpus import score_corpus
 from casescope.metrics.matches import bleu_matches, chrf_matches, rouge_matches
 from casescope.metrics.pair import compare, score_pair
 from casescope.metrics.settings import CHOICES, ScoreSettings
@@ -82,7 +82,7 @@ def test_corpus_bleu(segments):
     candidates, *columns = zip(*segments, strict=True)
     expected = BLEU().corpus_score(candidates, columns)
     groups = [segment[1:] for segment in segments]
-    bleu = corpus_bleu(candidates, groups)
+    bleu = score_corpus(candidates, groups).bleu
     assert bleu == score_corpus(candidates, groups).bleu
     assert (bleu.score, list(bleu.counts.clipped)) == (
         pytest.approx(expected.score, abs=1e-9),
@@ -94,7 +94,7 @@ def test_bleu_of_a_text_that_is_counted_in_pieces():
     generator = random.Random(2)
     candidate, reference = (" ".join(generator.choices("abcdefghijklm", k=20_001)) for _ in range(2))
     expected = BLEU().corpus_score([candidate], [[reference]])
-    assert list(corpus_bleu([candidate], [reference]).counts.clipped) == expected.counts
+    assert list(score_corpus([candidate], [reference]).bleu.counts.clipped) == expected.counts
 
 
 def assert_rouge_agrees(candidate, references, stem=False):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from casescope.metrics.corpus import corpus_bleu, score_corpus
+from casescope.metrics.corpus import score_corpus
 from casescope.metrics.pair import compare, score_pair
 from casescope.metrics.settings import ScoreSettings
 from casescope.metrics.sources import Sources, read_corpus
@@ -89,7 +89,7 @@ def test_corpus_blocks(shared, rows):
         references = [rows[key]["references"] for key in block["ids"]]
         for want in block["bleu"].values():
             settings = replace(bleu_settings(want), effective_order=None)
-            assert_bleu(corpus_bleu(candidates, references, settings), want)
+            assert_bleu(score_corpus(candidates, references, settings).bleu, want)
         for mode, want in block["rouge_score_mean"].items():
             if mode == "unicode" and SIGNED_ROWS & set(block["ids"]):
                 continue
@@ -116,5 +116,5 @@ def test_published_wmt22_scores(shared, pair, system, tokenizer, published):
         corpus = read_corpus(
             Sources(file(f"hyp.{system}"), tuple(file(f"ref.{letter}") for letter in letters))
         )
-        bleu = corpus_bleu(corpus.candidates, corpus.references, ScoreSettings(bleu_tokenize=tokenizer))
+        bleu = score_corpus(corpus.candidates, corpus.references, ScoreSettings(bleu_tokenize=tokenizer)).bleu
         assert round(bleu.score, 4) == expected

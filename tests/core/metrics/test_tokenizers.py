@@ -1,7 +1,7 @@
 import pytest
 
-from casescope.metrics.bleu_tokens import bleu_tokens
-from casescope.metrics.rouge_tokens import rouge_tokens
+from casescope.metrics.bleu import bleu_tokens
+from casescope.metrics.rouge import rouge_tokens
 from casescope.metrics.settings import ScoreSettings
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from casescope.nets.summarizer import SummarizerNet
+from casescope.summaries.network import SummarizerNet
 from casescope.summaries.settings import ENCODERS, SummarizerSettings
 
 VECTORS = [[1, 0], [0, 1], [2, 2], [4, 0], [0, 3]]

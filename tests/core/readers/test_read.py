@@ -196,6 +196,6 @@ def test_a_preview_does_not_ask_what_later_rows_may_settle(scratch):
 def test_one_report_too_many_is_refused_before_any_is_built(read, monkeypatch, header, report):
     monkeypatch.setattr(limits, "MAX_REPORTS", 99)
     monkeypatch.setattr(text_file, "_CHUNK_BYTES", 61)
-    monkeypatch.delattr(reading.Reading, "row")
+    monkeypatch.delattr(reading.ReadContext, "row")
     with pytest.raises(InputError, match="more than 99 reports"):
         read(header + report * 100)

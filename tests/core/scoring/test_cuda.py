@@ -8,12 +8,12 @@ import pytest
 import torch
 
 from casescope import contributions, load_model, read_cohort
-from casescope.encoders.words.trainable import new_word_net
+from casescope.devices.faults import guarded
 from casescope.model_info import ALIGNMENTS
-from casescope.scoring.faults import guarded
 from casescope.training.dataset import Example
 from casescope.training.network import WordNetwork
 from casescope.training.settings import TrainingSettings
+from casescope.training.word_encoders import new_word_net
 from casescope_resources import SAMPLE_CASES
 from tests.builders import SMALL_TRAINING, labelled_table, predictor_for, random_case, random_model
 
@@ -89,3 +89,12 @@ def test_training_from_the_command_line(cli, tmp_path):
     table, model = labelled_table(tmp_path / "cases.csv"), tmp_path / "m.safetensors"
     assert cli("train", table, "-o", model, "--device", "cuda", *SMALL_TRAINING)[0] == 0
     assert load_model(model, "cpu").info.card["scores"]["site"]["accuracy"] == 1
+
+
+def test_a_users_encoder_may_read_and_set_cudnns_flags():
+    before = torch.backends.cudnn.allow_tf32
+    with guarded(torch.device("cuda")):
+        assert not torch.backends.cudnn.allow_tf32
+        with torch.backends.cudnn.flags(enabled=False):
+            assert not torch.backends.cudnn.enabled
+    assert torch.backends.cudnn.allow_tf32 == before

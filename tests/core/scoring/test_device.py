@@ -8,17 +8,18 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from casescope import CaseLevelContext
+from casescope.devices import choosing as device
+from casescope.devices import faults
+from casescope.devices.choosing import choose_device, find_gpus, leaving_cores_free
+from casescope.devices.faults import guarded
 from casescope.encoders.words.packed_cnn import PackedCnn
-from casescope.encoders.words.trainable import new_word_net
 from casescope.errors import DeviceError
 from casescope.model_info import ALIGNMENTS
-from casescope.scoring import device, faults
-from casescope.scoring.device import choose_device, find_gpus, leaving_a_core_free
-from casescope.scoring.faults import guarded
 from casescope.training.dataset import Example
 from casescope.training.loop import JOINT, Loop
 from casescope.training.network import WordNetwork
 from casescope.training.settings import TrainingSettings
+from casescope.training.word_encoders import new_word_net
 from casescope_resources import SAMPLE_CASES
 from tests.builders import predictor_for, random_case, random_model
 
@@ -252,6 +253,6 @@ def test_training_in_full_memory_halves_its_batch_and_learns_the_same(monkeypatc
 
 def test_background_work_leaves_a_core_free_and_gives_it_back():
     usual = torch.get_num_threads()
-    with leaving_a_core_free():
+    with leaving_cores_free():
         assert torch.get_num_threads() == max(1, usual - 1)
     assert torch.get_num_threads() == usual

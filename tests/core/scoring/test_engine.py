@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casescope import Case, CaseScopeError, Report
+from casescope.devices.transfer import Download
 from casescope.encoders.packing import pad
 from casescope.encoders.protocol import EMPTY_REPORT
 from casescope.encoders.words import word_table
@@ -14,7 +15,6 @@ from casescope.encoders.words.packed import PackedEncoder
 from casescope.errors import ModelError
 from casescope.model_info import Task
 from casescope.scoring.answers import make_answers
-from casescope.scoring.download import Download
 from tests.builders import (
     MAX_WORDS,
     VOCABULARY,
@@ -161,7 +161,7 @@ def test_a_sites_flag_wins_over_a_histologys():
 def test_head_habits_from_a_worked_example():
     prediction = predictor_for(random_model()).predict(random_case(0, 3))
     attention = np.array([[[1, 0, 0], [0.5, 0.5, 0], [0.25, 0.25, 0.5]]])
-    assert replace(prediction, attention=attention).summary().head_habits.tolist() == [
+    assert replace(prediction, attention=attention).summary().head_statistics.tolist() == [
         [1.25, 0.5, 0.375, 0.375]
     ]
 

@@ -182,9 +182,9 @@ def test_phrases_add_up_the_cases_evidence_and_a_copy_is_the_most_similar(model)
     ]
 
 
-def test_coded_cases_are_not_encoded_again_and_a_study_can_be_cancelled(monkeypatch):
+def test_studied_cases_are_not_encoded_again_and_a_study_can_be_cancelled(monkeypatch):
     model = predictor_for(varied_model())
-    list(model.predict_all(CASES))
+    CohortStudy(model, CASES).reports_seen()
     monkeypatch.setattr(WordEncoder, "read", None)
     assert CohortStudy(model, CASES).head_ablation().cases == 24
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from casescope.nets.summarizer import SummarizerNet
 from casescope.summaries.beam import beam_search
+from casescope.summaries.network import SummarizerNet
 from casescope.summaries.results import SummarizerCard
 from casescope.summaries.settings import ENCODERS, SummarizerSettings
 from casescope.summaries.summarizer import Summarizer

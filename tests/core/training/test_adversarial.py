@@ -1,6 +1,6 @@
 import torch
 
-from casescope.training.adversarial import pushed_uphill
+from casescope.training.network import pushed_uphill
 
 
 def test_vectors_move_along_their_gradient_and_come_back():

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from casescope import Case, Cohort, Report, load_model, read_cohort
 from casescope.checkpoints.load import open_model
 from casescope.encoders.packing import pad
-from casescope.encoders.words.sparse_cnn import sparse_forward
 from casescope.errors import InputError
 from casescope.model_info import ALIGNMENTS, Task
 from casescope.training import resume
 from casescope.training.dataset import Example, class_weights, split_cases
 from casescope.training.finish import _temperature, out_of_scope
+from casescope.training.sparse_cnn import sparse_forward
 from casescope_resources import SAMPLE_CASES
 from tests.builders import (
     MAX_WORDS,

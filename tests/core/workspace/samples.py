@@ -86,3 +86,12 @@ def add_report(review, index, text="Addendum: lobular."):
 
 def waiting(review):
     return [review.cases[index].id for index in review.indices(Trait.WAITING)]
+
+
+def undo(review):
+    """Returns the case."""
+    return next((indices[0] for indices in list(review.undoing())), None)
+
+
+def redo(review):
+    return next((indices[0] for indices in list(review.redoing())), None)

@@ -224,7 +224,7 @@ def test_a_batch_is_taken_back_while_no_decision_rests_on_it(desk):
     desk.review.flag(2)
     with pytest.raises(InputError, match="decisions on 1 case, such as c"):
         take_back(desk.review)
-    desk.review.undo()
+    samples.undo(desk.review)
     assert take_back(desk.review).reports == 2
     desk.code()
     assert desk.texts() == {"a": ["resection"], "b": ["benign"]}

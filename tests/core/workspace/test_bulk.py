@@ -12,7 +12,7 @@ from tests.core.workspace import samples
 
 def test_only_sure_untouched_cases_with_nothing_wrong_qualify(review):
     review.flag(6)
-    review.add_summaries([replace(samples.summary(review.cases[8], 8), warning="Few words are known.")])
+    review.add_summaries([replace(samples.summary(review.cases[8], 8), text_warning="Few words are known.")])
     review.add_summaries([samples.summary(review.cases[11], 11, subsite=Answer("C50.9", 0.99))])
     plan = plan_bulk(review, 0.9)
     assert (plan.indices, review.history(0)) == ([0, 2], [])
@@ -45,9 +45,9 @@ def test_many_commits_are_undone_as_one_even_if_stopped(path):
         commits = review.accept_in_bulk(plan, ())
         done = next(commits) + next(commits)
         assert review.indices(Trait.SIGNED_OFF).tolist() == done != plan.indices
-        review.undo()
+        samples.undo(review)
         assert (len(review.indices(Trait.SIGNED_OFF)), review.can_undo) == (0, False)
-        review.redo()
+        samples.redo(review)
         assert review.indices(Trait.SIGNED_OFF).tolist() == done
 
 

@@ -9,7 +9,7 @@ from casescope.errors import InputError
 from casescope.readers.read import read_input
 from casescope.workspace import regrouping
 from casescope.workspace.batches import add_batch
-from casescope.workspace.particulars import particulars
+from casescope.workspace.details import case_details
 from casescope.workspace.query import Query, find_cases
 from casescope.workspace.reports import paste_report
 from casescope.workspace.review import Review
@@ -91,14 +91,14 @@ def test_nothing_is_reversed_over_a_newer_report(review, read):
 
 
 def test_an_amendment_names_what_it_replaces_and_that_can_return(review):
-    found = particulars(review, review.cases[0], 0)
+    found = case_details(review, review.cases[0], 0)
     assert (found.accessions, found.columns["name"]) == (["S1", "S2", "S3"], "Alpha B")
     assert {at: each.amends for at, each in found.amendments.items()} == {2: 0}
     regrouping.supersede(review, 0, 0, 2).apply()
-    [gone] = particulars(review, review.cases[0], 0).amendments[1].replaced
+    [gone] = case_details(review, review.cases[0], 0).amendments[1].replaced
     assert gone.case.reports[0].text == "Breast: ductal."
     regrouping.reinstate(review, 0, gone).apply()
-    assert (layout(review), particulars(review, review.cases[0], 0).removed) == (AT_FIRST, [])
+    assert (layout(review), case_details(review, review.cases[0], 0).removed) == (AT_FIRST, [])
 
 
 def test_only_a_pasted_case_can_be_deleted(review):

@@ -83,13 +83,13 @@ def test_repeating_a_decision_adds_nothing(review):
 
 
 def test_undo_and_redo_are_committed_and_only_add_to_the_history(review, path):
-    assert (review.undo(), review.redo()) == (None, None)
+    assert (samples.undo(review), samples.redo(review)) == (None, None)
     review.accept(0)
     review.flag(5)
     before = list(review.history())
-    assert (review.undo(), review.undo(), review.can_undo) == (5, 0, False)
+    assert (samples.undo(review), samples.undo(review), review.can_undo) == (5, 0, False)
     assert review.status(0).state == State.UNREVIEWED
-    assert (review.redo(), review.can_redo) == (0, True)
+    assert (samples.redo(review), review.can_redo) == (0, True)
     review.comment(1, "new")
     assert not review.can_redo
     with closing(Review.open(path, read_only=True)) as reader:
@@ -113,7 +113,7 @@ def test_an_added_report_puts_the_sign_off_in_doubt(review):
         review.accept(0)
     review.accept(0, keeps_values=True)
     assert (review.status(0).state, review.truth(0)) == (State.CORRECTED, BREAST)
-    review.undo()
+    samples.undo(review)
     review.take_suggestions(0)
     review.accept(0)
     assert (review.status(0).state, review.truth(0)["histology"]) == (State.ACCEPTED, "8520")
@@ -181,7 +181,7 @@ def test_one_entry_is_one_step(review):
         "laterality": "",
         "behavior": "2",
     }
-    review.undo()
+    samples.undo(review)
     assert review.status(0).values == BREAST | {"behavior": "2"}
 
 
@@ -213,7 +213,7 @@ def test_a_second_reviewers_accept_is_recorded(review, path):
         ["ben"],
         [],
     )
-    review.undo()
+    samples.undo(review)
     assert review.decisions[0].other_reviewers == []
 
 

@@ -198,7 +198,7 @@ class Registry(RuleBasedStateMachine):
             assert self.files.get(path, set()) <= written | withdrawn, "an unsent file was replaced"
             self.files[path] = written | withdrawn
             self.at_registry = self.at_registry - withdrawn | written
-            rows = {row.head.index: row.status for row in self.review.all_rows()}
+            rows = {row.info.index: row.status for row in self.review.all_rows()}
             sent = {index: each for index, each in sent_cases(self.review).items() if each.digest}
             due = {index for index, each in rows.items() if each.state.is_signed_off and each.is_reportable}
             assert written <= {sent[index].numbers for index in due} <= self.at_registry
@@ -215,10 +215,10 @@ class Registry(RuleBasedStateMachine):
     def signed_means_seen(self):
         rows = [row for row in self.review.all_rows() if row.status.state.is_signed_off]
         for row in rows:
-            now = on_screen(self.review.cases[row.head.index]), self.review.truth(row.head.index)
-            assert now in self.signed[row.head.seal]
+            now = on_screen(self.review.cases[row.info.index]), self.review.truth(row.info.index)
+            assert now in self.signed[row.info.seal]
             assert not row.status.questions
-        assert self.review.indices(Trait.SIGNED_OFF).tolist() == [row.head.index for row in rows]
+        assert self.review.indices(Trait.SIGNED_OFF).tolist() == [row.info.index for row in rows]
 
     @invariant()
     def one_patient_in_a_case(self):

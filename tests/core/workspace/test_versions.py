@@ -13,8 +13,8 @@ from casescope.errors import WorkspaceError
 from casescope.readers.read import read_input
 from casescope.workspace.batches import add_batch
 from casescope.workspace.decisions import State
+from casescope.workspace.details import case_details
 from casescope.workspace.listing import Trait
-from casescope.workspace.particulars import particulars
 from casescope.workspace.query import Query, find_cases
 from casescope.workspace.review import Review
 from tests.core.workspace import samples
@@ -44,7 +44,7 @@ def test_version_3_knows_what_was_corrected_split_and_exported(cli, data, path, 
         for name in ("status-corrected.hl7", "authority-oid.hl7"):
             assert add_batch(review, read_input(data / "readers/hospital" / name)).batch is None
         assert "Left upper kidney" in review.cases[4].reports[0].text
-        assert "Left kidney" in particulars(review, review.cases[4], 4).removed[0].case.reports[0].text
+        assert "Left kidney" in case_details(review, review.cases[4], 4).removed[0].case.reports[0].text
     cli("export", path, "--changed", "-o", tmp_path / "changes.xml")
     assert not (tmp_path / "changes.xml").exists()
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from casescope.cases import Case, Cohort, Report, StoredTokens
-from casescope.checkpoints.source import ModelSource
 from casescope.errors import WorkspaceError
+from casescope.model_source import ModelSource
 from casescope.progress import Cancelled
 from casescope.workspace import files, rows
 from casescope.workspace.database import sqlite_uri
@@ -43,7 +43,7 @@ def test_everything_comes_back(path, tmp_path):
     embedded = Report("007", "", embedding=np.array([0.1, -2], dtype=np.float32))
     cohort = Cohort("in\udcff.csv", (Case("007", (awkward, embedded), "test", "7", "01"),), ("notice",))
     habits = np.arange(8, dtype=np.float32).reshape(2, 4)
-    summary = replace(samples.summary(cohort.cases[0], 0), warning="empty", head_habits=habits)
+    summary = replace(samples.summary(cohort.cases[0], 0), text_warning="empty", head_statistics=habits)
     with closing(samples.new_review(tmp_path / "first.casescope", cohort)) as review:
         review.set_model(samples.MODEL, ModelSource(tmp_path / "model"))
         review.save_as(path)
@@ -65,7 +65,7 @@ def test_everything_comes_back(path, tmp_path):
         first, second = again.cases[0].reports
         assert (first.tokens.ids.tolist(), first.tokens.vocabulary) == ([5, 70_000], "vocabulary")
         np.testing.assert_array_equal(second.embedding, embedded.embedding, strict=True)
-        np.testing.assert_array_equal(again.summaries[0].head_habits, habits)
+        np.testing.assert_array_equal(again.summaries[0].head_statistics, habits)
 
 
 @posix_only

@@ -31,9 +31,9 @@ _TITLE = "Rank correlation with the effect, over the cohort"
 class LeaveOutPage(QWidget):
     def __init__(self, studies: Studies) -> None:
         super().__init__()
-        self._session = studies.session
+        self._studies = studies
         self._asked: object = None
-        self.task_box = TaskBox(self._session.state)
+        self.task_box = TaskBox(self._studies.state)
         self.chart = BarChart()
         self.verdict, self.notes = plain.label(wrap=True), plain.label(wrap=True, muted=True)
         self.bar = StudyBar(studies, "Measure the cohort", _HINT)
@@ -42,7 +42,7 @@ class LeaveOutPage(QWidget):
         cohort = panel(column(self.bar, (self.table, 1), self.notes))
         fill(self, column(splitter("leave-out", Qt.Orientation.Vertical, (case, 3), (cohort, 5))), 0)
 
-        self._session.state.changed.connect(self._refresh)
+        self._studies.state.changed.connect(self._refresh)
         self.bar.requested.connect(self._run)
         self.bar.cleared.connect(self._clear)
         self.table.cases_chosen.connect(studies.cases_chosen)
@@ -53,24 +53,24 @@ class LeaveOutPage(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        state, host = self._session.state, self._session.host
+        state = self._studies.state
         case = state.stored_case if self.isVisible() and state.is_live else None
         if (asked := (case, state.selection.task, state.info, state.presentation)) == self._asked:
             return
         self._asked = asked
-        host.worker.cancel(_CHANNEL)
+        self._studies.cancel(_CHANNEL)
         self.chart.set_title("")
         self.chart.clear()
         self.verdict.clear()
         if case is not None:
             case = replace(case, id=state.shown_id)
-            host.submit(
+            self._studies.ask(
                 _CHANNEL, partial(_measure, case, state.selection.task), self._show_case, self._refuse
             )
 
     def _show_case(self, result: CaseLeaveOut) -> None:
         self.chart.show_figure(result.figure())
-        self.verdict.setText(f"{self._session.state.shown_id}: {' '.join(result.remarks())}")
+        self.verdict.setText(f"{self._studies.state.shown_id}: {' '.join(result.remarks())}")
 
     def _refuse(self, error: Exception) -> None:
         self.chart.clear(describe(error))

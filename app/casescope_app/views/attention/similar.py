@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from casescope.evaluation.of_workspace import Subset
 from casescope.studies.similar import SimilarCases, similar_cases
-from casescope.workspace.cohort import Subset
 from casescope_app.control.studies import Studies
 from casescope_app.views.attention.task_box import TaskBox
 from casescope_app.views.study_bar import StudyBar
@@ -18,14 +18,14 @@ from casescope_app.widgets.result_table import ResultTable
 class SimilarPage(QWidget):
     def __init__(self, studies: Studies) -> None:
         super().__init__()
-        self._session = studies.session
+        self._studies = studies
         self._asked: object = None
-        self.task_box = TaskBox(self._session.state)
+        self.task_box = TaskBox(self._studies.state)
         self.bar = StudyBar(studies, "Search", "")
         self.table = ResultTable()
         fill(self, column(row(self.task_box, (self.bar, 1)), (self.table, 1)), 0)
 
-        self._session.state.changed.connect(self._refresh)
+        self._studies.state.changed.connect(self._refresh)
         studies.outdated.connect(self._start_over)
         self.bar.requested.connect(self._start_over)
         self.bar.cleared.connect(self._clear)
@@ -41,7 +41,7 @@ class SimilarPage(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        state = self._session.state
+        state = self._studies.state
         case = state.stored_case if self.isVisible() and state.is_live else None
         if (asked := (case, state.selection.task, state.presentation)) != self._asked:
             self._asked = asked
@@ -54,13 +54,12 @@ class SimilarPage(QWidget):
         self.table.show_table("Similar cases", None)
 
     def _show(self, result: SimilarCases) -> str:
-        review = self._session.review
-        rows = review.case_rows([each.case for each in result.neighbours]) if review else []
+        rows = self._studies.case_rows([each.case for each in result.neighbours])
         decisions = {
-            row.head.index: (row.status.state.value, row.status.decision.values.get(result.task.name, ""))
+            row.info.index: (row.status.state.value, row.status.decision.values.get(result.task.name, ""))
             for row in rows
         }
-        state = self._session.state
+        state = self._studies.state
         table = replace(result, decisions=decisions).table(hiding_ids=state.presentation.hides_identifiers)
         self.table.show_table(f"{state.shown_id}: the most similar cases", table)
         return result.caption

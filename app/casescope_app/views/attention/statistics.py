@@ -3,8 +3,8 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QToolButton
 
-from casescope.evaluation import count_cases
 from casescope.evaluation.heads import HeadStatistics
+from casescope.wording import counted
 from casescope_app.widgets.bar_chart import BarChart
 
 _TITLE = "Heads over the cohort"
@@ -32,7 +32,7 @@ class StatisticsChart(BarChart):
             self.clear(_EMPTY)
         else:
             self.show_figure(statistics.figure())
-            self.set_title(f"Heads over {count_cases(len(statistics.cases))}")
+            self.set_title(f"Heads over {counted(len(statistics.cases), 'case')}")
 
     def _choose_cases(self) -> None:
         if self._statistics is not None:

@@ -13,13 +13,14 @@ from casescope.cases import Case
 from casescope.explain.contributions import strongest_report
 from casescope.metrics.perplexity import distribution_perplexity
 from casescope.model_info import REPORTABLE_TASK, Task
-from casescope.oncology.order import reading_order
+from casescope.oncology.essentials import reading_order
 from casescope.oncology.spelling import contradicts
 from casescope.results import NOT_REPORTABLE, Answer, Prediction
+from casescope.wording import percent
 from casescope_app.control.case_state import CaseState
 from casescope_app.views.case.plain_words import grounds
 from casescope_app.widgets.painting import LEFT, RIGHT, draw_text
-from casescope_app.widgets.plain import label, percent, tooltip
+from casescope_app.widgets.plain import label, tooltip
 from casescope_app.widgets.rows import RowList, set_bold
 from casescope_app.widgets.theme import Colors, translucent
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
-from casescope.workspace.particulars import Particulars
+from casescope.workspace.details import CaseDetails
 from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import fill, row
 
@@ -19,7 +19,7 @@ class CaseHeader(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._particulars, self._picked = Particulars(), list[str]()
+        self._particulars, self._picked = CaseDetails(), list[str]()
         self._is_hidden = False
         self.case_id = plain.heading()
         self.details = plain.ElidedHeading(Qt.TextElideMode.ElideRight)
@@ -36,7 +36,7 @@ class CaseHeader(QWidget):
     def accessions(self) -> list[str]:
         return self._particulars.accessions
 
-    def set_particulars(self, particulars: Particulars, picked: Sequence[str]) -> None:
+    def set_details(self, particulars: CaseDetails, picked: Sequence[str]) -> None:
         self._particulars, self._picked = particulars, list(picked)
         self._show_details()
 

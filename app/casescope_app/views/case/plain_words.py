@@ -8,7 +8,7 @@ from casescope.explain.contributions import strongest_report
 from casescope.model_info import Task, task_title
 from casescope.oncology.essentials import certainties
 from casescope.results import Answer, Prediction
-from casescope_app.widgets.plain import percent
+from casescope.wording import percent
 
 _CONFIDENT = 0.9
 _FIELDS_NAMED = 3

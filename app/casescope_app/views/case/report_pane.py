@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QBoxLayout, QPushButton, QWidget
 
 from casescope.display.figures import ShadedWords
 from casescope.explain.figures import shaded_words
-from casescope.readers.imported import counted
 from casescope.results import Phrase, WordScores
+from casescope.wording import counted, percent
 from casescope_app.control.case_jobs import REMOVED_SHARE
 from casescope_app.control.case_state import CaseState
 from casescope_app.widgets import plain
@@ -18,7 +18,6 @@ from casescope_app.widgets.choice import Choice
 from casescope_app.widgets.find_bar import FindBar
 from casescope_app.widgets.layouts import column, fill, panel, row
 from casescope_app.widgets.painting import LEFT, RIGHT, draw_text, one_line
-from casescope_app.widgets.plain import percent
 from casescope_app.widgets.rows import RowList
 from casescope_app.widgets.shaded_text import ShadedText, ShadingLegend
 from casescope_app.widgets.text_picture import ExportTextButton

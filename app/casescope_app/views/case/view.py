@@ -12,7 +12,7 @@ from casescope.model_info import ModelInfo
 from casescope.oncology.codes import CodeBook
 from casescope.oncology.diagnosis import Name, in_words
 from casescope.workspace.decisions import CaseStatus, suggestions
-from casescope.workspace.particulars import Particulars
+from casescope.workspace.details import CaseDetails
 from casescope_app.control.case_state import CaseState
 from casescope_app.control.selection import WhatIf
 from casescope_app.views.case.answers import AnswerList
@@ -40,7 +40,7 @@ class CaseView(QWidget):
         self._state = state
         self._status: CaseStatus | None = None
         self._name: Name = CodeBook().name
-        self._particulars = Particulars()
+        self._particulars = CaseDetails()
         self.header = CaseHeader()
         self.diagnosis = plain.heading()
         self.diagnosis.setWordWrap(True)
@@ -81,9 +81,9 @@ class CaseView(QWidget):
         self._status, self._name = status, name
         self._show_answers()
 
-    def set_particulars(self, particulars: Particulars, picked: Sequence[str]) -> None:
+    def set_details(self, particulars: CaseDetails, picked: Sequence[str]) -> None:
         self._particulars = particulars
-        self.header.set_particulars(particulars, picked)
+        self.header.set_details(particulars, picked)
         self._show_amendment()
 
     def reset_what_if(self) -> None:

@@ -9,16 +9,16 @@ from casescope.display.figures import Lines, Series
 from casescope.explain.contributions import contributions
 from casescope.model_info import Task
 from casescope.results import Prediction
+from casescope.wording import percent
 from casescope_app.control.case_state import CaseState
 from casescope_app.views.case.wording import report_names
 from casescope_app.widgets import plain
 from casescope_app.widgets.choice import Choice
 from casescope_app.widgets.color_scale import ColorScale
-from casescope_app.widgets.figure import Figure
+from casescope_app.widgets.figure import PlotWidget
 from casescope_app.widgets.heatmap import Heatmap
 from casescope_app.widgets.layouts import column, fill, panel, row
 from casescope_app.widgets.line_plot import LinePlot
-from casescope_app.widgets.plain import percent
 
 ATTENTION, CONTRIBUTION, BY_HEAD, OVER_TIME = range(4)
 _MODES = {
@@ -59,7 +59,7 @@ class WhyPane(QWidget):
         self.course.x_chosen.connect(self._choose_position)
 
     @property
-    def figure(self) -> Figure:
+    def figure(self) -> PlotWidget:
         return self.course if self.modes.currentIndex() == OVER_TIME else self.heatmap
 
     def show_state(self) -> None:

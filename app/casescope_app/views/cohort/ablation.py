@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from casescope.progress import Steps
+from casescope.progress import Resumable
 from casescope.studies.ablation import HeadAblation, head_ablation
 from casescope.studies.reports_seen import ReportsSeen, reports_seen
 from casescope_app.control.studies import Studies
@@ -31,7 +31,7 @@ class AblationPage(QWidget):
         panes = splitter("cohort-ablation", Qt.Orientation.Horizontal, (self.heatmap, 3), (self.curve, 2))
         fill(self, column(self.bar, (panes, 1)), 0)
 
-        studies.session.state.changed.connect(self._follow_task)
+        studies.state.changed.connect(self._follow_task)
         self.bar.requested.connect(self._run)
         self.bar.cleared.connect(self._clear)
         self.heatmap.cell_chosen.connect(self._choose_changed)
@@ -75,5 +75,5 @@ class AblationPage(QWidget):
             self._studies.cases_chosen.emit(change.wrong_after, caption)
 
 
-def _both(study: "Study") -> Steps[tuple[HeadAblation, ReportsSeen]]:
+def _both(study: "Study") -> Resumable[tuple[HeadAblation, ReportsSeen]]:
     return (yield from head_ablation(study)), (yield from reports_seen(study))

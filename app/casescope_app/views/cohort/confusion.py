@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QCheckBox
 
 from casescope.arrays import Ints
 from casescope.display.figures import Matrix
-from casescope.evaluation import TaskEvaluation
 from casescope.evaluation.plots import ALL_CODES, FEW_CODES, confusion_figure
+from casescope.evaluation.scores import TaskEvaluation
 from casescope_app.widgets.heatmap import Heatmap
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from casescope.evaluation import TaskEvaluation
+from casescope.evaluation.scores import TaskEvaluation
 from casescope.studies.phrases import ClassPhrases, class_phrases
 from casescope_app.control.studies import Studies
 from casescope_app.views.study_bar import StudyBar

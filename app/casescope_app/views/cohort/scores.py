@@ -59,7 +59,7 @@ class ScoresPage(QWidget):
             if scores := named.get(name):
                 for cell, text in zip(cells[1:], scores.texts(), strict=True):
                     cell.setText(text)
-        fixed, broken = evaluation.changed_by_context()
+        fixed, broken = evaluation.context_effect()
         self._lists = {
             self.errors_button: (evaluation.errors, "errors"),
             self.fixed_button: (fixed, "errors fixed by context"),

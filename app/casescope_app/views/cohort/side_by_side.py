@@ -8,12 +8,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from casescope.cases import Case
+from casescope.explain.contributions import Question
 from casescope.explain.figures import attention_figure, evidence_figure
-from casescope.explain.question import Question
 from casescope.model_info import ModelInfo
 from casescope.progress import Progress
 from casescope.results import Prediction, WordEvidence
 from casescope.text.identifiers import without_identifiers
+from casescope.wording import percent
 from casescope_app.control.messages import describe
 from casescope_app.control.studies import Studies
 from casescope_app.widgets import plain
@@ -63,7 +64,7 @@ class _Pane(QWidget):
         answer = side.prediction.answers[-1][task]
         self.model.setText(f"{self._which}: {side.info.name}")
         label = side.info.task(task).describe(answer.label)
-        self.answer.setText(answer.flag or f"{plain.percent(answer.probability)} {label}")
+        self.answer.setText(answer.flag or f"{percent(answer.probability)} {label}")
         self.heatmap.show_figure(attention_figure(side.info, side.prediction))
         self.heatmap.set_title("Mean attention")
         self.heatmap.set_current(len(case.reports) - 1, report)
@@ -85,8 +86,8 @@ class _Pane(QWidget):
 class SideBySide(QWidget):
     def __init__(self, studies: Studies) -> None:
         super().__init__()
-        self._session = studies.session
-        self._second: Engine | None = None
+        self._studies = studies
+        self._second: ModelInfo | None = None
         self._task = ""
         self._asked: object = None
         self.subject = plain.ElidedHeading()
@@ -97,39 +98,39 @@ class SideBySide(QWidget):
         panes = row(*((pane, 1) for pane in self.panes))
         fill(self, column(row((self.subject, 1), self.report_box), (panes, 1), legend), 0)
 
-        state = self._session.state
+        state = self._studies.state
         state.changed.connect(self.refresh)
         self.report_box.chosen.connect(state.choose_source)
         for pane in self.panes:
             pane.heatmap.cell_chosen.connect(self._choose_cell)
 
-    def set_second(self, second: "Engine | None", task: str) -> None:
+    def set_second(self, second: ModelInfo | None, task: str) -> None:
         self._second, self._task = second, task
         self.refresh()
 
     def refresh(self) -> None:
-        state, host, second = self._session.state, self._session.host, self._second
+        state, second = self._studies.state, self._second
         case = state.stored_case if self.isVisible() and state.is_live else None
         report = min(state.selection.source, len(case.reports) - 1) if case else 0
         if (asked := (case, report, second, self._task, state.presentation)) == self._asked:
             return
         self._asked = asked
-        host.worker.cancel(_CHANNEL)
+        self._studies.cancel(_CHANNEL)
         for pane in self.panes:
             pane.clear()
         self.report_box.setVisible(bool(case and second))
         self.subject.setText("")
-        if case is None or second is None:
+        if case is None or second is None or not (read_both := self._studies.with_second(_read_both)):
             return
-        if all(task.name != self._task for task in second.info.tasks):
+        if all(task.name != self._task for task in second.tasks):
             self.subject.setText("The second model does not have this task.")
             return
         case = replace(case, id=state.shown_id)
         self.subject.setText(case.id)
         self.report_box.offer([(f"Report {at + 1}", at) for at in range(len(case.reports))], report)
-        work = partial(_read_both, second, case, self._task, report)
+        work = partial(read_both, case, self._task, report)
         shown = without_identifiers(case) if state.presentation.hides_identifiers else case
-        host.submit(_CHANNEL, work, partial(self._show, shown, report), self._show_error)
+        self._studies.ask(_CHANNEL, work, partial(self._show, shown, report), self._show_error)
 
     def _show(self, case: Case, report: int, sides: list[_Side]) -> None:
         limit = max((side.evidence.full_shade for side in sides if side.evidence), default=1)
@@ -140,11 +141,11 @@ class SideBySide(QWidget):
         self.panes[1].heatmap.clear(describe(error))
 
     def _choose_cell(self, _: int, key: int) -> None:
-        self._session.state.choose_source(key)
+        self._studies.state.choose_source(key)
 
 
 def _read_both(
-    second: "Engine", case: Case, task: str, report: int, first: "Engine", progress: Progress
+    case: Case, task: str, report: int, first: "Engine", progress: Progress, second: "Engine"
 ) -> list[_Side]:
     """On the worker's thread."""
     from casescope.explain.evidence import word_evidence

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from casescope.display.tables import Table
-from casescope.evaluation import TaskEvaluation
+from casescope.evaluation.scores import TaskEvaluation
 from casescope.evaluation.slices import BUILT_IN, REPORTS, largest_slices, slice_figure, slice_name
 from casescope_app.widgets import plain
 from casescope_app.widgets.bar_chart import BarChart

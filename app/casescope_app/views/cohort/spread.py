@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QWidget
 
 from casescope.arrays import Ints
 from casescope.display.figures import Measure
-from casescope.evaluation import TaskEvaluation
 from casescope.evaluation.plots import fold
+from casescope.evaluation.scores import TaskEvaluation
 from casescope.metrics.classification import RELIABILITY_BINS, confidence_bins
 from casescope_app.widgets.bar_chart import BarChart
 from casescope_app.widgets.layouts import column, fill, splitter

@@ -1,37 +1,28 @@
 """The open model against a second one: by task, case by case, and side by side."""
 
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from casescope.arrays import Ints
-from casescope.checkpoints.hints import NeedsHints
-from casescope.checkpoints.source import ModelSource
 from casescope.errors import ModelError
 from casescope.evaluation.comparison import Comparison
-from casescope.evaluation.scores import count_cases
+from casescope.model_info import ModelInfo
+from casescope.model_source import ModelSource, NeedsHints
 from casescope.studies.two_models import compare
+from casescope.wording import counted
 from casescope_app.control.studies import Studies
+from casescope_app.dialogs.base import PathDialog
 from casescope_app.views.cohort.side_by_side import SideBySide
 from casescope_app.views.study_bar import StudyBar
 from casescope_app.widgets import plain
 from casescope_app.widgets.choice import Choice
 from casescope_app.widgets.layouts import column, fill, panel, row, splitter
 from casescope_app.widgets.result_table import ResultTable
-from casescope_resources import EARLIER_MODELS
-
-if TYPE_CHECKING:
-    from casescope.scoring.engine import Engine
 
 _FILE = "file"
-_SHIPPED = (
-    ("The default model", ModelSource()),
-    *(("An earlier default model", ModelSource(earlier_default=digest)) for digest in EARLIER_MODELS),
-)
 
 
 class TwoModelsPage(QWidget):
@@ -39,7 +30,7 @@ class TwoModelsPage(QWidget):
         super().__init__()
         self._studies, self._task, self._hides_ids = studies, "", False
         self._result: Comparison | None = None
-        self._second: Engine | None = None
+        self._second: ModelInfo | None = None
         self.model_box = Choice("Second model", 22)
         self._offer(None)
         self.bar = StudyBar(studies, "Compare", "The open model is the first. Choose a second.")
@@ -53,7 +44,7 @@ class TwoModelsPage(QWidget):
         panes = splitter("two-models", Qt.Orientation.Horizontal, (left, 9), (self.side_by_side, 11))
         fill(self, column(row(self.model_box, (self.bar, 1)), (panes, 1)), 0)
 
-        studies.session.state.changed.connect(self._follow_selection)
+        studies.state.changed.connect(self._follow_selection)
         self.model_box.chosen.connect(self._load)
         self.bar.requested.connect(self._run)
         self.bar.cleared.connect(self._clear)
@@ -61,8 +52,8 @@ class TwoModelsPage(QWidget):
         self.disagreements.cases_chosen.connect(self._open_case)
         self._clear()
 
-    def open_second(self, path: str) -> None:
-        self._offer(ModelSource(Path(path)))
+    def open_second(self, path: Path) -> None:
+        self._offer(ModelSource(path))
         self._load()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -74,12 +65,12 @@ class TwoModelsPage(QWidget):
             self._show_task()
 
     def _selection(self) -> tuple[str, bool]:
-        return self._studies.task, self._studies.session.state.presentation.hides_identifiers
+        return self._studies.task, self._studies.state.presentation.hides_identifiers
 
     def _show_task(self) -> None:
         self._task, self._hides_ids = self._selection()
         if found := self._result and self._result.tasks.get(self._task):
-            title = f"{found.task.title}: the models disagree on {count_cases(len(found.disagreements))}"
+            title = f"{found.task.title}: the models disagree on {counted(len(found.disagreements), 'case')}"
             self.disagreements.show_table(title, found.table(hiding_ids=self._hides_ids))
         else:
             self.disagreements.show_table("Disagreements", None)
@@ -87,23 +78,19 @@ class TwoModelsPage(QWidget):
 
     def _offer(self, own: ModelSource | None) -> None:
         chosen = [(own.file.name, own)] if own else []
-        self.model_box.offer([("A model file…", _FILE), *chosen, *_SHIPPED], own)
+        self.model_box.offer([("A model file…", _FILE), *chosen, ("The default model", ModelSource())], own)
 
     def _load(self) -> None:
         self._second = None
         self.bar.clear()
         if isinstance(source := self.model_box.value(), ModelSource):
             self.bar.status.setText("Opening the second model…")
-            self._studies.session.host.load_second(source, self._take_second, self._fail)
+            self._studies.open_second(source, self._take_second, self._fail)
         else:
-            dialog = QFileDialog(self, "Open a second model")
-            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-            dialog.fileSelected.connect(self.open_second)
-            dialog.open()
+            PathDialog("Open a second model", self, self.open_second).open()
 
-    def _take_second(self, engine: "Engine") -> None:
-        self._second = engine
+    def _take_second(self, info: ModelInfo) -> None:
+        self._second = info
         self._run()
 
     def _fail(self, error: Exception) -> None:
@@ -112,10 +99,10 @@ class TwoModelsPage(QWidget):
         self.bar.show_error(error)
 
     def _run(self) -> None:
-        if self._second is None or self._second.device != self._studies.session.host.device:
-            self._load()
+        if self._second and (work := self._studies.with_second(compare)):
+            self.bar.run(work, self._show)
         else:
-            self.bar.run(partial(compare, second=self._second), self._show)
+            self._load()
 
     def _clear(self) -> None:
         self._result = None
@@ -131,8 +118,8 @@ class TwoModelsPage(QWidget):
         self._show_task()
         found = result.tasks.get(self._task)
         if found and found.disagreements and self.isVisible():
-            self._studies.session.choose_case(found.disagreements[0].case)
+            self._studies.open_case(found.disagreements[0].case)
         return result.caption
 
     def _open_case(self, cases: Ints) -> None:
-        self._studies.session.choose_case(int(cases[0]))
+        self._studies.open_case(int(cases[0]))

@@ -10,12 +10,13 @@ from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from casescope.display.tables import Table
 from casescope.errors import CaseScopeError
-from casescope.evaluation import TaskEvaluation, count_cases
+from casescope.evaluation.of_workspace import CohortScores, Subset, score_cohort
 from casescope.evaluation.plots import class_table
+from casescope.evaluation.scores import TaskEvaluation
 from casescope.evaluation.slices import slice_table
 from casescope.model_info import ModelInfo
 from casescope.progress import Progress
-from casescope.workspace.cohort import CohortScores, Subset, score_cohort
+from casescope.wording import counted
 from casescope.workspace.store import Workspace
 from casescope_app.control.studies import Studies
 from casescope_app.jobs import Worker
@@ -135,12 +136,6 @@ class CohortView(QWidget):
             self.task_box.setCurrentIndex(max(0, self.task_box.findData(name)))
             self._start_over()
 
-    def is_busy(self) -> bool:
-        return self._worker.is_busy()
-
-    def shutdown(self) -> None:
-        self._worker.shutdown()
-
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self._score_if_stale()
@@ -180,7 +175,7 @@ class CohortView(QWidget):
             # Old figures must not be there to click on when the tab comes back.
             self._worker.cancel(_CHANNEL)
             self._show_message(_WAITING)
-        elif self._stale and self._workspace and self._info and not self.is_busy():
+        elif self._stale and self._workspace and self._info and not self._worker.is_busy():
             self._stale = False
             query = self._studies.subset.query if self._studies else None
             subset = Subset(query, self._split(), self.mode_box.currentIndex() == _REVIEWED)
@@ -193,11 +188,11 @@ class CohortView(QWidget):
         evaluation, splits = scores.evaluation, scores.splits
         self._offer_splits(splits)
         mode, read = self.mode_box.currentIndex(), len(evaluation.spread.cases)
-        status = [f"{count_cases(read)} read."]
+        status = [f"{counted(read, 'case')} read."]
         split = self._split()
         total = splits.total() if split is None else splits[split]
         if read < total:
-            status = [f"{read:,} of {count_cases(total)} read so far."]
+            status = [f"{read:,} of {counted(total, 'case')} read so far."]
         status += ["The worklist's filter applies."] * scores.is_filtered
         notes = [] if mode == _SPREAD else list(evaluation.notes)
         if not read:

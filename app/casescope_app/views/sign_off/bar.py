@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QStackedWidget, QWidget
 from shiboken6 import isValid
 
+from casescope.oncology.essentials import REASON
 from casescope.oncology.form import DateField, ReasonField
-from casescope.oncology.notes import REASON
 from casescope.workspace.decisions import State
 from casescope.workspace.review import Review
 from casescope_app.views.sign_off.editors import CommentEditor, CorrectionEditor

@@ -2,7 +2,7 @@
 
 from casescope.oncology.codes import place_of
 from casescope.oncology.diagnosis import coded
-from casescope.oncology.notes import REASON
+from casescope.oncology.essentials import REASON
 from casescope.workspace.decisions import CaseStatus, State
 from casescope.workspace.review import Review
 from casescope.workspace.signing import UNSETTLED, describe_disputes

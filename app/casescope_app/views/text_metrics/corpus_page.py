@@ -19,10 +19,10 @@ from casescope.output import replacing_text, write_csv
 from casescope.progress import Progress
 from casescope.readers.options import NeedsChoice
 from casescope_app.jobs import Worker
-from casescope_app.views.text_metrics.messages import Messages
+from casescope_app.views.text_metrics.messages import Notices
 from casescope_app.views.text_metrics.score_panel import ScorePanel
 from casescope_app.views.text_metrics.score_rows import corpus_rows
-from casescope_app.views.text_metrics.segment_panel import Row, SegmentPanel, table_rows
+from casescope_app.views.text_metrics.segment_panel import SegmentPanel, SegmentRow, table_rows
 from casescope_app.views.text_metrics.source_bar import SourceBar, file_dialog
 from casescope_app.widgets.layouts import column, fill, panel, row, splitter
 
@@ -39,7 +39,7 @@ class _ScoredCorpus:
     scores: CorpusScores
     intervals: Intervals | None
     advice: list[Advice]
-    rows: list[Row] = field(repr=False)
+    rows: list[SegmentRow] = field(repr=False)
 
 
 class CorpusPage(QWidget):
@@ -57,7 +57,7 @@ class CorpusPage(QWidget):
         self.files = SourceBar(self.seed, self.score_button)
         self.cancel_button = QPushButton("Cancel")
         self.progress = QProgressBar()
-        self.messages = Messages()
+        self.messages = Notices()
         self.scores = ScorePanel()
         self.segments = SegmentPanel()
         self._running = panel(row((self.progress, 1), self.cancel_button))
@@ -81,12 +81,6 @@ class CorpusPage(QWidget):
         if self._scored:
             work = partial(_write_segments, self._scored, Path(path))
             self._worker.submit(f"export {path}", work, self._confirm_export, self.messages.show_error)
-
-    def is_busy(self) -> bool:
-        return self._worker.is_busy()
-
-    def shutdown(self) -> None:
-        self._worker.shutdown()
 
     def _start(self) -> None:
         """The headers come first, so that a column which a new file lacks is dropped before scoring."""

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QTextCursor, QTex
 from PySide6.QtWidgets import QPlainTextEdit
 
 from casescope.arrays import Ints
-from casescope.metrics.rewriting import Rewritten, Span
+from casescope.metrics.tokens import Rewritten, Span
 from casescope_app.widgets.text_offsets import document_positions
 from casescope_app.widgets.theme import Colors, colors, translucent
 

@@ -33,7 +33,7 @@ class _AdviceBanner(Banner):
             self.accepted.emit(self._advice.setting, self._advice.value)
 
 
-class Messages(QWidget):
+class Notices(QWidget):
     setting_requested = Signal(str, object)
     """The user took a piece of advice: a field of `ScoreSettings`, and its new value."""
 

@@ -13,7 +13,7 @@ from casescope_app.views.text_metrics.tables import Column, Table
 from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import column, fill, row
 
-Row = tuple[object, ...]
+SegmentRow = tuple[object, ...]
 
 _LONGEST_SHOWN = 4000
 _LISTED_ROUGE = {"rouge1": "R-1", "rouge2": "R-2", ROUGE_L: "R-L"}
@@ -38,7 +38,7 @@ _TWO_SYSTEMS = (
 )
 
 
-def table_rows(scores: CorpusScores, corpus: Corpus) -> list[Row]:
+def table_rows(scores: CorpusScores, corpus: Corpus) -> list[SegmentRow]:
     """For the worker's thread. With two systems, the segments that differ most come first."""
     if versus := scores.versus:
         order = dict.fromkeys([*versus.most_different, *range(len(scores.segments))])
@@ -82,7 +82,7 @@ class SegmentPanel(QWidget):
         self.candidate_button.clicked.connect(self._open_candidate)
         self.versus_button.clicked.connect(self._open_versus)
 
-    def show_segments(self, corpus: Corpus | None, rows: Sequence[Row] = ()) -> None:
+    def show_segments(self, corpus: Corpus | None, rows: Sequence[SegmentRow] = ()) -> None:
         self._corpus = corpus
         two_systems = bool(corpus and corpus.versus)
         if corpus:

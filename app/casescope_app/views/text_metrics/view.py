@@ -86,10 +86,6 @@ class TextMetricsView(QWidget):
         """`points` is added to the default font size."""
         self.pair.panes.set_text_zoom(points)
 
-    def shutdown(self) -> None:
-        self.pair.shutdown()
-        self.corpus.shutdown()
-
     def _restore(self) -> None:
         self.pair.panes.set_texts(self._displaced[0], self._displaced[1:])
 

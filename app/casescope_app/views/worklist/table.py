@@ -20,12 +20,12 @@ from casescope.errors import WorkspaceError
 from casescope.model_info import task_title
 from casescope.oncology.diagnosis import in_words
 from casescope.results import NOT_APPLICABLE, NOT_REPORTABLE, Answer
+from casescope.wording import percent
 from casescope.workspace.decisions import State
 from casescope.workspace.listing import CaseRow
 from casescope.workspace.query import Column
 from casescope.workspace.store import Workspace
 from casescope_app.widgets import plain
-from casescope_app.widgets.plain import percent
 
 AnyIndex = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -133,7 +133,7 @@ class CaseTableModel(QAbstractTableModel):
             nearby = self.rows[max(0, position - _ROWS_AROUND) : position + _ROWS_AROUND].tolist()
             self._page = dict.fromkeys(nearby)
             with suppress(WorkspaceError):  # The list's own query reports it.
-                self._page |= {row.head.index: row for row in review.case_rows(nearby)}
+                self._page |= {row.info.index: row for row in review.case_rows(nearby)}
             self.id_seen.emit(
                 max((self._name(row) for row in self._page.values() if row), key=len, default="")
             )
@@ -143,7 +143,7 @@ class CaseTableModel(QAbstractTableModel):
         return row.summary.answers.get(self._task) if row.summary else None
 
     def _name(self, row: CaseRow) -> str:
-        return f"Case {row.head.index + 1}" if self.hides_ids else row.head.id
+        return f"Case {row.info.index + 1}" if self.hides_ids else row.info.id
 
     def _cell(self, review: Workspace, row: CaseRow, column: int) -> str:
         answer, status = self._answer(row), row.status
@@ -157,14 +157,14 @@ class CaseTableModel(QAbstractTableModel):
             weakest = row.weakest()
             return "" if weakest is None else percent(weakest[1]) if weakest[1] else "?"
         if column == Column.REPORTS:
-            return str(row.head.report_count)
+            return str(row.info.report_count)
         if column == Column.CONFIDENCE:
             return "" if answer is None or answer.flag else percent(answer.probability)
         if column == Column.STATE:
             if status.state != State.UNREVIEWED:
                 return status.state.value
             needs_check = (
-                status.failed_checks or status.refusal or (row.summary and row.summary.has_second_opinion)
+                status.failed_checks or status.refusal or (row.summary and row.summary.second_opinions)
             )
             return "⚠ check" if needs_check else ""
         label = status.values.get(self._task, "")

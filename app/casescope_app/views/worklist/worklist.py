@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QItemSelectionModel, Qt, QTimer, Signal
+from PySide6.QtCore import QItemSelectionModel, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
 from casescope.arrays import Ints
-from casescope.readers.imported import counted
+from casescope.wording import counted
 from casescope.workspace.query import Column, Found, Query, find_cases, first_to_review
 from casescope.workspace.store import Workspace
 from casescope_app.jobs import Worker
@@ -43,7 +43,7 @@ class Worklist(QWidget):
         self._is_new_query = False
         self._wants_first_row = False
         self._is_selecting = False
-        self._timer = QTimer(self, singleShot=True)
+        self._timer = self._worker.delay(0)
         self._timer.timeout.connect(self._work_when_free)
 
         self.filters = Filters()
@@ -69,11 +69,6 @@ class Worklist(QWidget):
     def current(self) -> int | None:
         """The index of the selected case."""
         return self._current
-
-    @property
-    def is_busy(self) -> bool:
-        """The rows are still to be brought up to date."""
-        return self._timer.isActive() or self._worker.is_busy()
 
     @property
     def following(self) -> int | None:
@@ -113,10 +108,6 @@ class Worklist(QWidget):
 
     def show_batches(self) -> None:
         self.filters.offer_batches(self._review.batches() if self._review else ())
-
-    def shutdown(self) -> None:
-        self._timer.stop()
-        self._worker.shutdown()
 
     def set_task(self, name: str) -> None:
         """A list sorted or filtered by one task stays on it: a look at another must not reorder the work."""

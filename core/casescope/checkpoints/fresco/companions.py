@@ -8,8 +8,8 @@ from typing import Any
 
 from casescope.checkpoints.checkpoint import Checkpoint, checkpoints_in, prefer_finished, read_checkpoint
 from casescope.checkpoints.container import reading
-from casescope.checkpoints.hints import ModelHints, NeedsHints, is_transformer_folder
 from casescope.errors import ModelError
+from casescope.model_source import ModelHints, NeedsHints, is_transformer_folder
 from casescope.readers.fresco_folder import read_labels
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from casescope.checkpoints.checkpoint import Checkpoint, read_checkpoint
 from casescope.checkpoints.container import reading
 from casescope.checkpoints.fresco.companions import find_data_folder
-from casescope.checkpoints.hints import ModelHints, NeedsHints
 from casescope.checkpoints.tasks import task_heads
 from casescope.encoders.words.cnn import Cnn, CnnSettings
 from casescope.encoders.words.encoder import WordEncoder
@@ -17,6 +16,7 @@ from casescope.encoders.words.hisan import Hisan, HisanSettings
 from casescope.errors import ModelError
 from casescope.model import TrainedEncoder
 from casescope.model_info import Task
+from casescope.model_source import ModelHints, NeedsHints
 from casescope.nets.weights import with_weights
 from casescope.readers.fresco_folder import read_vocabulary
 from casescope.text.bardi import BardiSplitter

@@ -13,12 +13,12 @@ from torch.nn.functional import normalize
 
 from casescope.arrays import Bools, Floats, Ints
 from casescope.cases import Report
-from casescope.encoders.kinds import POOLINGS, Pooling
+from casescope.devices.faults import BatchLimit
+from casescope.devices.transfer import to_device
 from casescope.encoders.protocol import EMPTY_REPORT, TokenEncoder, placed
 from casescope.errors import ModelError
+from casescope.model_info import POOLINGS, Pooling
 from casescope.results import WordScores
-from casescope.scoring.device import to_device
-from casescope.scoring.faults import BatchLimit
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer

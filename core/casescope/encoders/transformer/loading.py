@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from casescope.cases import Report
-from casescope.checkpoints.hints import ModelHints, NeedsHints
-from casescope.encoders.kinds import POOLINGS, Pooling
 from casescope.encoders.transformer.encoder import TransformerEncoder, TransformerSettings
 from casescope.errors import CaseScopeError, ModelError
+from casescope.model_info import POOLINGS, Pooling
+from casescope.model_source import ModelHints, NeedsHints
 from casescope.nets.report_heads import ReportHeads
 from casescope.nets.weights import check_finite, under, with_weights
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from casescope.arrays import Bools, Floats, Ints
 from casescope.cases import Report
+from casescope.devices.transfer import to_device
 from casescope.encoders.packing import pad
 from casescope.encoders.protocol import EMPTY_REPORT, TokenEncoder, placed
 from casescope.encoders.words.cnn import Cnn
@@ -20,7 +21,6 @@ from casescope.encoders.words.packed import PackedEncoder
 from casescope.errors import ModelError
 from casescope.nets.projection import Projection
 from casescope.results import WordScores
-from casescope.scoring.device import to_device
 from casescope.text.familiarity import MAX_UNKNOWN_SHARE, MOSTLY_UNKNOWN, Familiarity
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.words import StandInSplitter

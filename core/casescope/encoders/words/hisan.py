@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from casescope.encoders.words.net import WordNet, WordNetSettings
-from casescope.nets.attention import masked_softmax, project, xavier_linear
+from casescope.nets.case_context import masked_softmax, project, xavier_linear
 
 
 @dataclass(frozen=True, kw_only=True)

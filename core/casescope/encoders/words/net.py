@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from casescope.nets.attention import xavier_linear
+from casescope.nets.case_context import xavier_linear
 from casescope.nets.report_heads import ReportHeads
 
 

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 
 from casescope.arrays import Ints
+from casescope.devices.choosing import free_memory
+from casescope.devices.faults import is_out_of_memory
+from casescope.devices.transfer import to_device
 from casescope.encoders.packing import mean_vectors
 from casescope.encoders.words.cnn import Cnn
 from casescope.encoders.words.hisan import Hisan
 from casescope.encoders.words.packed_cnn import PackedCnn
 from casescope.encoders.words.packed_hisan import PackedHisan
-from casescope.scoring.device import free_memory, to_device
-from casescope.scoring.faults import is_out_of_memory
 
 _CPU_BATCH_WORDS = 50_000
 # Two are under way at once, and the second opinion should still find the tokens of both remembered.

@@ -8,11 +8,11 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
 from casescope.arrays import Ints
+from casescope.devices.transfer import to_device
 from casescope.encoders.packing import positions_within, starts_of
 from casescope.encoders.words.cnn import Cnn
 from casescope.encoders.words.word_table import CACHE_LINE_FLOATS, WordTable
 from casescope.nets.projection import Projection
-from casescope.scoring.device import to_device
 
 BLOCK = 16
 """The maximum is first taken over blocks of this many windows. No block spans two reports."""

@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from torch.nn.functional import elu, embedding_bag
 
 from casescope.arrays import Bools, Ints
+from casescope.devices.transfer import to_device
 from casescope.encoders.packing import pad, positions_within, starts_of
 from casescope.encoders.words.hisan import Hisan
 from casescope.encoders.words.word_table import WordTable
 from casescope.nets.projection import ROWS_STEP, Projection
-from casescope.scoring.device import to_device
 
 # These stay in a core's cache. A power of two would make the rows of one product collide there.
 _CPU_LINES_AT_ONCE = 44

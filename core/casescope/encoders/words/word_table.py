@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from casescope.arrays import Ints
-from casescope.scoring.device import to_device
+from casescope.devices.transfer import to_device
 
 TABLE_BYTES = 256 * 2**20
 CACHE_LINE_FLOATS = 16

@@ -9,7 +9,7 @@ from casescope.readers.dates import parse_date
 from casescope.readers.imported import Columns
 from casescope.readers.names import Names, key
 from casescope.readers.options import NeedsChoice, ReadOptions
-from casescope.readers.reading import Reading
+from casescope.readers.reading import ReadContext
 
 Cells = Sequence[str]
 
@@ -46,7 +46,7 @@ def find_header(rows: Sequence[Cells], options: ReadOptions) -> int | None:
 class ColumnFinder:
     """Gives each column its part: as the options say, else by its name, else by its cells."""
 
-    def __init__(self, reading: Reading, header: Cells, sample: Sequence[Cells]) -> None:
+    def __init__(self, reading: ReadContext, header: Cells, sample: Sequence[Cells]) -> None:
         self._reading, self._options = reading, reading.options
         self._cells: dict[str, list[str]] = {}
         for at, cell in enumerate(header):

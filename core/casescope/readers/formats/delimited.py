@@ -12,7 +12,7 @@ from casescope import limits
 from casescope.errors import InputError
 from casescope.readers import names
 from casescope.readers.formats.columns import HEAD_ROWS, Cells, find_header, known_names
-from casescope.readers.formats.table import Table
+from casescope.readers.formats.table import InputTable
 from casescope.readers.formats.text_file import TextFile
 
 SEPARATORS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|"}
@@ -62,7 +62,7 @@ def sniff(file: TextFile) -> Dialect | None:
     return replace(fit.dialect, quote="'" if fit.all_cells(r"'.*'") else '"', padded=padded)
 
 
-def table(file: TextFile, dialect: Dialect) -> Table:
+def table(file: TextFile, dialect: Dialect) -> InputTable:
     separator = dialect.separator.replace(_NO_SEPARATOR, "")
     file.reading.describe(format=_FORMATS.get(separator, "table"), separator=separator)
     lines = file.survey()
@@ -76,7 +76,7 @@ def table(file: TextFile, dialect: Dialect) -> Table:
         rows = filter(any, dialect.parse(file.lines(), strict=False))
         return sum(1 for _ in islice(rows, limits.MAX_REPORTS + HEAD_ROWS + 1))
 
-    return Table(_rows(file, dialect), count=count)
+    return InputTable(_rows(file, dialect), count=count)
 
 
 def _rows(file: TextFile, dialect: Dialect) -> Iterator[Cells]:

@@ -11,14 +11,14 @@ from casescope.arrays import Floats, Ints
 from casescope.errors import InputError, refusing_damage
 from casescope.readers.formats.table import cell_text
 from casescope.readers.imported import distinct
-from casescope.readers.reading import Reading, Row
+from casescope.readers.reading import ReadContext, Row
 
 NPY_MAGIC = b"\x93NUMPY"
 _SHAPES = "Save [reports, size] as .npy, or doc_embeds [cases, reports, size] and num_docs [cases] as .npz."
 _LABELS = "labels_"
 
 
-def attach(reading: Reading, path: Path, *, is_complete: bool) -> None:
+def attach(reading: ReadContext, path: Path, *, is_complete: bool) -> None:
     """Gives each data row that has been read its vector."""
     if reading.layout.columns.line:
         raise InputError(
@@ -32,13 +32,13 @@ def attach(reading: Reading, path: Path, *, is_complete: bool) -> None:
         )
 
 
-def npy_rows(reading: Reading) -> Iterator[Row]:
+def npy_rows(reading: ReadContext) -> Iterator[Row]:
     """One case, named after the file."""
     reading.vectors = np.array(_checked(_mapped(reading.path), reading.name, limits.MAX_REPORTS_PER_CASE))
     return _rows(reading, _checked_counts(reading, np.array([len(reading.vectors)])), {}, [reading.path.stem])
 
 
-def npz_rows(reading: Reading) -> Iterator[Row]:
+def npz_rows(reading: ReadContext) -> Iterator[Row]:
     """Each case is cut to its `num_docs` reports. Without `case_ids`, they are numbered from 1."""
     with refusing_damage(reading.name, ".npz archive"), np.load(reading.path, allow_pickle=False) as arrays:
         if missing := [name for name in ("doc_embeds", "num_docs") if name not in arrays]:
@@ -58,7 +58,7 @@ def npz_rows(reading: Reading) -> Iterator[Row]:
     return _rows(reading, counts, details, ids and distinct(ids[at] for at in counts.cumsum() - counts))
 
 
-def _rows(reading: Reading, counts: Ints, details: dict[str, list[str]], ids: list[str]) -> Iterator[Row]:
+def _rows(reading: ReadContext, counts: Ints, details: dict[str, list[str]], ids: list[str]) -> Iterator[Row]:
     reading.describe(format="report embeddings")
     reading.is_verbatim, texts = True, details.pop("texts", None)
     is_made_up = not ids or ids[0] == reading.path.stem
@@ -74,7 +74,7 @@ def _unpadded(array: Any, counts: Ints) -> Any:
     return array[np.arange(array.shape[1]) < counts[:, None]]
 
 
-def _by_report(reading: Reading, arrays: Any, name: str, counts: Ints) -> list[str]:
+def _by_report(reading: ReadContext, arrays: Any, name: str, counts: Ints) -> list[str]:
     """From [cases, reports], [cases] or [all reports]."""
     try:
         array = arrays[name]
@@ -113,7 +113,7 @@ def _checked(vectors: Floats, name: str, rows: int) -> Floats:
     return vectors
 
 
-def _checked_counts(reading: Reading, counts: Floats | Ints) -> Ints:
+def _checked_counts(reading: ReadContext, counts: Floats | Ints) -> Ints:
     reading.check_count(counts.size)
     whole = counts.dtype.kind in "iuf" and counts.size and (counts == np.round(counts)).all()
     if not whole or counts.min() < 1 or counts.max() > limits.MAX_REPORTS_PER_CASE:

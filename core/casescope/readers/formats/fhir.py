@@ -15,7 +15,7 @@ from casescope.readers.formats.documents import attachment_text
 from casescope.readers.formats.text_file import TextFile
 from casescope.readers.imported import Layout, add_merge
 from casescope.readers.patients import sex
-from casescope.readers.reading import MERGES, Reading, Row, digests
+from casescope.readers.reading import MERGES, ReadContext, Row, digests
 from casescope.readers.versions import titled
 
 Resource = dict[str, Any]
@@ -50,7 +50,7 @@ def file_rows(file: TextFile) -> Iterator[Row]:
         yield row
 
 
-def rows(reading: Reading, values: Callable[[], Iterable[tuple[int, Any]]]) -> Iterator[Row]:
+def rows(reading: ReadContext, values: Callable[[], Iterable[tuple[int, Any]]]) -> Iterator[Row]:
     """`values` come with the number of their file, if they are a folder's. A first pass finds references."""
     with refusing_damage(reading.name, "FHIR resource"):
         everything = _index(entry for _, value in values() for group in _groups(value) for entry in group)
@@ -67,7 +67,7 @@ def rows(reading: Reading, values: Callable[[], Iterable[tuple[int, Any]]]) -> I
                         _note_merges(reading, resource)
 
 
-def _note_merges(reading: Reading, patient: Resource) -> None:
+def _note_merges(reading: ReadContext, patient: Resource) -> None:
     for link in patient.get("link", ()):
         other = _REFERENCE.fullmatch(link.get("other", {}).get("reference", ""))
         if other and "id" in patient and link.get("type") in ("replaces", "replaced-by"):
@@ -107,7 +107,7 @@ def _index(entries: Iterable[tuple[str, Resource]]) -> dict[str, Resource]:
 
 
 class _Report:
-    def __init__(self, reading: Reading, number: int, resource: Resource, index: Index) -> None:
+    def __init__(self, reading: ReadContext, number: int, resource: Resource, index: Index) -> None:
         self._reading, self._number, self._resource, self._index = reading, number, resource, index
         self._contained = {f"#{each.get('id')}": each for each in resource.get("contained", ())}
 

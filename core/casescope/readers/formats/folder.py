@@ -15,7 +15,7 @@ from casescope.readers.formats import documents, fhir, hl7, hl7_segments, json_r
 from casescope.readers.formats.text_file import TextFile, open_bytes
 from casescope.readers.imported import Layout
 from casescope.readers.ordering import natural_key
-from casescope.readers.reading import Reading, Row
+from casescope.readers.reading import ReadContext, Row
 
 _FEED_START = re.compile(rb"(?s)[\s\0\xef\xbb\xbf\xfe\xff]*(?:[\[{]|[MFB]\0*[SH]\0*[HS])|.{0,202}MSH\|")
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
@@ -33,7 +33,7 @@ _PATIENT = re.compile(
 _ACCESSION = re.compile(r"\n\W{0,9}(?:accession|case)(?: n[ou]\w*\.?)? ?[#:][ #:]{0,20}([\w-]*\d[\w-]*)")
 
 
-def document_rows(reading: Reading) -> Iterator[Row]:
+def document_rows(reading: ReadContext) -> Iterator[Row]:
     reading.unit, reading.places = "file", ["the file"]
     document = _document(reading, 1, reading.path, _content(reading.path, is_whole=True))
     reading.describe(format=document.format, encoding=document.encoding)
@@ -42,7 +42,7 @@ def document_rows(reading: Reading) -> Iterator[Row]:
     yield reading.row(1, document.text, id=_readable(Path(reading.name.removesuffix(".gz")).stem))
 
 
-def folder_rows(reading: Reading) -> Iterator[Row]:
+def folder_rows(reading: ReadContext) -> Iterator[Row]:
     files = _list_files(reading)
     reading.unit, reading.places = "file", [_readable(path.as_posix()) for path in files]
     reading.describe(format=Layout.FOLDER)
@@ -56,7 +56,7 @@ def folder_rows(reading: Reading) -> Iterator[Row]:
         suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         try:
             data = _content(path, is_whole=suffix in documents.SUFFIXES)
-            file = TextFile(Reading(path, reading.options)) if _FEED_START.match(data) else None
+            file = TextFile(ReadContext(path, reading.options)) if _FEED_START.match(data) else None
             if file and hl7_segments.is_hl7(file.head):
                 for message in hl7_segments.messages(file):
                     yield from messages.rows(number, message)
@@ -101,7 +101,7 @@ def _content(path: Path, *, is_whole: bool) -> bytes:
         return stream.read(most if isinstance(stream, GzipFile) else min(status.st_size, most))
 
 
-def _document(reading: Reading, number: int, path: Path, data: bytes) -> documents.Document:
+def _document(reading: ReadContext, number: int, path: Path, data: bytes) -> documents.Document:
     name = path.name.removesuffix(".gz")
     if len(data) > documents.LARGEST:
         raise reading.too_long(reading.place(number))
@@ -130,7 +130,7 @@ def _readable(name: str) -> str:
     return name.encode("utf-8", "replace").decode()
 
 
-def _list_files(reading: Reading) -> list[Path]:
+def _list_files(reading: ReadContext) -> list[Path]:
     """Relative paths in natural order. A subfolder that cannot be entered is listed, to be reported."""
     found: list[Path] = []
 

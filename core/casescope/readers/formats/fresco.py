@@ -12,7 +12,7 @@ from casescope.readers import names
 from casescope.readers.fresco_folder import CSV_DATA, json_object, read_data, read_labels, read_vocabulary
 from casescope.readers.imported import Layout, distinct
 from casescope.readers.options import ReadOptions
-from casescope.readers.reading import Reading, Row
+from casescope.readers.reading import ReadContext, Row
 
 _BARDI_KEYS = (
     ("_meta_registry", "patient_id_number", "tumor_record_number"),
@@ -23,7 +23,7 @@ _RETAINED_TEXT = "CPUNormalizer_input__"
 
 
 class DataFolder:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         self._reading, self._is_bardi = reading, not (reading.path / CSV_DATA).is_file()
         reading.describe(format=Layout.BARDI if self._is_bardi else "FrESCO data folder, CSV layout")
         self._ids, self._columns = read_data(reading)

@@ -14,7 +14,7 @@ from casescope.readers.formats.text_file import TextFile
 from casescope.readers.imported import Layout, add_merge
 from casescope.readers.names import NO_ID
 from casescope.readers.patients import sex
-from casescope.readers.reading import MERGES, Reading, Row, digests
+from casescope.readers.reading import MERGES, ReadContext, Row, digests
 from casescope.readers.versions import ADDENDUM, joined, titled
 
 _NOTHING = Segment("", "|^~\\&")
@@ -87,7 +87,7 @@ _Order = tuple[_Patient, list[Segment]]
 class Feed:
     """The rows of messages, from one file or many."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         self._reading = reading
         self._records: dict[str, dict[tuple[str, ...], _Patient]] = defaultdict(dict)
         self._unfiled: list[tuple[Row, _Patient]] = []

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from casescope.readers.formats.documents import Doubt, attachment_text
 from casescope.readers.formats.hl7_segments import Segment
 from casescope.readers.formats.markup import without_markup
-from casescope.readers.versions import ADDENDUM, Part
+from casescope.readers.versions import ADDENDUM, ResultPart
 
 # The sections of NAACCR's Volume V by their LOINC codes, in the order of its nine text columns.
 _SECTIONS = {
@@ -46,7 +46,7 @@ class _Result:
     is_answer: bool = False
 
 
-def results(segments: Sequence[Segment], doubt: Doubt) -> list[Part]:
+def results(segments: Sequence[Segment], doubt: Doubt) -> list[ResultPart]:
     """In reading order. One that was withdrawn has no text."""
     found = sorted(_gather(segments), key=lambda result: _RANKS.get(result.code, len(_RANKS)))
     parts = []
@@ -55,18 +55,18 @@ def results(segments: Sequence[Segment], doubt: Doubt) -> list[Part]:
         if result.attachments:
             plain = " ".join(line for each in found for line in each.lines)
             text = "\n".join(filter(None, (*_attached(result.attachments, plain, doubt), text)))
-        parts.append(_part(result, text) if text.strip() else Part(result.code, result.name, "", ""))
+        parts.append(_part(result, text) if text.strip() else ResultPart(result.code, result.name, "", ""))
     return parts
 
 
-def _part(result: _Result, text: str) -> Part:
+def _part(result: _Result, text: str) -> ResultPart:
     code, name, caption = result.code, result.name, result.caption
     if code in _ADDENDA or "addend" in caption.lower():
         name = ADDENDUM + hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:8]
     if result.is_answer and code not in _RANKS:  # An answer means nothing without its question.
-        return Part(code, name, "", f"{caption}: {text}" if caption else text)
+        return ResultPart(code, name, "", f"{caption}: {text}" if caption else text)
     is_headed = not caption or text.lower().startswith(f"{caption.lower()}:")
-    return Part(code, name, "\n" if is_headed else f"\n{caption}:\n", text)
+    return ResultPart(code, name, "\n" if is_headed else f"\n{caption}:\n", text)
 
 
 def _gather(segments: Sequence[Segment]) -> list[_Result]:

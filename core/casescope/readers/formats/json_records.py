@@ -10,7 +10,7 @@ from typing import Any
 from casescope.errors import InputError
 from casescope.readers import names
 from casescope.readers.formats.markup import with_whole_characters
-from casescope.readers.formats.table import Table, cell_text
+from casescope.readers.formats.table import InputTable, cell_text
 from casescope.readers.formats.text_file import LONGEST_LINE, TextFile
 from casescope.readers.names import key
 
@@ -30,7 +30,7 @@ def is_json(head: str) -> bool:
     return _START.match(head) is not None
 
 
-def table(file: TextFile) -> Table:
+def table(file: TextFile) -> InputTable:
     reading = file.reading
     reading.describe(format="JSON")
     reading.unit = "record"
@@ -56,7 +56,7 @@ def table(file: TextFile) -> Table:
     if not header:
         raise InputError(f"{reading.name} holds no reports. Check that it is the right file.")
     lists: set[str] = set()
-    return Table(_rows(file, header, lists), list(header.values()), lists=lists)
+    return InputTable(_rows(file, header, lists), list(header.values()), lists=lists)
 
 
 def values(file: TextFile) -> Iterator[Any]:

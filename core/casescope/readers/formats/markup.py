@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from casescope.errors import refusing_damage
 
 if TYPE_CHECKING:
-    from casescope.readers.reading import Reading
+    from casescope.readers.reading import ReadContext
 
 # A closing tag or a line break, since a plain report has < and > too.
 _HTML = re.compile(
@@ -45,7 +45,7 @@ def is_rtf(text: str) -> bool:
     return text.lstrip()[:5] == "{\\rtf"
 
 
-def cell_without_markup(cell: str, reading: "Reading", number: int) -> str:
+def cell_without_markup(cell: str, reading: "ReadContext", number: int) -> str:
     if "\\" not in cell and "<" not in cell and "&" not in cell:
         return cell
     name = f"{reading.name}: the text in {reading.place(number)}"

@@ -6,15 +6,15 @@ from typing import Any
 
 from casescope.errors import refusing_damage
 from casescope.readers.formats.columns import Cells
-from casescope.readers.formats.table import Table, cell_text
+from casescope.readers.formats.table import InputTable, cell_text
 from casescope.readers.formats.text_file import LONGEST_LINE
-from casescope.readers.reading import Reading
+from casescope.readers.reading import ReadContext
 
 MAGIC = b"PAR1\x15"
 _KIND = "Parquet file"
 
 
-def table(reading: Reading) -> Table:
+def table(reading: ReadContext) -> InputTable:
     import pyarrow.parquet as pq
 
     reading.describe(format="Parquet")
@@ -26,10 +26,10 @@ def table(reading: Reading) -> Table:
     if any(each.total_byte_size > LONGEST_LINE * (each.num_rows or 1) for each in groups):
         raise reading.too_long("a row")
     lists = [field.name for field in schema if field.type.num_fields]
-    return Table(_rows(reading), schema.names, lambda: int(metadata.num_rows), lists)
+    return InputTable(_rows(reading), schema.names, lambda: int(metadata.num_rows), lists)
 
 
-def batches(reading: Reading, paths: list[Path]) -> Iterator[Any]:
+def batches(reading: ReadContext, paths: list[Path]) -> Iterator[Any]:
     """Arrow tables, in which a structure's fields are columns. Even the longest reports fit in memory."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -55,7 +55,7 @@ def texts(column: Any) -> list[str]:
     return list(map(cell_text, column.to_pylist()))
 
 
-def _rows(reading: Reading) -> Iterator[Cells]:
+def _rows(reading: ReadContext) -> Iterator[Cells]:
     with refusing_damage(reading.name, _KIND):
         for batch in batches(reading, [reading.path]):
             yield from zip(*map(texts, batch.columns), strict=True)

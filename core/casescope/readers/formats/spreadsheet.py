@@ -13,7 +13,7 @@ from casescope.readers import names
 from casescope.readers.formats.columns import HEAD_ROWS, Cells, find_header, known_names
 from casescope.readers.formats.table import cell_text
 from casescope.readers.options import NeedsChoice
-from casescope.readers.reading import Reading
+from casescope.readers.reading import ReadContext
 
 _KIND = "Excel workbook"
 _ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
@@ -23,7 +23,7 @@ _LAST_ROW = 1_048_576
 class _CancellableFile(io.FileIO):
     """Lets the user give up while openpyxl loads all of a workbook's strings."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         super().__init__(reading.path)
         self.reading, self.share = reading, 0.0
 
@@ -32,7 +32,7 @@ class _CancellableFile(io.FileIO):
         return super().read(size)
 
 
-def cells(reading: Reading) -> Iterator[Cells]:
+def cells(reading: ReadContext) -> Iterator[Cells]:
     import openpyxl
 
     # It warns of every feature that it drops, none of which holds a report.
@@ -68,7 +68,7 @@ def _text(cell: Any) -> str:
     return text.zfill(len(cell.number_format)) if is_padded else text
 
 
-def _choose(heads: dict[str, list[list[str]]], reading: Reading) -> str:
+def _choose(heads: dict[str, list[list[str]]], reading: ReadContext) -> str:
     likeness = {}
     for title, head in heads.items():
         if (at := find_header(head, reading.options)) is not None:

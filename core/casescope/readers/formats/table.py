@@ -21,7 +21,7 @@ from casescope.readers.labels import usual_labels, usual_split
 from casescope.readers.names import NO_ID, NO_VALUE
 from casescope.readers.options import NeedsChoice
 from casescope.readers.patients import person_reader
-from casescope.readers.reading import BLANK, Reading, Row
+from casescope.readers.reading import BLANK, ReadContext, Row
 from casescope.readers.versions import titled
 
 _EXCEL_CELL_LIMIT = 32_767
@@ -39,7 +39,7 @@ _FOOTER = re.compile(
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     cells: Iterator[Cells]
     """Every row from the first, titles and blank ones included."""
     header: Cells | None = None
@@ -72,7 +72,7 @@ def cell_text(value: object) -> str:
 
 
 class TableReader:
-    def __init__(self, reading: Reading, table: Table) -> None:
+    def __init__(self, reading: ReadContext, table: InputTable) -> None:
         head = list(islice(table.cells, HEAD_ROWS))
         header, start = table.header, 0
         if header is None:

@@ -11,7 +11,7 @@ from typing import Any
 from casescope import limits
 from casescope.errors import InputError
 from casescope.readers.decoding import encoding_of, guess_notices, undecodable
-from casescope.readers.reading import Reading
+from casescope.readers.reading import ReadContext
 
 _CHUNK_BYTES = 1 << 20
 LONGEST_LINE = 32 * limits.MAX_REPORT_CHARACTERS
@@ -19,7 +19,7 @@ LONGEST_LINE = 32 * limits.MAX_REPORT_CHARACTERS
 
 
 class TextFile:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         self.reading = reading
         self._stored_size = reading.path.stat().st_size
         with self._bytes() as stream:

@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt
 
 from casescope.cases import Cohort
 from casescope.evaluation.heads import HeadStatistics
+from casescope.evaluation.of_workspace import head_statistics
 from casescope.results import Prediction
-from casescope.workspace.cohort import head_statistics
 from casescope_app.views.attention import AttentionView
 from tests.builders import case_of
 from tests.core.workspace import samples
@@ -57,8 +57,8 @@ def test_it_opens_on_the_mean_beside_every_head(view, numbers):
 
 
 def one_cases_statistics():
-    means = prediction(ON_ITSELF, UNIFORM).summary().head_habits
-    return HeadStatistics.of(samples.MODEL, means, np.array([0]), np.array([3]))
+    means = prediction(ON_ITSELF, UNIFORM).summary().head_statistics
+    return HeadStatistics.of(samples.MODEL, [(0, 3, means)])
 
 
 def test_a_head_is_chosen_by_panel_key_bar_or_list(qtbot, view, numbers):

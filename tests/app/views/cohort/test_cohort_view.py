@@ -9,6 +9,7 @@ from casescope.cases import Case, Cohort, Report
 from casescope.model_info import ModelInfo, Task
 from casescope.results import ABSTAINED, Answer, CaseSummary
 from casescope.workspace.files import new_scratch_path
+from casescope_app.jobs import Jobs
 from casescope_app.views.cohort import CohortView
 from casescope_app.views.cohort.view import CLASSES
 from tests.core.workspace import samples
@@ -35,7 +36,7 @@ LABELS = [{"site": label} for label, _ in CASES]
 
 @pytest.fixture
 def settle(qtbot):
-    return lambda view: qtbot.waitUntil(lambda: not view.is_busy())
+    return lambda view: qtbot.waitUntil(lambda: not Jobs(view).is_busy())
 
 
 @pytest.fixture
@@ -74,7 +75,7 @@ def view(qtbot, settle, workspace):
     widget.show()
     settle(widget)
     yield widget
-    widget.shutdown()
+    Jobs(widget).stop()
 
 
 @pytest.fixture
@@ -236,7 +237,7 @@ def test_old_figures_go_at_once_and_a_hidden_tab_scores_nothing(view, settle, wo
     view.hide()
     view.set_workspace(workspace(summaries=[]))
     assert view.evaluation is None
-    assert not view.is_busy()
+    assert not Jobs(view).is_busy()
     view.show()
     settle(view)
     assert view.message.isVisible()

@@ -8,6 +8,7 @@ from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QApplication, QWidget
 
 from casescope.workspace.review import Review
+from casescope_app.jobs import Jobs
 from casescope_app.views.sign_off import SignOffBar
 from casescope_app.views.worklist import Worklist
 from casescope_app.widgets.layouts import fill, row
@@ -61,7 +62,7 @@ def test_ten_cases_are_reviewed_by_keyboard_then_reopened_and_exported(qtbot, cl
                 for key in [*"lobular", Qt.Key.Key_Return]:
                     press(key)
             press(Qt.Key.Key_A)
-        desk.worklist.shutdown()
+        Jobs(desk.worklist).stop()
         desk.close()
     with closing(Review.open(path)) as reopened:
         assert reopened.truth(3)["histology"] == "8520"

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QFileDialog
 
 from casescope.cases import Report
 from casescope.errors import DeviceError
-from casescope.nets.summarizer import SummarizerNet
 from casescope.summaries.file import load_summarizer, save_summarizer
+from casescope.summaries.network import SummarizerNet
 from casescope_app.jobs import Worker
 from casescope_app.views.summary import SummaryView
 

@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtWidgets import QFileDialog, QLineEdit
 
+from casescope_app.jobs import Jobs
 from casescope_app.views.text_metrics import TextMetricsView
 
 
@@ -11,13 +12,15 @@ def view(qtbot):
     widget.resize(1050, 640)
     widget.show()
     yield widget
-    widget.shutdown()
+    Jobs(widget).stop()
 
 
 @pytest.fixture
 def settle(qtbot, view):
     """Waits until the view has nothing left to work out."""
-    return lambda: qtbot.waitUntil(lambda: not (view.pair.is_busy() or view.corpus.is_busy()), timeout=30_000)
+    return lambda: qtbot.waitUntil(
+        lambda: not (Jobs(view.pair).is_busy() or Jobs(view.corpus).is_busy()), timeout=30_000
+    )
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from sacrebleu import corpus_bleu, corpus_chrf
 
 from casescope import score_corpus
+from casescope_app.jobs import Jobs
 
 CANDIDATES = ["the margins are all clear", "<b>no</b> tumour", "two nodes are involved here"]
 REFERENCES = ["the margins are all free", "a cyst", "two nodes are involved here"]
@@ -133,5 +134,5 @@ def test_columns_of_one_table_are_chosen_from_menus(view, settle, shown, pick, t
 def test_scoring_can_be_cancelled(page):
     page.score_button.click()
     page.cancel_button.click()
-    assert not page.is_busy()
+    assert not Jobs(page).is_busy()
     assert page.scores.explanation.text() == "Scoring was cancelled."

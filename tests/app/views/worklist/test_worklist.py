@@ -7,6 +7,7 @@ from PySide6.QtCore import QPoint, Qt
 from casescope.cases import Report
 from casescope.workspace.query import Column
 from casescope.workspace.reports import paste_report
+from casescope_app.jobs import Jobs
 from casescope_app.views.worklist import Worklist
 from casescope_app.views.worklist import worklist as worklist_module
 from tests.core.workspace import samples
@@ -31,15 +32,15 @@ def worklist(qtbot, review, monkeypatch):
     widget.show()
     widget.set_task("site")
     widget.set_review(review)
-    qtbot.waitUntil(lambda: not widget.is_busy)
+    qtbot.waitUntil(lambda: not Jobs(widget).is_busy())
     yield widget
-    widget.shutdown()
+    Jobs(widget).stop()
 
 
 @pytest.fixture
 def shown(qtbot, worklist):
     def settled():
-        qtbot.waitUntil(lambda: not worklist.is_busy)
+        qtbot.waitUntil(lambda: not Jobs(worklist).is_busy())
         return worklist.shown_cases()
 
     return settled

@@ -1,0 +1,112 @@
+"""Screening, coding, accepting in bulk and the case summary: the commands, and their rows in the menus."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from casescope.cases import Case
+from casescope.explain.contributions import Question
+from casescope.exports import export_cases
+from casescope.exports.case_summary import OnePage, one_page, summary_questions
+from casescope.oncology.icd_o_fields import IcdOField
+from casescope.progress import Progress
+from casescope.results import WordEvidence
+from casescope.workspace.review import Review
+from casescope_app.commands.files import FileCommands
+from casescope_app.control.reviewing import Reviewing
+from casescope_app.control.session import Session
+from casescope_app.dialogs.base import PathDialog
+from casescope_app.dialogs.bulk_accept import BulkAcceptDialog
+from casescope_app.dialogs.case_summary import CaseSummaryDialog
+from casescope_app.views.sign_off import SignOffBar
+
+if TYPE_CHECKING:
+    from casescope.scoring.engine import Engine
+
+_SUMMARY = "case summary"
+
+
+class ReviewCommands(QObject):
+    def __init__(
+        self, session: Session, reviewing: Reviewing, files: FileCommands, bar: SignOffBar, window: QWidget
+    ) -> None:
+        super().__init__(window)
+        self.reviewing, self.bar = reviewing, bar
+        self._session, self._files, self._window = session, files, window
+        bar.not_reportable_entered.connect(reviewing.mark_not_reportable)
+        bar.correction.guesses_wanted.connect(self._guess)
+
+    def ask_to_accept_in_bulk(self) -> None:
+        if review := self._session.review:
+            dialog = BulkAcceptDialog(review, self._session.files, self._window)
+            dialog.confirmed.connect(partial(self.reviewing.accept_in_bulk, review))
+            dialog.open()
+
+    def ask_to_export_changes(self) -> None:
+        title, kind = "Export what is new or changed since the last export", "NAACCR XML (*.xml)"
+        PathDialog(title, self._window, self.export_changes, kind).for_saving(f"cases-{date.today()}").open()
+
+    def export_changes(self, path: Path) -> None:
+        if review := self._session.review:
+            self._files.write(path, lambda _: export_cases(review, path, only_changed=True))
+
+    def show_summary(self) -> None:
+        """Of the stored case, whatever what-if is on screen. Without its model, it has no quotations."""
+        session = self._session
+        review, index, case = session.review, session.case_index, session.state.stored_case
+        if review is None or index is None or case is None:
+            return
+        dialog = CaseSummaryDialog(self._window)
+        dialog.pdf_requested.connect(partial(self._ask_for_pdf, review))
+        dialog.finished.connect(self._drop_summary)
+        dialog.open()
+        page = partial(one_page, review, index, with_ids=not session.state.presentation.hides_identifiers)
+        if session.state.is_live:
+            work = partial(_quoted_page, page, case, summary_questions(review, index))
+            session.host.submit(_SUMMARY, work, dialog.show_page, session.messages.show_error)
+        else:
+            dialog.show_page(page())
+
+    def _drop_summary(self) -> None:
+        self._session.host.worker.cancel(_SUMMARY)
+
+    def _ask_for_pdf(self, review: Review, page: OnePage) -> None:
+        save = partial(self._write_pdf, review, page)
+        parent = self._window.findChild(CaseSummaryDialog) or self._window
+        name = re.sub(r"[^\w-]+", "-", f"{page.title} summary")
+        PathDialog("Save the summary", parent, save, "PDF (*.pdf)").for_saving(name).open()
+
+    def _write_pdf(self, review: Review, page: OnePage, path: Path) -> None:
+        def write(_: Progress) -> list[str]:
+            from casescope.exports.summary_pdf import write_summary_pdf
+
+            return write_summary_pdf(review, page, path)
+
+        self._files.write(path, write)
+
+    def _guess(self, field: IcdOField, text: str) -> None:
+        """For words that no code's name holds."""
+        show = partial(self.bar.correction.add_guesses, field, text)
+        self._session.host.submit_to_default(
+            "guess", lambda each: field.guesses(text, each.info, each.predict), show
+        )
+
+
+def _quoted_page(
+    page: Callable[[list[WordEvidence]], OnePage],
+    case: Case,
+    questions: list[Question],
+    engine: "Engine",
+    progress: Progress,
+) -> OnePage:
+    """On the model's worker."""
+    from casescope.explain.evidence import word_evidence
+
+    last = len(case.reports) - 1
+    return page([word_evidence(engine, case, each, last, progress) for each in questions])

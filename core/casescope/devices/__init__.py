@@ -1,0 +1,1 @@
+"""Choosing a device, computing on it safely, and moving data to and from it."""

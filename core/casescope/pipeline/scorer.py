@@ -1,0 +1,97 @@
+"""The stages that a case goes through: the engine, and then the second opinion."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from casescope.cases import Case
+from casescope.errors import InputError, ModelError
+from casescope.explain.contributions import contributions
+from casescope.model_info import AttentionRules, ModelInfo
+from casescope.oncology.codes import CodeBook
+from casescope.oncology.second_opinion import SecondReader, default_reader
+from casescope.progress import Progress, no_progress
+from casescope.results import CaseResult, Prediction
+
+if TYPE_CHECKING:
+    from casescope.scoring.engine import Engine
+
+
+@dataclass(frozen=True)
+class Stages:
+    """What is done after the engine."""
+
+    second_opinions: bool = True
+    codes: CodeBook = field(default_factory=CodeBook)
+    """Second opinions also go by the names in these lists."""
+    explains: bool = False
+
+    @cached_property
+    def second_reader(self) -> SecondReader:
+        return SecondReader(self.codes) if self.codes.terms else default_reader()
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Use it from one thread at a time."""
+
+    engine: "Engine"
+    stages: Stages = field(default_factory=Stages)
+
+    @property
+    def info(self) -> ModelInfo:
+        return self.engine.info
+
+    def predict(
+        self, case: Case, rules: AttentionRules | None = None, progress: Progress = no_progress
+    ) -> Prediction:
+        return self._finished(case, self.engine.predict(case, rules, progress))
+
+    def predict_all(self, cases: Sequence[Case]) -> Iterator[Prediction]:
+        predictions = (each for batch in self.engine.predict_batches(cases) for each in batch)
+        return map(self._finished, cases, predictions)
+
+    def results(self, cases: Sequence[Case]) -> list[CaseResult]:
+        """A refused case does not stop the others."""
+        try:
+            return list(map(self._result, cases, self.predict_all(cases)))
+        except (InputError, ModelError) as error:
+            if len(cases) == 1:
+                return [CaseResult(cases[0].id, _report_ids(cases[0]), refusal=str(error))]
+        half = len(cases) // 2
+        return self.results(cases[:half]) + self.results(cases[half:])
+
+    def _finished(self, case: Case, prediction: Prediction) -> Prediction:
+        if not self.stages.second_opinions:
+            return prediction
+        opinions = self.stages.second_reader.opinions(case.reports, prediction.answers)
+        return replace(prediction, second_opinions=opinions)
+
+    def _result(self, case: Case, prediction: Prediction) -> CaseResult:
+        result = prediction.result(_report_ids(case))
+        if self.stages.explains:
+            return replace(result, explanation=json.dumps(_explanation(case, prediction)))
+        return result
+
+
+def _report_ids(case: Case) -> list[str]:
+    return [report.id for report in case.reports]
+
+
+def _explanation(case: Case, prediction: Prediction) -> dict[str, Any]:
+    splits = {task: contributions(prediction, task) for task in prediction.logits}
+    record = {
+        "case_id": case.id,
+        "rows": [report.row for report in case.reports],
+        "labels": {task: classifier.task.labels for task, classifier in prediction.classifiers.items()},
+        "attention": prediction.attention.tolist(),
+        "logits": {task: logits.tolist() for task, logits in prediction.logits.items()},
+        "contributions": {task: split.by_report.tolist() for task, split in splits.items()},
+        "bias": {task: split.bias.tolist() for task, split in splits.items()},
+        "warnings": prediction.warnings,
+    }
+    if prediction.ntask_logits is not None:
+        record["ntask_logits"] = prediction.ntask_logits.tolist()
+    return record
