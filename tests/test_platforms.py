@@ -36,7 +36,7 @@ def test_the_usual_torch_is_used_where_pytorchs_builds_are_out_of_reach(monkeypa
     monkeypatch.setattr(start, "ENVIRONMENT", tmp_path)
     monkeypatch.setattr(start, "PYTHON", Path(sys.executable))
     start.install(".")
-    assert [command[-1] for command in commands] == ["torch", "torch", "."]
+    assert [command[-1] for command in commands if "install" in command] == ["torch", "."]
     assert "the usual one is used" in capsys.readouterr().err
 
 

@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
 from casescope.model_info import ModelInfo, Task
+from casescope.pipeline.scorer import Scorer
 from casescope.readers.options import ReadOptions
 from casescope.readers.read import read_input
 from casescope.results import ABSTAINED, Answer, Prediction
@@ -29,7 +30,7 @@ e,C50 0.8 left,,,,train
 """
 
 
-def scripted_predictions(cases, progress):
+def scripted_predictions(cases):
     def answers(report):
         site, probability, side = report.text.split()
         return {
@@ -47,9 +48,15 @@ def scripted_predictions(cases, progress):
 @pytest.fixture
 def table(tmp_path, monkeypatch):
     info = ModelInfo("scripted", "digest", TASKS, "cnn", 1, True, "dot", False)
-    predictor = SimpleNamespace(info=info, predict_all=scripted_predictions)
-    monkeypatch.setattr("casescope_app.cli.models.open_engine", lambda *_: predictor)
-    monkeypatch.setattr("casescope.api.models.Predictor", lambda engine: engine)
+    engine = SimpleNamespace(
+        info=info,
+        device=SimpleNamespace(name="cpu"),
+        batch_length=1000,
+        predict_batches=lambda cases: [scripted_predictions(cases)],
+    )
+    monkeypatch.setattr(
+        "casescope_app.cli.scoring.open_scorer", lambda _, source, stages: (Scorer(engine, stages), source)
+    )
     (tmp_path / "cases.csv").write_text(TABLE)
     return tmp_path / "cases.csv"
 

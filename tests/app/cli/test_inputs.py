@@ -3,7 +3,7 @@ import csv
 
 import pytest
 
-from casescope.errors import InputError, OutputError
+from casescope.errors import InputError
 from casescope.readers.options import ReadOptions
 from casescope_app.cli.inputs import add_input_arguments, read_cases, read_options
 
@@ -36,7 +36,7 @@ def test_the_summary_goes_to_stderr(data, capsys):
     assert capsys.readouterr() == ("", "registry.csv: 3 cases, 6 reports, ordered by date.\n")
 
 
-def test_a_long_listing_is_capped_and_can_be_written_whole(tmp_path, capsys):
+def test_a_long_listing_is_capped_and_can_be_written_whole(tmp_path, capsys, cli):
     path, listing = tmp_path / "a.csv", tmp_path / "notes.csv"
     path.write_text("report_id,text\n" + "".join(f"{n},\n" for n in range(13)))
     read_cases(parse(path))
@@ -49,8 +49,7 @@ def test_a_long_listing_is_capped_and_can_be_written_whole(tmp_path, capsys):
     read_cases(parse(path, "--import-notes", listing))
     numbers = [int(row["number"]) for row in csv.DictReader(listing.read_text().splitlines())]
     assert numbers == list(range(2, 15))
-    with pytest.raises(OutputError, match="also an input"):
-        read_cases(parse(path, "--import-notes", path))
+    assert "also an input" in cli("predict", path, "--import-notes", path)[2]
 
 
 def test_a_question_names_the_flags_that_answer_it(tmp_path):

@@ -140,7 +140,7 @@ def test_f1_opens_the_manual_at_the_page_of_the_tab(day):
 
 
 def test_the_open_case_has_its_diagnosis_before_the_cohort_is_coded(launch, monkeypatch):
-    monkeypatch.setattr("casescope_app.control.cohort_run.CohortRun.start", lambda *_: None)
+    monkeypatch.setattr("casescope_app.control.cohort_run.CohortRun.start", lambda *_, **__: None)
     app = launch(arrangement=None)
     assert not app.session.review.summaries
     assert app.case.diagnosis.text() == "Breast, upper outer · Lobular carcinoma"

@@ -111,7 +111,7 @@ def test_the_cohort_tab_follows_the_filter_and_slices_by_a_column(lab):
 
 def test_two_models_side_by_side(lab, tmp_path):
     page, other = open_page(lab, COHORT, TWO_MODELS), casescope.load_model(tmp_path / "1.safetensors", "cpu")
-    page.open_second(str(tmp_path / "cases.csv"))
+    page.open_second(tmp_path / "cases.csv")
     lab.settle()
     assert "cases.csv" in page.bar.status.text()
     lab.pick(page.model_box, 0)
