@@ -19,11 +19,11 @@ from casescope.readers.read import read_cohort
 from casescope.summaries.file import load_summarizer
 from casescope.summaries.settings import ENCODER_TITLES
 from casescope.summaries.summarizer import Summarizer
-from casescope.summaries.template import compose_summary
 from casescope_resources import DEFAULT_MODEL, DEFAULT_SUMMARIZER
+from scripts.summary_template import NO_CANCER, compose_summary
 
 ORGANS = {"C50": "breast", "C34": "lung", "C64": "kidney", "C61": "prostate", "C73": "thyroid"}
-COLUMNS = ("", "Perplexity", "ROUGE-1", "ROUGE-2", "ROUGE-L", "BLEU", "Exact line", "Right organ")
+COLUMNS = ("", "Perplexity", "ROUGE-1", "ROUGE-2", "ROUGE-L", "BLEU", "Exact line", "Right organ", "Benign")
 
 
 class Comparison:
@@ -32,6 +32,12 @@ class Comparison:
         cohort = read_cohort(data / "tcga" / "reports.csv.gz")
         self.cases: list[Case] = [
             case for case in cohort if case.split == split and compose_summary(case.labels, self.codes)
+        ]
+        biopsies = read_cohort(Path(__file__).parent / "data/biopsies.csv")
+        self.benign = [
+            case.reports[0].text
+            for case in biopsies
+            if case.split == split and case.labels["reportable"] == "no"
         ]
         self.texts = [case.reports[0].text for case in self.cases]
         self.references = [compose_summary(case.labels, self.codes) for case in self.cases]
@@ -46,7 +52,7 @@ class Comparison:
         answers = (prediction.answers[-1] for prediction in predictor.predict_all(self.cases))
         codes = ({task: answer.label for task, answer in each.items() if not answer.flag} for each in answers)
         drafts = [compose_summary(labels, self.codes) for labels in codes]
-        return self._row("Baseline: the first default model's codes, through the template", drafts)
+        return self._row("Baseline: the default model's codes, through the template", drafts)
 
     def summarizer(self, summarizer: Summarizer) -> tuple[list[str], list[float]]:
         """The table's row, and the seconds that each draft took."""
@@ -58,9 +64,11 @@ class Comparison:
             drafts.append(lines[0].text if lines else "")
             probabilities += summarizer.score(text, reference).probabilities.tolist()
         name = ENCODER_TITLES[summarizer.net.settings.encoder].capitalize()
-        return self._row(name, drafts, f"{text_perplexity(probabilities):.3f}"), seconds
+        cleared = [summarizer.summarize(text).lines[0].text == NO_CANCER for text in self.benign]
+        benign = f"{sum(cleared)}/{len(cleared)}"
+        return self._row(name, drafts, f"{text_perplexity(probabilities):.3f}", benign), seconds
 
-    def _row(self, name: str, drafts: Sequence[str], perplexity: str = "-") -> list[str]:
+    def _row(self, name: str, drafts: Sequence[str], perplexity: str = "-", cleared: str = "-") -> list[str]:
         scores = score_corpus(drafts, self.references)
         exact = [draft == reference for draft, reference in zip(drafts, self.references, strict=True)]
         organs = [
@@ -75,6 +83,7 @@ class Comparison:
             f"{scores.bleu.score:.1f}",
             f"{sum(exact) / len(exact):.1%}",
             f"{sum(organs) / len(organs):.1%} ({sum(organs)}/{len(organs)})",
+            cleared,
         ]
 
 

@@ -1,38 +1,37 @@
-"""Add a `summary` column, composed from each row's codes, to a table of labelled reports.
-
-python scripts/compose_summaries.py REPORTS.csv.gz CODES_FOLDER OUTPUT.csv
-"""
+"""The default summarizer's training table: TCGA's reports and composed ones, each with its codes in words."""
 
 import argparse
 import csv
-import gzip
 from pathlib import Path
+from random import Random
 
-from casescope.errors import CaseScopeError
-from casescope.limits import MAX_REPORT_CHARACTERS
 from casescope.oncology.codes import CodeBook
 from casescope.output import replacing_text
-from casescope.summaries.template import compose_summary
+from scripts.default_model.cases import Composer
+from scripts.default_model.phrasebook import Phrasebook
+from scripts.default_model.tcga import read_patients
+from scripts.default_model.terms import Terms
+from scripts.summary_template import compose_summary
+
+_COMPOSED_CASES = 40_000
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("reports", type=Path, help="CSV with histology, site, subsite and laterality")
-    parser.add_argument("codes", type=Path, help="the folder of SEER's lookup files")
-    parser.add_argument("output", type=Path)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of tcga/, everyday/ and codes/")
+    parser.add_argument("-o", "--output", type=Path, required=True)
     args = parser.parse_args()
-    csv.field_size_limit(MAX_REPORT_CHARACTERS)
-    opener = gzip.open if args.reports.suffix == ".gz" else open
-    try:
-        codes = CodeBook.load(args.codes)
-        with opener(args.reports, "rt", encoding="utf-8", newline="") as source:
-            reader = csv.DictReader(source)
-            with replacing_text(args.output) as target:
-                writer = csv.DictWriter(target, [*(reader.fieldnames or ()), "summary"])
-                writer.writeheader()
-                writer.writerows({**row, "summary": compose_summary(row, codes)} for row in reader)
-    except (CaseScopeError, OSError) as error:
-        parser.error(str(error))
+    codes, terms, patients = (
+        CodeBook.load(args.data / "codes"),
+        Terms(args.data / "codes"),
+        read_patients(args.data),
+    )
+    phrases = Phrasebook(args.data, terms, (each.text for each in patients if each.split == "train"))
+    rows = [(each.id, each.split, each.text, compose_summary(each.recorded, codes)) for each in patients]
+    for case in Composer(terms, phrases, Random(0)).cases(_COMPOSED_CASES):
+        rows.append((case.id, "train", case.reports[0].text, compose_summary(case.reports[0].labels, codes)))
+    with replacing_text(args.output) as stream:
+        csv.writer(stream).writerows([("case_id", "split", "text", "summary"), *rows])
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -81,6 +81,10 @@ class Origin:
     version: Version | None = None
     is_incomplete: bool = False
     """Some of it could not be read, such as an attachment or a scanned page."""
+    columns: tuple[tuple[int, str], ...] = ()
+    """Where each of a table's columns begins in the text, and its name, if the text joins several."""
+    left_out: tuple[int, ...] = ()
+    """Where each part begins that shows another tumour than this case's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +111,15 @@ class Report:
             raise InputError(
                 f"Report {self.id} has {len(self.text):,} characters; the limit is {MAX_REPORT_CHARACTERS:,}."
             )
+
+    def with_text(self, text: str) -> "Report":
+        """Without what was known of the old text."""
+        if text == self.text:
+            return self
+        return replace(self, text=text, tokens=None, origin=replace(self.origin, columns=(), left_out=()))
+
+    def leaving_out(self, starts: Iterable[int]) -> "Report":
+        return replace(self, origin=replace(self.origin, left_out=tuple(starts)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,6 +178,15 @@ class Cohort:
         raise InputError(f"{self.name} has no case with the id {case_id!r}.")
 
 
+def patient_of(case: Case) -> Person:
+    """The latest of each particular. A report that was moved here from another record says nothing."""
+    people = [each.origin.person for each in reversed(case.reports)]
+    own = [each for each in people if each.record and each.record == (case.patient or case.id)]
+    if not own and len({each.record for each in people} - {""}) > 1:
+        return Person()
+    return Person._make(next(filter(None, values), values[0]) for values in zip(*own or people, strict=True))
+
+
 def fingerprint(reports: Iterable[Report]) -> str:
     """Changes whenever what a model would read of them changes. Workspaces store it: never alter it."""
     digest = hashlib.sha256()
@@ -173,6 +195,7 @@ def fingerprint(reports: Iterable[Report]) -> str:
             report.text.encode("utf-8", "surrogatepass"),
             b"" if report.tokens is None else np.asarray(report.tokens.ids, "<i8").tobytes(),
             b"" if report.embedding is None else np.asarray(report.embedding, "<f8").tobytes(),
+            *([ascii(report.origin.left_out).encode()] if report.origin.left_out else []),
         ):
             digest.update(len(part).to_bytes(8, "little"))
             digest.update(part)

@@ -12,6 +12,7 @@ from torch import Tensor
 from casescope.encoders.protocol import Encoder, TokenEncoder
 from casescope.model_info import ModelInfo, Task
 from casescope.nets.case_context import CaseLevelContext
+from casescope.oncology.reportability import RULE_TASKS
 
 CONTEXT_PREFIX, ENCODER_PREFIX = "context.", "encoder."
 
@@ -95,4 +96,5 @@ class Model:
             card=self.card,
             stand_in_tokenizer=self.encoder.has_stand_in_tokenizer,
             recalled=self.recalled,
+            reads_by_part=self.encoder.reads_by_section and {task.name for task in self.tasks} >= RULE_TASKS,
         )

@@ -110,6 +110,8 @@ class ModelInfo:
     """The model's own rules for splitting raw text are unknown."""
     recalled: bool = False
     """The head count and the rules are those that the user gave for these weights on an earlier day."""
+    reads_by_part: bool = False
+    """It reads by section and codes cancers, so it gives findings and tumours."""
 
     @property
     def encoder_title(self) -> str:

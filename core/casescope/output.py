@@ -12,6 +12,9 @@ from typing import TextIO
 from casescope.errors import OutputError
 from casescope.leftovers import deleted_afterwards
 
+NO_VALUE = frozenset({"", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "NaT", "<NA>", "\\N"}).union(
+    {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
+)
 CsvValue = str | int | float | None
 
 WORKSPACE_SUFFIX, WORKSPACE_SIGNATURE = ".casescope", b"CScp"

@@ -1,7 +1,7 @@
 """What a model says about a case, as frozen numpy values. Importing this does not import torch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,8 +13,15 @@ ABSTAINED = "abstained"
 NOT_APPLICABLE = "not applicable"
 NOT_REPORTABLE = "not reportable"
 NOT_READ = "text not read"
+INCONSISTENT = "answers disagree"
+NAMES_A_CANCER = "text names a cancer"
+NO_FINDING = "no part shows a tumour"
+NOT_STATED = "not stated"
+STATED_TWICE = "stated values differ"
 NOT_TRAINED = "not trained for this site"
 NOT_TRAINED_HISTOLOGY = "not trained for this histology"
+
+STATED, INFERRED, BY_RULE = "stated", "inferred", "rule"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,16 +39,28 @@ class Answer:
     isolated_label: str | None = None
     """What the same case layer says when this report is the whole case; None in older stored answers."""
     isolated_probability: float | None = None
+    source: str = ""
+    """`STATED` in the text, `INFERRED` where it might have been, `BY_RULE` from other answers, or empty."""
+    settled: str = ""
+    settled_probability: float = 0.0
+    """What stands in place of the guess, if the text or a rule overrules it."""
 
     @property
     def label(self) -> str:
         """Empty if the answer is withheld."""
-        return "" if self.flag else self.guess
+        return "" if self.flag else self.settled or self.guess
 
     @property
     def probability(self) -> float:
         """0 if the answer is withheld."""
-        return 0.0 if self.flag else self.guess_probability
+        return 0.0 if self.flag else self.settled_probability if self.settled else self.guess_probability
+
+    def settled_as(self, label: str, probability: float, source: str = BY_RULE) -> "Answer":
+        return replace(self, flag="", source=source, settled=label, settled_probability=probability)
+
+
+def labels_of(answers: Mapping[str, Answer]) -> dict[str, str]:
+    return {task: answer.label for task, answer in answers.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +76,74 @@ class SecondOpinion:
     """Where the words stand in that report."""
 
     def __str__(self) -> str:
-        return f"The text says {self.name}, {self.label}."
+        return f"The text says {self.name}{', ' * bool(self.label)}{self.label}."
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What the model makes of one part of a report."""
+
+    report: int
+    part: str
+    """Its letter or number, or empty."""
+    specimen: str = field(repr=False)
+    start: int
+    end: int
+    labels: Mapping[str, str] = field(hash=False)
+    """By task. One that is withheld is empty."""
+    is_metastasis: bool = False
+    tumour: int | None = None
+    """From 1, within the case. None if the part shows no reportable tumour, or an amendment withdrew it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """A value that a report states of a tumour."""
+
+    tumour: int
+    name: str
+    value: str
+    report: int
+    start: int
+    end: int
+    quote: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Tumour:
+    number: int
+    description: str
+    """Its place and kind, in words."""
+    first_report: int
+    left_out: tuple[tuple[int, ...], ...] = field(repr=False)
+    """For each report, where the parts begin that are not this tumour's."""
+    reports: tuple[int, ...] = field(repr=False)
+    """Those that hold a part of its own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tumours:
+    """A case, read part by part. Its answers describe the first tumour. Any model's case has facts."""
+
+    found: tuple[Tumour, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    facts: tuple[Fact, ...] = ()
+    particulars: Mapping[str, str] = field(default_factory=dict, hash=False, repr=False)
+    """What the checks need beside: the patient's sex and birth, and the dates of the reports."""
+
+    def announcement(self, report: int) -> str:
+        others = (each.description for each in self.found[1:] if each.first_report <= report)
+        return " ".join(f"Another tumour: {each}." for each in others)
+
+    def stated_values(self) -> dict[str, str]:
+        """The first tumour's, with the particulars. Those that conflict are joined by " / "."""
+        values = dict(self.particulars)
+        for fact in (each for each in self.facts if each.tumour == 1):
+            values[fact.name] = " / ".join(filter(None, [values.get(fact.name), fact.value]))
+        return values
+
+
+NO_TUMOURS = Tumours()
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +159,14 @@ class CaseSummary:
     """[head, 4]: mean entropy in bits, and mean share on the report itself, the previous one and the
     first, over the reports after the first. None for a case of one report."""
     second_opinions: str = ""
+    other_tumours: str = ""
+    """Sentences that announce those that the answers do not describe."""
+    facts: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The values that the reports state, by name, and `Tumours.particulars`."""
 
     @property
     def warning(self) -> str:
-        return f"{self.text_warning} {self.second_opinions}".strip()
+        return " ".join(filter(None, [self.text_warning, self.other_tumours, self.second_opinions]))
 
     def differs_in_isolation(self, task: str) -> bool:
         """The effect of context. Older stored answers can only be compared with the encoder's."""
@@ -105,21 +195,23 @@ class CaseResult:
     """Why the model cannot code the case, which then has no answers."""
     explanation: str = field(default="", repr=False)
     """If it was asked for: the attention, logits and contributions, as JSON."""
+    tumours: Tumours = field(default=NO_TUMOURS, repr=False)
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """For each report, its text's warning and the second opinions, or an empty string."""
-        return tuple(
-            " ".join(each).strip() for each in zip(self.text_warnings, self.second_opinions, strict=True)
-        )
+        """For each report, its text's warning, any other tumours and the second opinions, or an empty
+        string."""
+        others = map(self.tumours.announcement, range(len(self.answers)))
+        by_report = zip(self.text_warnings, others, self.second_opinions, strict=True)
+        return tuple(" ".join(filter(None, each)) for each in by_report)
 
     def summary(self) -> CaseSummary:
         if self.refusal:
             raise InputError(self.refusal)
         warning, opinions = next(filter(None, reversed(self.text_warnings)), ""), self.second_opinions[-1]
-        return CaseSummary(
-            self.case_id, len(self.answers), self.answers[-1], warning, self.head_statistics, opinions
-        )
+        count, tumours = len(self.answers), self.tumours
+        described = opinions, tumours.announcement(count - 1), tumours.stated_values()
+        return CaseSummary(self.case_id, count, self.answers[-1], warning, self.head_statistics, *described)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -155,6 +247,7 @@ class Prediction:
     """Shared by all of a model's predictions. With them, a logit can be split without torch."""
     second_opinions: tuple[tuple[SecondOpinion, ...], ...] = field(default=(), repr=False)
     """For each report, on the answers there."""
+    tumours: Tumours = field(default=NO_TUMOURS, repr=False)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -178,9 +271,8 @@ class Prediction:
 
     def result(self, report_ids: Sequence[str] = ()) -> CaseResult:
         opinions = [" ".join(map(str, each)) for each in self.second_opinions] or [""] * len(self.answers)
-        return CaseResult(
-            self.case_id, report_ids, self.answers, self.text_warnings, opinions, self._head_statistics()
-        )
+        by_report = report_ids, self.answers, self.text_warnings, opinions
+        return CaseResult(self.case_id, *by_report, self._head_statistics(), tumours=self.tumours)
 
     def _head_statistics(self) -> Floats | None:
         # The first report is left out: under the mask it can only attend to itself.

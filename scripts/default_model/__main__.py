@@ -8,6 +8,7 @@ from random import Random
 from casescope.cases import Case, Cohort, Report
 from casescope.checkpoints.model_file import write_model
 from casescope.devices.choosing import choose_device
+from casescope.limits import MAX_REPORT_CHARACTERS
 from casescope.oncology.codes import CodeBook
 from casescope.training.settings import TrainingSettings
 from casescope.training.train import Recipe, train
@@ -20,18 +21,18 @@ from scripts.default_model.phrasebook import Phrasebook
 from scripts.default_model.tcga import read_patients, training_cases
 from scripts.default_model.terms import Terms
 
-COMPOSED_CASES, COPIES_OF_TCGA = 165_000, 7
+COMPOSED_CASES, COPIES_OF_TCGA = 180_000, 7
 SETTINGS = TrainingSettings(
-    tokenizer="clinical",
+    tokenizer="sections",
     vocabulary=32_000,
     min_cases=4,
     word_size=96,
-    max_words=4000,
+    max_words=MAX_REPORT_CHARACTERS,
     windows=(1, 2, 4, 7),
-    filters=320,
+    filters=256,
     head_size=64,
     share_name_words=True,
-    epochs=2,
+    epochs=3,
     batch_cases=96,
     dropout=0.14,
     word_dropout=0.03,

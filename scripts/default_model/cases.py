@@ -28,14 +28,18 @@ class Composer:
         stories: dict[Callable[[], Story], float] = {
             lambda: [self._told(specimens.tumour(specimens.findings.any_diagnosis()), 0.15)]: 25,
             lambda: [self._told(specimens.common_cancer())]: 6,
-            lambda: [self._told(specimens.exempt())]: 2.5,
-            self._written: 8,
+            lambda: [self._told(specimens.exempt())]: 3.5,
+            self._written: 11,
+            lambda: [self._told(specimens.reportable_by_place(), 0.1)]: 2,
+            lambda: [self._told(specimens.unsure(), 0.1)]: 1,
+            lambda: [self._told(specimens.cured())]: 0.4,
             lambda: [reports.bare()]: 17,
             lambda: [self._told(specimens.benign(), 0.45)]: 16,
             lambda: [reports.real()]: 4,
+            lambda: [reports.aside()]: 9,
             lambda: [self._told(specimens.at_any_place(), 0.1)]: 7,
             lambda: [self._told(specimens.resected(), 0.5)]: 8,
-            lambda: [self._told(specimens.metastasis())]: 4,
+            lambda: [self._told(specimens.metastasis())]: 7,
             self._work_up: 5,
             self._staged_in_steps: 4,
             self._amended: 3,
@@ -70,7 +74,7 @@ class Composer:
                 unknown = (*STAGING_TASKS, "grade") if story else STAGING_TASKS if is_resection else ()
                 labels = {task: label for task, label in tumour.labels().items() if task not in unknown}
                 labels["reportable"] = row["reportable"]
-            extra = self._random.choices(self._phrases.tcga_neutral, k=self._random.choice([0, 0, 0, 1, 4]))
+            extra = self._random.choices(self._phrases.tcga_neutral, k=self._random.choice([0, 0, 0, 1, 2]))
             story.append(("\n".join([text, *extra]), labels))
         return story
 
@@ -134,11 +138,21 @@ class Composer:
             self._specimens,
             bool(cancer.details) or cancer.labels.get("pathologic_t", NOT_STATED) != NOT_STATED,
         )
-        events = {"addendum": 4, "clear": 3, "resection": 3, "benign": 1, "exempt": 0.5, "spread": 1}
+        events = {
+            "addendum": 4,
+            "clear": 3,
+            "resection": 3,
+            "benign": 1,
+            "exempt": 0.5,
+            "spread": 1,
+            "left out": 1,
+        }
         for event in self._random.choices(list(events), list(events.values()), k=count):
             labels = story[-1][1]
             if event == "addendum":
                 text = self._addendum(cancer.site, "addendum" if cancer.is_reportable else "benign")
+            elif event == "left out":  # All its parts show another tumour.
+                text = ""
             elif event == "resection" and cancer.diagnosis and not is_resected:
                 (text, labels), is_resected = self._resection(cancer, labels), True
             elif event == "spread" and cancer.is_reportable and labels.get("behavior") == "3":

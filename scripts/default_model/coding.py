@@ -1,9 +1,10 @@
 """The rules by which a composed tumour gets its labels."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from casescope.oncology.codes import is_paired
+from casescope.oncology.reportability import is_reportable
 
 NOT_STATED, OTHER_TYPE = "not stated", "not a TCGA type"
 STAGING_TASKS = ("pathologic_t", "pathologic_n", "stage")
@@ -14,7 +15,6 @@ TASKS = (
 )
 Labels = dict[str, str]
 
-_INTRACRANIAL = ("C70", "C71", "C72", "C75.1", "C75.2", "C75.3")
 # A registrar codes these terms otherwise at these sites.
 _RECODED = {("C61", "8550"): "8140", ("C73", "8050"): "8260"}
 # TCGA records a side for these, though a registry does not.
@@ -78,12 +78,7 @@ class Tumour:
 
     @property
     def is_reportable(self) -> bool:
-        if self.behavior in ("0", "1"):
-            return self.subsite.startswith(_INTRACRANIAL)
-        is_skin_carcinoma = self.subsite.startswith("C44") and "8000" <= self.histology <= "8110"
-        return not is_skin_carcinoma and not (
-            self.behavior == "2" and self.subsite.startswith(("C53", "C61"))
-        )
+        return is_reportable(self.subsite, self.histology, self.behavior)
 
     def labels(self) -> Labels:
         site = self.subsite[:3]
@@ -112,6 +107,16 @@ class Tumour:
             ):
                 return name
         return OTHER_TYPE
+
+
+def by_current_rules(tumour: Tumour, name: str) -> Tumour:
+    """Since 2022, these are in situ cancers."""
+    if (tumour.histology, tumour.behavior) == ("8480", "1"):
+        return replace(tumour, behavior="2")
+    is_severe = re.search(r"(?i)(?<!no )(?<!for )high[- ]grade dysplasia|(?<!no )HGD", name)
+    if tumour.behavior == "0" and is_severe and tumour.subsite.startswith(("C16", "C17")):
+        return replace(tumour, histology="8210", behavior="2")
+    return tumour
 
 
 def recoded(site: str, histology: str) -> str:

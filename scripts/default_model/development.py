@@ -9,12 +9,13 @@ from scripts.default_model.phrasebook import HELD_OUT_ORGANS, autopsy_note
 from scripts.default_model.terms import Terms, is_held_out, read_rows
 
 WRITTEN = Path(__file__).parents[2] / "benchmarks/data"
+_WRITTEN_SETS = ("biopsies", "rare-tumours", "whole-reports", "layouts", "sequences")
 
 
 def development_sets(data: Path, terms: Terms) -> dict[str, list[Case]]:
     sets = {
         path.stem: list(read_cohort(path, ReadOptions(labels=TASKS)))
-        for path in sorted(WRITTEN.glob("*.csv"))
+        for path in (WRITTEN / f"{name}.csv" for name in _WRITTEN_SETS)
     }
     signed_out = (
         (row["text"], {task: row[task] for task in ("reportable", "histology", "behavior") if row[task]})

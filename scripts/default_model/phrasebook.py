@@ -102,7 +102,7 @@ def _tcga_sentences(texts: Iterable[str], terms: Terms) -> tuple[list[str], list
         if not 25 < len(sentence) < 200:
             continue
         if _SUSPECT.search(lower):
-            affirmed = [word for word in marked_tokens(sentence).words if not word.startswith(NEGATED)]
+            affirmed = [word for word in marked_tokens(sentence) if not word.startswith(NEGATED)]
             if not any(_SUSPECT.search(word.removeprefix("p")) or names_tumour(word) for word in affirmed):
                 benign.append(sentence)
         else:

@@ -1,6 +1,7 @@
 """Composed reports: specimens laid out in many house styles, with the sections around them."""
 
 import re
+from dataclasses import replace
 from random import Random
 
 from scripts.default_model.coding import Labels
@@ -52,7 +53,8 @@ class Reports:
         is_synoptic = is_whole and self._chance(0.5)
         diagnosis = self._diagnosis(parts, with_details=not is_synoptic)
         if not is_whole:
-            history = [self._section("history", self._history(main))] if self._chance(0.08) else []
+            has_history = main.history is not None or self._chance(0.08)
+            history = [self._section("history", self._history(main))] if has_history else []
             heading = random.choice(TEMPLATES["diagnosis_heading"]) if history or self._chance(0.1) else ""
             history = history or ([self._expected(main)] if self._chance(0.05) else [])
             note = [self._observed(main)] if self._chance(0.15) else []
@@ -90,12 +92,25 @@ class Reports:
             task: row[task] for task in ("reportable", "histology", "behavior") if row[task]
         }
 
+    def aside(self) -> tuple[str, Labels]:
+        """What reports print besides a diagnosis. Alone or under a specimen line, it is no cancer."""
+        random = self._random
+        lines = random.choices(self._phrases.tcga_benign, k=random.choice([1, 1, 1, 2, 3, 6]))
+        if self._chance(0.65):
+            return random.choice([" ", "\n"]).join(lines), NO_TUMOUR
+        specimen = self._specimens.benign()
+        return self._diagnosis(
+            [replace(specimen, findings=specimen.findings + lines)], False
+        ), specimen.labels
+
     def restyled(self, text: str) -> str:
         """As another laboratory, or a hurried typist, would have it."""
         random = self._random
         if self._chance(0.15):
             text = re.sub(
-                r"[A-Za-z]{6,}", lambda word: self._misspelt(word[0]) if self._chance(0.1) else word[0], text
+                r"[A-Za-z]{6,}+(?!:|\n| diag| desc| hist)",
+                lambda word: self._misspelt(word[0]) if self._chance(0.1) else word[0],
+                text,
             )
         if self._chance(0.3):
             swaps = random.choice(
@@ -143,6 +158,8 @@ class Reports:
             findings = [
                 _capitalised(each).rstrip(".") for each in part.findings + part.details * with_details
             ]
+            if self._chance(0.08):
+                findings.append(random.choice(self._phrases.tcga_neutral).rstrip("."))
             if bullet == "numbers":
                 findings = [f"{count}. {each}" for count, each in enumerate(findings, start=1)]
             texts.append(
@@ -155,6 +172,8 @@ class Reports:
 
     def _history(self, main: Specimen) -> list[str]:
         random, specimens = self._random, self._specimens
+        if main.history is not None:
+            return [_capitalised(main.history)]
         sentences = [self._phrases.phrase(main.site, "history", random)]
         if self._chance(0.35):
             sentences.append(
@@ -211,7 +230,7 @@ class Reports:
         if self._chance(0.25):
             listed = "; ".join(place_text(part.place, part.side) for part in parts)
             body.insert(0, f"Specimen: {listed}.")
-        if self._chance(0.75):
+        if main.history is not None or self._chance(0.75):
             body.insert(random.choice([0, 0, 0, 1]), self._section("history", self._history(main)))
         body += [phrases.phrase("*", "any", random) for _ in range(random.choice([0, 0, 1, 3]))]
         return random.choice(["\n", "\n\n", "\n\n", " "]).join(body)

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field, replace
 from random import Random
 
-from casescope.oncology.codes import is_paired
-from scripts.default_model.coding import NOT_STATED, Labels, Tumour, stated_grade
+from casescope.oncology.codes import is_paired, may_be_midline
+from casescope.oncology.reportability import NERVOUS_SYSTEM
+from scripts.default_model.coding import NOT_STATED, Labels, Tumour, by_current_rules, stated_grade
 from scripts.default_model.findings import Findings, uncapitalised
 from scripts.default_model.phrasebook import Phrasebook, Place
 from scripts.default_model.staging import STAGED_SITES, describe_extent, other_measure
@@ -28,6 +29,7 @@ _NAMED_AS = {
 _METASTATIC_SITES = (
     *("C77", "C77", "C77", "C22.0", "C22.0", "C34", "C71"),
     *("C41", "C40", "C38.4", "C48", "C74.9", "C56", "C44"),
+    *("C77", "C22.0", "C41", "C49", "C17", "C25", "C73", "C50", "C16"),
 )
 _OF_MANY_ORGANS = "8010 8020 8041 8070 8071 8072 8140 8211 8240 8246 8310 8480 8490 8560"
 _ORIGINS = {
@@ -66,6 +68,8 @@ class Specimen:
     diagnosis: Diagnosis | None = None
     details: list[str] = field(default_factory=list)
     """What a resection says of the tumour's extent."""
+    history: str | None = None
+    """What the clinical history must say, if it matters."""
 
     @property
     def is_reportable(self) -> bool:
@@ -80,6 +84,12 @@ class Specimens:
     def __init__(self, terms: Terms, phrases: Phrasebook, random: Random) -> None:
         self._terms, self._phrases, self._random = terms, phrases, random
         self.findings = Findings(terms, phrases, random)
+        self._of_nerves = [
+            each
+            for each in terms.written
+            if each.behavior == "0"
+            and each.histology in ("8850", "9084", "9120", "9121", "9540", "9550", "9560")
+        ]
         self._anywhere = [each for each in terms.official if not each.sites and each.histology <= "8140"]
 
     def common_cancer(self, behaviors: str = "23", is_resection: bool | None = None) -> Specimen:
@@ -110,6 +120,8 @@ class Specimens:
             side,
             self._procedure(site, self._chance(0.25)),
             findings + self.findings.denials(site, 0.4),
+            # Here it matters whether a benign finding is a neoplasm.
+            NO_TUMOUR | {"histology": NOT_STATED} if site.startswith(NERVOUS_SYSTEM) else NO_TUMOUR,
         )
 
     def at_any_place(self) -> Specimen:
@@ -124,11 +136,54 @@ class Specimens:
         """A carcinoma that its site keeps from being reportable, or the same one elsewhere."""
         while True:
             site, behaviors = self._random.choice(
-                [("C44", "23"), ("C44", "3"), ("C53", "2"), ("C53", "3"), ("C51", "23")]
+                [("C44", "23"), ("C44", "3")] * 3
+                + [("C53", "2"), ("C53", "2"), ("C53", "3")]
+                + [(code, "23") for code in ("C51", "C51", "C60", "C63.2", "C00", "C21")]
             )
-            diagnosis = self.findings.diagnosis_at(site, behaviors)
+            diagnosis = self.findings.diagnosis_at("C53" if site == "C53" else "C44", behaviors)
             if diagnosis and diagnosis.histology <= "8140":
                 return self.tumour(diagnosis, self._phrases.place(site, self._random))
+
+    def reportable_by_place(self) -> Specimen:
+        """A benign tumour or a dysplasia that is reportable at only one of the places where it is set."""
+        random = self._random
+        if self._chance(0.5):
+            diagnosis = random.choice(self._of_nerves)
+            code = random.choice(["C72.0", "C72.0", "C72.1", "C72.5", "C71", "C70", "C47", "C49", "C44"])
+        else:
+            diagnosis = Diagnosis(tuple(TEMPLATES["adenomas"]), "8210", "0", ())
+            code = random.choice(["C16", "C16", "C17", "C17.0", "C18", "C18", "C20"])
+        return self.tumour(diagnosis, self._phrases.place(code, random), is_resection=False)
+
+    def unsure(self) -> Specimen:
+        """Only suspicious, in cytology or with the suspicion taken back."""
+        random = self._random
+        site = random.choice(["C73", "C73", "C67", "C34", "C50", "C25", "C77", "C07", "C38", "C61", "C22"])
+        name, found = self.findings.cancer_name(site), self.benign(site)
+        if self._chance(0.4):
+            return replace(
+                found,
+                findings=[
+                    random.choice(TEMPLATES["atypia"]),
+                    random.choice(TEMPLATES["taken_back"]).format(name),
+                ],
+            )
+        finding = random.choice(TEMPLATES["suspicious_cells"]).format(name)
+        return replace(found, procedure=random.choice(TEMPLATES["cytology"]), findings=[finding])
+
+    def cured(self) -> Specimen:
+        """A resection after treatment that left no tumour. The cancer is still reportable."""
+        found = self.resected()
+        assert found.diagnosis is not None
+        name = uncapitalised(min(found.diagnosis.wordings, key=len))
+        labels: Labels = {
+            task: found.labels[task]
+            for task in ("reportable", "behavior", "site", "laterality")
+            if task in found.labels
+        }
+        return replace(
+            found, findings=[self._random.choice(TEMPLATES["cured"]).format(name)], labels=labels, details=[]
+        )
 
     def resected(self) -> Specimen:
         diagnosis = self.findings.diagnosis_at(
@@ -153,6 +208,7 @@ class Specimens:
         tumour = Tumour(
             diagnosis.histology, diagnosis.behavior, place.subsite, side, _grade(name, place.subsite)
         )
+        tumour = by_current_rules(tumour, name)
         details, staged = describe_extent(tumour, self._random) if is_resection else ([], {})
         if details and details[0][0].isdigit() and self._chance(0.7):  # A size, on the diagnosis's own line.
             name = f"{name}, {details.pop(0)}"
@@ -161,6 +217,10 @@ class Specimens:
             findings.append(other_measure("core_measures", self._random))
         labels = {task: label for task, label in (tumour.labels() | staged).items() if label}
         procedure = self._procedure(place.subsite, is_resection)
+        if re.search(
+            "(?i)cyto|fna|aspirat|smear|wash|brush|lavage|fluid|urine|pap", f"{procedure} {place.wording}"
+        ):
+            findings = [each.replace("Suspicious for", "Positive for") for each in findings]
         specimen = Specimen(place, side, procedure, findings, labels, diagnosis, details)
         if is_new_place and diagnosis.sites and self._chance(0.15):
             part = place_text(place, side).replace(",", "").lower()
@@ -172,7 +232,7 @@ class Specimens:
         """The specimen line no longer says where in the organ the tumour lies."""
         organ = f"{specimen.site}.9"
         names_organ = organ in self._terms.topography and self._chance(0.8)
-        wording = self._phrases.place(organ, self._random).wording if names_organ else "Specimen"
+        wording = self._phrases.place(organ, self._random).wording if names_organ else "Tissue"
         return replace(specimen, place=Place(specimen.place.subsite, wording))
 
     def bare(self, diagnosis: Diagnosis) -> tuple[str, Labels]:
@@ -184,9 +244,8 @@ class Specimens:
         ] or diagnosis.sites
         subsites = [self._whole(each) for each in sites]
         outcomes = {Tumour(diagnosis.histology, diagnosis.behavior, each).is_reportable for each in subsites}
-        labels = Tumour(
-            diagnosis.histology, diagnosis.behavior, subsites[0] if subsites else "", "", _grade(name, "")
-        ).labels()
+        place = subsites[0] if subsites else ""
+        labels = Tumour(diagnosis.histology, diagnosis.behavior, place, "", _grade(name, "")).labels()
         if len(set(subsites)) != 1 or not (named or _implies_site(diagnosis)):
             unplaced = dict.fromkeys(("site", "subsite", "laterality"), NOT_STATED)
             labels = {task: label for task, label in labels.items() if task not in ("cancer_type", *unplaced)}
@@ -211,7 +270,19 @@ class Specimens:
         if self._chance(0.45):
             primary, side = self._located(self._phrases.place(subsite[:3], random))
             subsite, origin = primary.subsite, place_text(primary, side).replace(",", "").lower()
-        finding = random.choice(TEMPLATES["from_primary"]).format(name, origin)
+        finding, history = random.choice(TEMPLATES["from_primary"]).format(name, origin), None
+        if self._chance(0.4):
+            history = random.choice(TEMPLATES["known_primary"]).format(
+                random.choice([name, "cancer", "carcinoma"]), origin
+            )
+            organ = random.choice(_ORIGINS.get(f"{subsite[:3]}.9", "").split("|"))
+            forms = TEMPLATES["from_primary" if organ and self._chance(0.35) else "from_known_primary"]
+            finding = random.choice(forms).format(name, organ)
+        other = random.choice(list(_ORIGINS))
+        if other[:2] != subsite[:2] and self._chance(0.25):
+            finding += random.choice(TEMPLATES["other_primary"]).format(
+                random.choice(_ORIGINS[other].split("|"))
+            )
         tumour = Tumour(diagnosis.histology, "3", subsite, side, _grade(name, subsite))
         if self._chance(0.12):
             name, histology = random.choice(
@@ -220,10 +291,12 @@ class Specimens:
             finding = f"Metastatic {name}" + random.choice(
                 ["", "", ", primary site unknown", " of unknown primary"]
             )
-            tumour = Tumour(histology, "3", "C80.9")
+            tumour, history = Tumour(histology, "3", "C80.9"), random.choice(TEMPLATES["no_known_primary"])
         site = random.choice([each for each in _METASTATIC_SITES if each[:3] != tumour.subsite[:3]])
         place, at_side = self._located(self._phrases.place(site, random))
-        return Specimen(place, at_side, self._procedure(site, False), [finding], tumour.labels(), diagnosis)
+        return Specimen(
+            place, at_side, self._procedure(site, False), [finding], tumour.labels(), diagnosis, [], history
+        )
 
     def cleared(self, earlier: Specimen) -> Specimen:
         procedure = self._random.choice(["re-excision", "wide excision", self._procedure(earlier.site, True)])
@@ -268,6 +341,7 @@ class Specimens:
         if "{side}" not in place.wording:
             return place, stated[0] if stated and is_paired(place.subsite) else ""
         sides = ["left", "right"] * 8 + [""] * 2 + ["bilateral"] * (3 if place.subsite == "C56.9" else 0)
+        sides += ["midline"] * (2 if may_be_midline(place.subsite) else 0)
         side = "right" if place.subsite == "C34.2" else random.choice(sides)
         if place.subsite == "C50.9" and side and self._chance(0.25):
             hour = random.randint(1, 12)

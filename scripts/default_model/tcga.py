@@ -8,7 +8,9 @@ from pathlib import Path
 from random import Random
 
 from casescope.cases import Case, Report
-from casescope.text.clinical import marked_tokens, plain_tokens
+from casescope.structure.headings import Kind
+from casescope.text.clinical import plain_tokens
+from casescope.text.passages import Analysis, words_of
 from casescope.text.scopes import names_tumour
 from scripts.default_model.coding import NOT_STATED, STAGING_TASKS, Labels, recoded, stated_grade
 from scripts.default_model.terms import read_rows
@@ -40,9 +42,12 @@ _CATEGORY = re.compile(
     r"\b(?:y?p?[TN] ?[0-4XO][a-d]?|p[TN][Il][a-d]?)+(?:p?M[01XO])?\b|\b[Ss](?:tage|TAGE):? (?:IV|I+)[A-C]?\b"
 )
 
+_CLEAR = re.compile(r"(?i)negative|\bno\b|benign|free of|unremarkable|itis\b")
+_UNCLEAR = re.compile(r"(?<!\S)(?!no:)\S*(?:oma|situ|plas|atyp|positive|involv|carc|suspic)")
 _TELLING = re.compile(
     r"oma\b|tumou?r|mass|lesion|inva|infiltr|exten|metast|node|grade|differenti|left|right|bilat|stage|figo"
-    r"|site|lobe|quadrant|ectomy|diagnos|histor|size|\b(?:y?p|c)?[tn] ?[0-4xil]",
+    r"|site|lobe|quadrant|ectomy|diagnos|histor|size|descr|comment|clinical|micro|gross|macro|specimen|synop|note"
+    r"|addend|frozen|signed|\b(?:y?p|c)?[tn] ?[0-4xil]",
     re.IGNORECASE,
 )
 
@@ -78,6 +83,8 @@ class Patient:
             labels["laterality"] = (
                 NOT_STATED if labels.get("site") not in ("C61", "C73") else labels.get("laterality", "")
             )
+        if labels.get("site") == "C71" and len(sides := tokens & {"left", "right"}) == 1:
+            labels.setdefault("laterality", sides.pop())
         for task, letter in (("pathologic_t", "t"), ("pathologic_n", "n")):
             printed = [f"{letter}{each}".upper() for each in "01234" if f"p{letter}{each}" in tokens]
             if task not in labels and len(printed) == 1:
@@ -115,6 +122,9 @@ def read_patients(data: Path) -> list[Patient]:
 def training_cases(patient: Patient, copies: int, random: Random) -> Iterator[Case]:
     """Some whole and some in parts, and some without their printed TNM, which a third of reports lack."""
     labels = patient.for_training()
+    if not _shows_a_tumour(patient.text):
+        return  # Its scan is too poor. A model would learn that what it cannot read is cancer.
+    yield from _single_parts(patient, labels, random)
     for copy in range(copies):
         texts = patient.parts if random.random() < 0.3 else [patient.text]
         if "stage" in patient.recorded and random.random() < 0.25:
@@ -122,6 +132,39 @@ def training_cases(patient: Patient, copies: int, random: Random) -> Iterator[Ca
         if random.random() < 0.6:
             texts = [_thinned(text, random) for text in texts]
         yield Case(f"{patient.id}-{copy}", _reports(texts, labels), patient.split, patient.id)
+
+
+def _single_parts(patient: Patient, labels: Labels, random: Random) -> Iterator[Case]:
+    """Real specimens that are plainly clear, or that plainly hold the cancer."""
+    analysis = Analysis(patient.text)
+    parts = [
+        each for each in analysis.passages if each.kind == Kind.DIAGNOSIS and each.part.start < each.part.body
+    ]
+    cancers = [each for each in parts if any(map(names_tumour, each.finding.tokens))]
+    for number, each in enumerate(parts if len(parts) > 1 else ()):
+        text, found = analysis.outline.text[each.part.start : each.part.end], {}
+        if (
+            each.tumour_at is None
+            and len(text) < (600 if _CLEAR.search(text) else 150)
+            and not _UNCLEAR.search(" ".join(each.finding.tokens))
+        ):
+            found = {"reportable": "no", "behavior": "0"}
+        elif each in cancers and not re.search("(?i)skin|basal|situ", text):
+            found = {"reportable": "yes", "behavior": "3"}
+            if len(cancers) == 1:
+                found |= {
+                    task: labels[task] for task in ("site", "histology", "cancer_type") if task in labels
+                }
+        for copy in range(random.choice([1, 1, 2]) * bool(found)):
+            yield Case(
+                f"{patient.id}-{number}-{copy}", (Report("1", text, labels=found),), patient.split, patient.id
+            )
+
+
+def _shows_a_tumour(text: str) -> bool:
+    analysis = Analysis(text)
+    is_named = any(names_tumour(word) or word.endswith("oma") for word in words_of(analysis.runs()))
+    return is_named and any(each.tumour_at is not None for each in analysis.passages)
 
 
 def _thinned(text: str, random: Random) -> str:
@@ -137,6 +180,6 @@ def _reports(texts: list[str], labels: Labels) -> tuple[Report, ...]:
     }
     reports, is_named = [], False
     for number, text in enumerate(texts[:-1]):
-        is_named = is_named or any(map(names_tumour, marked_tokens(text).words))
+        is_named = is_named or _shows_a_tumour(text)
         reports.append(Report(str(number), text, labels=early if is_named else {}))
     return (*reports, Report(str(len(reports)), texts[-1], labels=labels))

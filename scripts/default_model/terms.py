@@ -125,6 +125,9 @@ class Terms:
             self.topography[row["code"]].append(row["term"])
         self._sites_of_word = self._index_sites()
         self._morphology = read_rows(codes / "morphology-terms.csv")
+        for row in self._morphology:
+            if (row["code"], row["behavior"]) == ("8480", "1"):
+                row["behavior"] = "2"  # Since 2022.
         self._pairs = {(row["code"], row["behavior"]) for row in self._morphology}
         self.written = [
             Diagnosis(

@@ -21,6 +21,8 @@ from casescope_app.cli.terminal import notice, outlive_stderr
 COMMANDS = {
     "open": "open the window (the default)",
     "predict": "write each report's predictions as CSV, or as a workspace",
+    "findings": "write what each part of each report shows, and which tumour that is, as CSV",
+    "facts": "write the stage, grade, size, margins and receptors that the reports state, as CSV",
     "add": "add a batch of reports to a workspace, and code what changed",
     "explain": "write each case's attention, logits and contributions as JSON Lines",
     "evaluate": "score the model against the input's labels",
@@ -84,7 +86,9 @@ def _protect_inputs(args: argparse.Namespace) -> None:
     lists = [each for name, path in paths if name == "codes" and path.is_dir() for each in path.glob("*.csv")]
     for name, path in paths:
         if name in _OUTPUTS:
-            refuse_to_overwrite(path, *lists, *(each for other, each in paths if other != name))
+            others = [*lists, *(each for other, each in paths if other != name)]
+            refuse_to_overwrite(path, *others)
+            refuse_to_overwrite(Path(f"{path}.partial"), *filter(Path.is_file, others))
 
 
 def _refuse_misspelt_command(arguments: list[str]) -> None:

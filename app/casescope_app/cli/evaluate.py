@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     check_figure(args)
     with (
-        opened_job(args, Stages(second_opinions=False)) as job,
+        opened_job(args, Stages(second_opinions=False, in_full=False)) as job,
         progress_bar("Predicting", "cases") as progress,
     ):
         info, imported = job.scorer.info, job.imported

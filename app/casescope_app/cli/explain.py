@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     if not args.figure and (args.task or args.report is not None):
         raise InputError("--task and --report choose what to draw, so they need --figure.")
     check_figure(args)
-    with opened_job(args, Stages(explains=True)) as job:
+    with opened_job(args, Stages(explains=True, in_full=False)) as job:
         cases, count = job.imported.cases, job.imported.case_count
         if args.case:
             found = Cohort(job.imported.name, tuple(case for case in cases if case.id in args.case))

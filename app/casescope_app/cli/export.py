@@ -6,7 +6,7 @@ from pathlib import Path
 
 from casescope.errors import InputError
 from casescope.exports import export_cases, export_history
-from casescope.exports.case_summary import one_page, summary_questions
+from casescope.exports.case_summary import one_page
 from casescope.exports.evidence import evidence_question
 from casescope.exports.protection import protect_inputs
 from casescope.exports.tables import case_rows, history_rows
@@ -18,6 +18,7 @@ from casescope.workspace.store import Workspace
 from casescope_app.cli.models import add_device_argument, add_hint_arguments
 from casescope_app.cli.scoring import open_own_scorer
 from casescope_app.cli.terminal import add_output_argument, notice, results_stream
+from casescope_resources import RETIRED_MODELS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -100,14 +101,10 @@ def _export_summary(review: Workspace, index: int, args: argparse.Namespace) -> 
         or not (args.output is None or _ends_in(args, ".pdf") or _ends_in(args, ".txt"))
     ):
         raise InputError("--summary writes a .pdf or .txt file, and takes neither --history nor --task.")
-    evidence = []
-    if questions := summary_questions(review, index):
-        engine = open_own_scorer(review, args)[0].engine
-        from casescope.explain.evidence import word_evidence
-
-        case = review.cases[index]
-        evidence = [word_evidence(engine, case, each, focus=len(case.reports) - 1) for each in questions]
-    page = one_page(review, index, evidence)
+    model, tumours = review.model_of(index), None
+    if model and model.reads_by_part and model.digest not in RETIRED_MODELS:
+        tumours = open_own_scorer(review, args)[0].predict(review.cases[index]).tumours
+    page = one_page(review, index, tumours)
     if _ends_in(args, ".pdf"):
         from casescope.exports.summary_pdf import write_summary_pdf
 

@@ -1,29 +1,23 @@
 """`casescope predict`: a CSV row for each report, or a workspace to review."""
 
 import argparse
-import shutil
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from itertools import chain
-from pathlib import Path
-from typing import TextIO
+from contextlib import closing
+from functools import partial
 
 from casescope.cases import fingerprint
-from casescope.errors import CaseScopeError, InputError
-from casescope.exports.predictions import NOT_CODED, prediction_header, prediction_rows
+from casescope.exports.predictions import prediction_header, prediction_rows
 from casescope.exports.protection import protect_inputs
-from casescope.output import WORKSPACE_SUFFIX, refuse_to_overwrite, replacing, write_csv
-from casescope.results import CaseResult
+from casescope.output import WORKSPACE_SUFFIX
+from casescope.pipeline.scorer import Stages
 from casescope.workspace.batches import began_with
 from casescope.workspace.files import WorkspaceFile
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace, pages
 from casescope_app.cli.inputs import add_input_arguments, read_options
 from casescope_app.cli.models import add_codes_argument, add_model_arguments
+from casescope_app.cli.rows import write_rows
 from casescope_app.cli.scoring import Job, add_workers_argument, code_waiting_cases, opened_job, use_model
-from casescope_app.cli.terminal import add_output_argument, notice, progress_bar, results_stream
-
-_REFUSALS_LISTED = 10
+from casescope_app.cli.terminal import add_output_argument, progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser, f"write CSV here, not to stdout; a name that ends in {WORKSPACE_SUFFIX} makes a workspace"
     )
     parser.add_argument(
-        "--guesses", action="store_true", help="give the model's own label even where the answer is withheld"
+        "--guesses",
+        action="store_true",
+        help="give the model's own label even where it is withheld or overruled",
     )
     add_codes_argument(parser)
     add_workers_argument(parser)
@@ -40,55 +36,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    beside = args.output and args.output.parent / f"{args.output.name}.partial"
-    refuse_to_overwrite(beside, args.input if args.input.is_file() else None)
-    with opened_job(args, with_ranks=True) as job:
-        if args.output is not None and args.output.suffix.lower() == WORKSPACE_SUFFIX:
+    is_workspace = args.output is not None and args.output.suffix.lower() == WORKSPACE_SUFFIX
+    with opened_job(args, Stages(args.second_opinion, in_full=is_workspace), with_ranks=True) as job:
+        if is_workspace:
             with closing(_workspace_for(job, args)) as workspace:
                 use_model(workspace, job.scorer, job.source)
                 code_waiting_cases(workspace, job.scorer, job.processes, _code_on_ranks(job, workspace))
         else:
-            _write_table(job, args.output, beside, args.guesses)
-
-
-def _write_table(job: Job, output: Path | None, beside: Path | None, guesses: bool) -> None:
-    tasks, count, done, refused = job.scorer.info.tasks, job.imported.case_count, 0, 0
-    with results_stream(output) as stream, progress_bar("Coding", "cases") as progress:
-        scored = _after_a_success(job.executor.score(job.scorer, job.imported.cases, count))
-        write_csv(stream, [prediction_header(tasks)])  # Only now, so that a refusal leaves stdout empty.
-        with _keeping_finished_rows(stream, beside):
-            for results in scored:
-                write_csv(stream, (row for each in results for row in prediction_rows(tasks, each, guesses)))
-                progress(done := done + len(results), count)
-                for each in results:
-                    if each.refusal and (refused := refused + 1) <= _REFUSALS_LISTED:
-                        notice(f"Could not code {each.case_id}: {each.refusal}")
-    if refused:
-        notice(f"{refused:,} of {done:,} cases could not be coded. Their rows are flagged “{NOT_CODED}”.")
-
-
-@contextmanager
-def _keeping_finished_rows(stream: TextIO, beside: Path | None) -> Iterator[None]:
-    """An output is whole or untouched, so the rows of a run that is cut short go beside it."""
-    try:
-        yield
-    except (KeyboardInterrupt, CaseScopeError):
-        if beside is not None:
-            stream.flush()
-            with replacing(beside) as temporary:
-                shutil.copyfile(stream.name, temporary)
-            notice(f"The rows that were finished are in {beside}.")
-        raise
-
-
-def _after_a_success(chunks: Iterator[list[CaseResult]]) -> Iterator[list[CaseResult]]:
-    """If the model refuses every case, that is an error."""
-    held = []
-    for results in chunks:
-        held.append(results)
-        if not all(each.refusal for each in results):
-            return chain(held, chunks)
-    raise InputError(held[0][0].refusal)
+            tasks = job.scorer.info.tasks
+            write_rows(
+                job,
+                args.output,
+                prediction_header(tasks),
+                partial(prediction_rows, tasks, guesses=args.guesses),
+            )
 
 
 def _workspace_for(job: Job, args: argparse.Namespace) -> WorkspaceFile:

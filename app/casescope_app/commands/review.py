@@ -1,22 +1,17 @@
 """Screening, coding, accepting in bulk and the case summary: the commands, and their rows in the menus."""
 
 import re
-from collections.abc import Callable
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from casescope.cases import Case
-from casescope.explain.contributions import Question
 from casescope.exports import export_cases
-from casescope.exports.case_summary import OnePage, one_page, summary_questions
+from casescope.exports.case_summary import OnePage, one_page
 from casescope.oncology.icd_o_fields import IcdOField
 from casescope.progress import Progress
-from casescope.results import WordEvidence
 from casescope.workspace.review import Review
 from casescope_app.commands.files import FileCommands
 from casescope_app.control.reviewing import Reviewing
@@ -25,11 +20,6 @@ from casescope_app.dialogs.base import PathDialog
 from casescope_app.dialogs.bulk_accept import BulkAcceptDialog
 from casescope_app.dialogs.case_summary import CaseSummaryDialog
 from casescope_app.views.sign_off import SignOffBar
-
-if TYPE_CHECKING:
-    from casescope.scoring.engine import Engine
-
-_SUMMARY = "case summary"
 
 
 class ReviewCommands(QObject):
@@ -57,24 +47,16 @@ class ReviewCommands(QObject):
             self._files.write(path, lambda _: export_cases(review, path, only_changed=True))
 
     def show_summary(self) -> None:
-        """Of the stored case, whatever what-if is on screen. Without its model, it has no quotations."""
+        """Of the stored case, whatever what-if is on screen."""
         session = self._session
         review, index, case = session.review, session.case_index, session.state.stored_case
         if review is None or index is None or case is None:
             return
         dialog = CaseSummaryDialog(self._window)
         dialog.pdf_requested.connect(partial(self._ask_for_pdf, review))
-        dialog.finished.connect(self._drop_summary)
+        with_ids = not session.state.presentation.hides_identifiers
+        dialog.show_page(one_page(review, index, session.state.stored_tumours, with_ids=with_ids))
         dialog.open()
-        page = partial(one_page, review, index, with_ids=not session.state.presentation.hides_identifiers)
-        if session.state.is_live:
-            work = partial(_quoted_page, page, case, summary_questions(review, index))
-            session.host.submit(_SUMMARY, work, dialog.show_page, session.messages.show_error)
-        else:
-            dialog.show_page(page())
-
-    def _drop_summary(self) -> None:
-        self._session.host.worker.cancel(_SUMMARY)
 
     def _ask_for_pdf(self, review: Review, page: OnePage) -> None:
         save = partial(self._write_pdf, review, page)
@@ -96,17 +78,3 @@ class ReviewCommands(QObject):
         self._session.host.submit_to_default(
             "guess", lambda each: field.guesses(text, each.info, each.predict), show
         )
-
-
-def _quoted_page(
-    page: Callable[[list[WordEvidence]], OnePage],
-    case: Case,
-    questions: list[Question],
-    engine: "Engine",
-    progress: Progress,
-) -> OnePage:
-    """On the model's worker."""
-    from casescope.explain.evidence import word_evidence
-
-    last = len(case.reports) - 1
-    return page([word_evidence(engine, case, each, last, progress) for each in questions])

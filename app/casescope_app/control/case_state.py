@@ -19,6 +19,7 @@ from casescope.results import (
     Prediction,
     RemovalTest,
     SecondOpinion,
+    Tumours,
     WordEvidence,
     WordScores,
 )
@@ -131,6 +132,12 @@ class CaseState(QObject):
     def second_opinions(self) -> tuple[SecondOpinion, ...]:
         """On the answers at the selected report."""
         return self.prediction.second_opinions[self.selection.report] if self.prediction else ()
+
+    @property
+    def stored_tumours(self) -> Tumours | None:
+        """Without any what-if."""
+        stored = self.before if self.what_if else self.prediction
+        return stored.tumours if stored else None
 
     def open(
         self,

@@ -44,7 +44,7 @@ class WhatIf:
 
     def edited(self, index: int, text: str) -> "WhatIf":
         reports = list(self.case.reports)
-        reports[index] = replace(reports[index], text=text, tokens=None)
+        reports[index] = reports[index].with_text(text)
         return self._with_reports(reports)
 
     def extended(self, text: str) -> "WhatIf":

@@ -16,11 +16,10 @@ class CaseSummaryDialog(Page):
     """With the `OnePage`."""
 
     def __init__(self, parent: QWidget) -> None:
-        super().__init__("Case summary", "<p>Finding the sentences…</p>", parent)
+        super().__init__("Case summary", "", parent)
         self._page: OnePage | None = None
         self.copy_button, self.pdf_button = QPushButton("&Copy"), QPushButton("Save as &PDF…")
         for button in (self.copy_button, self.pdf_button):
-            button.setEnabled(False)
             button.setAutoDefault(False)
             self._buttons.addButton(button, QDialogButtonBox.ButtonRole.ActionRole)
         self.copy_button.clicked.connect(self._copy)
@@ -30,8 +29,6 @@ class CaseSummaryDialog(Page):
     def show_page(self, page: OnePage) -> None:
         self._page = page
         self.browser.setHtml(_html(page, colors(self)))
-        self.copy_button.setEnabled(True)
-        self.pdf_button.setEnabled(True)
 
     def _copy(self) -> None:
         if self._page:

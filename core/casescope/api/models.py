@@ -19,9 +19,10 @@ from casescope.explain.evidence import removal_test, word_attention, word_eviden
 from casescope.explain.figures import attention_figure, evidence_figure
 from casescope.model_info import AttentionRules, ModelInfo
 from casescope.model_source import ModelHints
-from casescope.pipeline.scorer import Scorer, Stages
+from casescope.pipeline.scorer import NO_FINDINGS, Scorer, Stages
 from casescope.progress import Progress, no_progress
-from casescope.results import Prediction, RemovalTest, WordEvidence, WordScores
+from casescope.results import Fact, Finding, Prediction, RemovalTest, WordEvidence, WordScores
+from casescope.scoring.by_part import as_read
 from casescope.scoring.engine import Engine
 from casescope_resources import DEFAULT_MODEL
 
@@ -67,7 +68,7 @@ class Predictor:
     def embed(self, case: Case) -> Floats:
         """[report, size]: what the case layer is given."""
         with guarded(self._engine.torch_device):
-            return self._engine.encode(checked_case(case)).embeddings.cpu().numpy()
+            return self._engine.encode(as_read(self._engine, checked_case(case))).embeddings.cpu().numpy()
 
     def predict(self, case: Case, *, rules: AttentionRules | None = None) -> Prediction:
         """For a what-if, pass a changed case, or `rules` that differ from `info.rules`."""
@@ -79,6 +80,16 @@ class Predictor:
         for done, prediction in enumerate(self._scorer.predict_all(cases), 1):
             progress(done, len(cases))
             yield prediction
+
+    def findings(self, case: Case) -> tuple[Finding, ...]:
+        """What the model makes of each part of each report, and which tumour that shows."""
+        if not self.info.reads_by_part:
+            raise InputError(NO_FINDINGS)
+        return self.predict(case).tumours.findings
+
+    def facts(self, case: Case) -> tuple[Fact, ...]:
+        """What the reports state. Only a model that gives findings can tell one tumour's from another's."""
+        return self.predict(case).tumours.facts
 
     def word_evidence(
         self,

@@ -11,7 +11,7 @@ from casescope.model_info import Task
 from casescope.nets.case_context import CaseLevelContext
 from casescope.nets.weights import under, with_weights
 
-KIND, VERSION = "model", 3
+KIND, VERSION = "model", 4
 
 
 def write_model(model: Model, path: Path) -> None:

@@ -15,6 +15,7 @@ from casescope.model import ENCODER_PREFIX
 from casescope.nets.weights import under, with_weights
 from casescope.text.clinical import ClinicalSplitter
 from casescope.text.familiarity import Familiarity
+from casescope.text.passages import SectionSplitter
 from casescope.text.rare_words import GuessingVocabulary
 from casescope.text.tokenizer import Tokenizer, splitter_from_settings
 from casescope.text.vocabulary import Vocabulary
@@ -48,7 +49,9 @@ def restore_encoder(
 
 def _tokenizer(description: Mapping[str, Any], size: int) -> Tokenizer:
     stored, splitter = description["vocabulary"], splitter_from_settings(description["tokenizer"])
-    vocabulary_kind = GuessingVocabulary if isinstance(splitter, ClinicalSplitter) else Vocabulary
+    vocabulary_kind = (
+        GuessingVocabulary if isinstance(splitter, ClinicalSplitter | SectionSplitter) else Vocabulary
+    )
     vocabulary = None if stored is None else vocabulary_kind(tuple(stored["words"]), stored["unknown_id"])
     if vocabulary is not None and not 0 <= vocabulary.unknown_id < len(vocabulary) == size:
         raise ValueError("the vocabulary is not the size of the word vectors")

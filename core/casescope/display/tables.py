@@ -10,7 +10,7 @@ import numpy as np
 from casescope.arrays import Estimate, Ints
 
 T = TypeVar("T")
-NO_VALUE = "-"
+DASH = "-"
 
 
 class Cell(NamedTuple):
@@ -68,7 +68,7 @@ def count_cell(cases: Ints, caption: str) -> Cell:
 
 def number_cell(value: float | None, form: str, cases: Ints | None = None, caption: str = "") -> Cell:
     if value is None:
-        return Cell(NO_VALUE)
+        return Cell(DASH)
     return Cell(form.format(value), value, cases.copy if cases is not None and len(cases) else None, caption)
 
 

@@ -16,7 +16,7 @@ from casescope.results import WordScores
 Reading = TypeVar("Reading", bound=Sized)
 Module = TypeVar("Module", bound=nn.Module)
 
-EMPTY_REPORT = "The report has no words."
+EMPTY_REPORT = "The model found nothing to read in this report."
 
 
 class Encoder(ABC, Generic[Reading]):
@@ -70,6 +70,14 @@ class Encoder(ABC, Generic[Reading]):
     def read_without(self, report: Report, removed: Bools) -> Reading:
         """`removed` marks words among those that `word_scores` gives."""
         raise ModelError("This model's encoder gives no scores for words.")
+
+    @property
+    def reads_by_section(self) -> bool:
+        return False
+
+    def read_words(self, words: Sequence[str]) -> Reading:
+        """Some of those of a report, if it `reads_by_section`."""
+        raise ModelError("This model does not read by section.")
 
     def word_attention(self, report: Report, whole_lines: bool) -> WordScores:
         raise ModelError("Only a HiSAN encoder gives its attention to words.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from casescope.arrays import Ints
 from casescope.display.figures import Lines, Matrix, Scale, Series
-from casescope.display.tables import NO_VALUE, Cell, Table
+from casescope.display.tables import DASH, Cell, Table
 from casescope.errors import InputError
 from casescope.evaluation.scores import Scores, TaskEvaluation
 
@@ -121,7 +121,7 @@ def class_table(evaluation: TaskEvaluation) -> Table:
         for value, (form, verb, kinds) in zip(scores.values(), columns.values(), strict=True):
             is_empty = value is None or (value == 0 and form == "{:,}")
             find = None if is_empty else partial(cases, numbers[label], kinds)
-            text = NO_VALUE if value is None else form.format(value)
+            text = DASH if value is None else form.format(value)
             row.append(Cell(text, value, find, f"{task.title}: {verb} {name}"))
         rows.append(row)
     return Table(("Class", *columns), rows)

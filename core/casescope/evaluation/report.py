@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from casescope.display.figures import Figure
 from casescope.display.result import Result, caption_for
-from casescope.display.tables import NO_VALUE, Cell, Table, interval_json
+from casescope.display.tables import DASH, Cell, Table, interval_json
 from casescope.errors import InputError
 from casescope.evaluation import plots
 from casescope.evaluation.scores import Scores, TaskEvaluation, evaluate_answers
@@ -36,7 +36,7 @@ class Evaluation(Result):
     def table(self) -> Table:
         rows = []
         for name, each in self.tasks.items():
-            texts = each.with_context.texts() if each.with_context else (NO_VALUE,) * 3
+            texts = each.with_context.texts() if each.with_context else (DASH,) * 3
             rows.append((name, f"{len(each.scored):,}", *texts))
             others = {"last report alone": each.last_report_alone, "without context": each.without_context}
             rows += [(f"  {kind}", "", *scores.texts()) for kind, scores in others.items() if scores]

@@ -8,9 +8,10 @@ import numpy as np
 
 from casescope.cases import Case, Report
 from casescope.display.figures import Bars, Measure
-from casescope.display.tables import NO_VALUE, Cell, Table, count_cell
+from casescope.display.tables import DASH, Cell, Table, count_cell
 from casescope.errors import InputError
 from casescope.evaluation.scores import TaskEvaluation
+from casescope.output import NO_VALUE
 from casescope.readers import names
 
 REPORTS, LENGTH = "reports", "length"
@@ -40,7 +41,7 @@ def slice_of(by: str, reports: Sequence[tuple[Report, Sequence[str]]]) -> str:
         doublings = (sum(len(report.text) for report, _ in reports) // _SHORTEST_BAND).bit_length()
         end = _SHORTEST_BAND << doublings
         return f"{end // 2 if doublings else 0}-{end - 1}"
-    return next((cell for cell in reversed(cells) if cell not in names.NO_VALUE), "")
+    return next((cell for cell in reversed(cells) if cell not in NO_VALUE), "")
 
 
 def find_column(name: str, columns: Sequence[str]) -> int | None:
@@ -75,7 +76,7 @@ def slice_table(by: str, slices: Mapping[str, TaskEvaluation]) -> Table:
             numbers = scores.accuracy.value, scores.macro_f1.value, scores.reliability.error
             row.append(count_cell(each.errors, f"{caption}, errors"))
             row += map(partial(Cell, cases=each.scored.copy, caption=caption), scores.texts(), numbers)
-        rows.append(row + [Cell(NO_VALUE)] * (6 - len(row)))
+        rows.append(row + [Cell(DASH)] * (6 - len(row)))
     return Table(
         (BUILT_IN.get(by, by), "Scored", "Errors", "Accuracy", "Macro F1", "Calibration error"), rows
     )

@@ -17,6 +17,7 @@ from casescope.errors import InputError
 from casescope.explain.contributions import Question, strongest_phrases
 from casescope.progress import Progress, no_progress
 from casescope.results import RemovalTest, WordEvidence, WordScores
+from casescope.scoring.by_part import as_read
 from casescope.scoring.engine import Engine
 
 _REPORTS_AROUND_A_FOCUS = 12
@@ -27,6 +28,7 @@ def word_evidence(
 ) -> WordEvidence:
     """With a `focus`, a long case is explained only in that report and in those that weigh the most."""
     query, seen = visible_reports(engine, case, question)
+    case = as_read(engine, case)
     with guarded(engine.torch_device), torch.enable_grad():
         embeddings = engine.encode(case, progress).embeddings[:seen].requires_grad_()
         logits = engine.logits_at(embeddings[None], query, question.task, question.rules)[0]
@@ -120,6 +122,7 @@ def probabilities_without(
     chosen = engine.info.task(question.task).index(label)
     probabilities = []
     query, seen = visible_reports(engine, case, question)
+    case = as_read(engine, case)
     with guarded(engine.torch_device):
         for done, removal in enumerate(removals):
             progress(done, len(removals))

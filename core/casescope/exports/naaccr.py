@@ -17,7 +17,7 @@ from xml.sax.saxutils import quoteattr
 from casescope.errors import OutputError
 from casescope.exports.naaccr_numbers import Patient, number_patients
 from casescope.exports.protection import protect_inputs
-from casescope.oncology.naaccr_items import TumourItems
+from casescope.oncology.naaccr_items import TumourItems, patient_items
 from casescope.output import CsvValue, is_named_as_workspace, replacing_text, write_csv
 from casescope.wording import counted
 from casescope.workspace.exported import WITHDRAWN, Sent, recording, sent_cases
@@ -127,6 +127,7 @@ class _Export:
         self.links: list[list[CsvValue]] = [[*_NUMBER_COLUMNS, "patient_id"]]
         self._problems: dict[str, _Concerned] = defaultdict(_Concerned)
         self._unwritten: dict[str, None] = {}
+        self._person: dict[str, str] = {}
         self._chosen: set[int] = set()
         self._standing: set[int] = set()
         """Also the cases that wait for a reviewer: what the registry has of them is not withdrawn yet."""
@@ -136,7 +137,7 @@ class _Export:
         for patient in number_patients(self._workspace, self.earlier):
             chosen = (index for index in patient.tumours if index in self._chosen)
             if tumours := [items for index in chosen if (items := self._tumour(patient, index))]:
-                element = _with_items(Element("Patient"), {"patientIdNumber": patient.number})
+                element = _with_items(Element("Patient"), {"patientIdNumber": patient.number, **self._person})
                 element.extend(_with_items(Element("Tumor"), items) for items in tumours)
                 yield element
 
@@ -188,9 +189,12 @@ class _Export:
         ):
             return None
         number = patient.tumours[index]
-        tumour = TumourItems(standing.values, case.reports)
+        tumour = TumourItems(standing.values, case, found[0].summary.facts if found[0].summary else {})
+        self._person = patient_items(case)
         items = {"tumorRecordNumber": number, **tumour.items}
-        digest = hashlib.sha256(json.dumps([patient.number, items], sort_keys=True).encode()).hexdigest()
+        digest = hashlib.sha256(
+            json.dumps([patient.number, self._person, items], sort_keys=True).encode()
+        ).hexdigest()
         if self._only_changed and index in self.earlier and self.earlier[index].digest == digest:
             return None
         self.sent[index] = Sent(case.id, patient.number, number, digest)

@@ -10,8 +10,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from casescope.errors import OutputError
 from casescope.leftovers import deleted_afterwards
-from casescope.oncology.diagnosis import in_words
+from casescope.oncology.diagnosis import in_words, label_name
 from casescope.oncology.essentials import NOTES
+from casescope.oncology.facts.standing import TITLES
 from casescope.output import CsvValue, replacing, replacing_text, write_csv
 from casescope.workspace.decisions import CaseStatus, Event
 from casescope.workspace.store import Workspace
@@ -46,6 +47,7 @@ def case_rows(workspace: Workspace) -> Iterator[list[CsvValue]]:
         "comment",
         "notes",
         *_REVIEW_COLUMNS,
+        *(f"stated_{fact}" for fact in TITLES),
     ]
     for case in workspace.all_rows():
         status, summary = case.status, case.summary
@@ -54,7 +56,7 @@ def case_rows(workspace: Workspace) -> Iterator[list[CsvValue]]:
         for task in tasks:
             answer = answers.get(task)
             row += [answer.label, round(answer.probability, 6)] if answer and not answer.flag else ["", None]
-            row += [final.get(task, ""), workspace.label_name(task, status.values.get(task, ""))]
+            row += [final.get(task, ""), label_name(task, status.values, workspace.label_name)]
         signed = status.decision.sign_off
         row += [status.state.value, *((signed.reviewer, signed.time) if signed else ("", ""))]
         withheld = [f"{task}: {answer.flag}." for task, answer in answers.items() if answer.flag]
@@ -69,6 +71,7 @@ def case_rows(workspace: Workspace) -> Iterator[list[CsvValue]]:
             status.decision.comment,
             " ".join(filter(None, notes)),
             *_review_cells(workspace, status),
+            *(summary.facts.get(fact, "") if summary else "" for fact in TITLES),
         ]
 
 

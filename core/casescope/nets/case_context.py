@@ -124,6 +124,11 @@ class CaseLevelContext(nn.Module):
         joined = self._muted(values, rules).transpose(1, 2).flatten(2)
         return [layer(joined) for layer in self.classify_layers]
 
+    def logits_alone(self, embeddings: Tensor, heads: Sequence[int]) -> list[Tensor]:
+        """Some of those classifiers' [report, class], straight from [report, size]."""
+        values = nn.functional.elu(self.v(embeddings))
+        return [self.classify_layers[head](values) for head in heads]
+
     def _mix(
         self, queries: Tensor, keys: Tensor, values: Tensor, real: Tensor, rules: AttentionRules
     ) -> tuple[Tensor, Tensor]:

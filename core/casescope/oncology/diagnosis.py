@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from casescope.model_info import (
     HISTOLOGY_TASK,
@@ -10,9 +9,10 @@ from casescope.model_info import (
     SIDE_TASK,
     SITE_TASK,
     SUBSITE_TASK,
+    Task,
     task_title,
 )
-from casescope.oncology.codes import BEHAVIOR_TASK, place_of, topography
+from casescope.oncology.codes import BEHAVIOR_TASK, CodeBook, is_paired, place_of, topography
 from casescope.oncology.essentials import NOTES
 
 Name = Callable[[str, str], str]
@@ -20,20 +20,18 @@ Name = Callable[[str, str], str]
 
 _BRAIN = "C71"  # Its parts are named without it.
 _OTHER_TASKS_NAMED = 3
-_STAGING = ("pathologic_t", "pathologic_n", "stage")
-
-
-class Coded(NamedTuple):
-    task: str
-    title: str
-    value: str
-    """In words, with its code. Empty if there is none."""
-
-    @property
-    def tasks(self) -> tuple[str, ...]:
-        """All that the value rests on."""
-        joint = {SITE_TASK: (SITE_TASK, SUBSITE_TASK), HISTOLOGY_TASK: (HISTOLOGY_TASK, BEHAVIOR_TASK)}
-        return joint.get(self.task, (self.task,))
+_STANDARD = CodeBook()
+# ICD-O's preferred term would mislead a clinician here. The first key is a site, or empty for any.
+_USUAL_NAMES = {
+    ("C34", "8551/3"): "Acinar adenocarcinoma",
+    ("C50", "8500/3"): "Invasive ductal carcinoma",
+    ("C50", "8520/3"): "Invasive lobular carcinoma",
+    ("C64", "8260/3"): "Papillary renal cell carcinoma",
+    ("C64", "8310/3"): "Clear cell renal cell carcinoma",
+    ("C73", "8260/3"): "Papillary carcinoma",
+    ("", "8500/2"): "Ductal carcinoma in situ",
+    ("", "8500/3"): "Ductal adenocarcinoma",
+}
 
 
 def in_words(values: Mapping[str, str], name: Name) -> str:
@@ -49,45 +47,41 @@ def in_words(values: Mapping[str, str], name: Name) -> str:
     return " · ".join(filter(None, parts)) or ("Reportable" if values.get(REPORTABLE_TASK) == "yes" else "")
 
 
-def main_findings(values: Mapping[str, str], name: Name) -> list[Coded]:
-    """What a clinician asks first. Site and subsite are one finding, as are histology and behavior."""
-    if values.get(REPORTABLE_TASK) == "no":
-        return [Coded(REPORTABLE_TASK, "Reportable", "no")]
-    tasks = [task for task in values if task not in (REPORTABLE_TASK, *NOTES)]
-    if values.get(SITE_TASK) or values.get(SUBSITE_TASK) or values.get(HISTOLOGY_TASK):
-        stated = (task for task in (SIDE_TASK, "grade") if values.get(task))
-        tasks = [SITE_TASK, HISTOLOGY_TASK, *stated, *_STAGING]
-    return [coded(task, values, name) for task in tasks]
+def in_a_sentence(values: Mapping[str, str], name: Name) -> str:
+    """Such as "Acinar adenocarcinoma of the right lung, upper lobe"."""
+    place, kind = place_in_words(values, name), morphology_in_words(values, name)
+    if not (place and kind) or values.get(REPORTABLE_TASK) == "no":
+        return in_words(values, name)
+    side = values.get(SIDE_TASK, "") if is_paired(place_of(values) or "") else ""
+    where = f"{side} {place.lower()}" if side in ("left", "right") else place.lower()
+    where += f", {side}" * (side in ("bilateral", "midline"))
+    return f"{kind} of {'the ' * (not place.startswith('Unknown'))}{where}"
 
 
-def coded(task: str, values: Mapping[str, str], name: Name) -> Coded:
-    label = values.get(task, "")
+def titled(task: str, values: Mapping[str, str], name: Name) -> tuple[str, str]:
+    """A field's title, and its value in words with its code. Site and histology each join two tasks."""
+    code = values.get(task, "")
     if task in (SITE_TASK, SUBSITE_TASK):
-        place, title, words = place_of(values), "Site", place_in_words(values, name)
-        task = SUBSITE_TASK if SITE_TASK not in values else SITE_TASK
-        label = place or values.get(task, "")
+        title, words, code = "Site", place_in_words(values, name), place_of(values) or code
     elif task in (HISTOLOGY_TASK, BEHAVIOR_TASK) and values.get(HISTOLOGY_TASK):
-        task, title, words = HISTOLOGY_TASK, "Histology", morphology_in_words(values, name)
-        label = "/".join(filter(None, [values[task].partition("/")[0], values.get(BEHAVIOR_TASK)]))
+        title, words = "Histology", morphology_in_words(values, name)
+        code = "/".join(filter(None, [values[HISTOLOGY_TASK].partition("/")[0], values.get(BEHAVIOR_TASK)]))
     else:
-        title, words = field_title(task), name(task, label)
-    return Coded(task, title, f"{words} ({label})" if words not in ("", label) else label)
+        title, words = field_title(task), name(task, code)
+    return title, f"{words} ({code})" if words not in ("", code) else code
 
 
-def staging_pattern(task: str, label: str) -> re.Pattern[str] | None:
-    """How a report states this T, N or stage, as in "pT2aN0" or "stage IIB". None for any other task."""
-    if task not in _STAGING:
-        return None
-    if task == "stage":
-        digit = {"I": "1", "II": "2", "III": "3", "IV": "4"}.get(label, label)
-        return re.compile(rf"(?i)\bstage\W{{1,3}}(?:{re.escape(label)}|{re.escape(digit)})(?:[a-c][12]?)?\b")
-    # Alone, T2 may be a vertebra and N1 a cassette.
-    before, after = r"\b[yr]?p|T[0-4X][a-d]?[ ,]*p?", r"[a-d]?[ ,]*p?[NM][0-3X]"
-    return re.compile(rf"(?:{before}){re.escape(label)}(?![0-9])|\b{re.escape(label)}(?={after})")
+def label_name(task: str, values: Mapping[str, str], name: Name) -> str:
+    """Of that task's value. A histology's depends on the behavior and the site."""
+    if task == HISTOLOGY_TASK and values.get(BEHAVIOR_TASK) and name(task, values.get(task, "")):
+        return morphology_in_words(values, name)
+    return name(task, values.get(task, ""))
 
 
-def is_place(task: str) -> bool:
-    return task in (SITE_TASK, SUBSITE_TASK, SIDE_TASK)
+def name_of(task: Task, values: Mapping[str, str]) -> str:
+    """As `label_name`, for a label that its model has a name for."""
+    own = task.label_names.get(values.get(task.name, ""), "")
+    return (own and task.name == HISTOLOGY_TASK and label_name(task.name, values, _STANDARD.name)) or own
 
 
 def field_title(task: str) -> str:
@@ -114,7 +108,8 @@ def morphology_in_words(values: Mapping[str, str], name: Name) -> str:
     histology, behavior = values.get(HISTOLOGY_TASK, ""), values.get(BEHAVIOR_TASK, "")
     if not histology:
         return ""
-    if exact := name(HISTOLOGY_TASK, f"{histology}/{behavior}"):
+    code, site = f"{histology}/{behavior}", (place_of(values) or "")[:3]
+    if exact := _USUAL_NAMES.get((site, code)) or _USUAL_NAMES.get(("", code)) or name(HISTOLOGY_TASK, code):
         return _plain(exact)
     general = _plain(name(HISTOLOGY_TASK, histology)) or histology
     unusual = name(BEHAVIOR_TASK, behavior).lower() if behavior != "3" else ""

@@ -7,6 +7,21 @@ from casescope.results import NOT_APPLICABLE, NOT_REPORTABLE, Answer
 
 DIAGNOSIS_DATE, REASON = "diagnosis_date", "not_reportable_reason"
 NOTES = (DIAGNOSIS_DATE, REASON)
+FACT_OF_TASK = {
+    "pathologic_t": "pt",
+    "pathologic_n": "pn",
+    "pathologic_m": "pm",
+    "stage": "stage",
+    "grade": "grade",
+}
+SEX, BORN, FIRST_REPORT, LAST_REPORT, AFTER_THERAPY = (
+    "sex",
+    "born",
+    "first_report",
+    "last_report",
+    "after_therapy",
+)
+"""With `DIAGNOSIS_DATE`, the keys of `Tumours.particulars`."""
 
 NOT_REPORTABLE_REASONS = (
     "No cancer",

@@ -1,6 +1,7 @@
 """The fields in which a tumour is coded, whichever of them the model has, and what follows from an entry."""
 
 import re
+from calendar import month_name
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cached_property
@@ -10,45 +11,75 @@ from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SIDE_TASK, SIT
 from casescope.oncology.codes import BEHAVIOR_TASK, NAACCR_SIDES, CodeBook, is_paired, place_of, topography
 from casescope.oncology.diagnosis import field_title
 from casescope.oncology.essentials import DIAGNOSIS_DATE, NOT_REPORTABLE_REASONS, REASON
+from casescope.oncology.facts.staging import stage_group
 from casescope.oncology.fields import Entry, Field
 from casescope.oncology.icd_o_fields import MorphologyField, TopographyField, is_morphology
+from casescope.text.dates import format_date, parse_date
 
+_GRADE_GROUPS = {f"GG{group}": f"Grade group {group}" for group in "12345"}
 # The labels of a field that the model lacks. One that has only some of them is given the rest.
 _USUAL_LABELS = {
     SIDE_TASK: tuple(NAACCR_SIDES),
-    "grade": ("G1", "G2", "G3", "G4", "low", "high"),
-    "pathologic_t": ("T0", "Tis", "T1", "T2", "T3", "T4", "TX"),
+    "grade": ("G1", "G2", "G3", "G4", "low", "high", *_GRADE_GROUPS),
+    "pathologic_t": ("T0", "Ta", "Tis", "T1", "T2", "T3", "T4", "TX"),
     "pathologic_n": ("N0", "N1", "N2", "N3", "NX"),
+    "pathologic_m": ("M0", "M1", "MX"),
     "stage": ("0", "I", "II", "III", "IV"),
     REPORTABLE_TASK: ("yes", "no"),
 }
 _NAACCR_DIGITS = {SIDE_TASK: "0123459", BEHAVIOR_TASK: "0123", "grade": "123456789"}
 _TYPE_TASK = "cancer_type"
-_DATE = re.compile(r"((?:18|19|20)[0-9]{2})(?:[-/.]?([0-9]{2})(?:[-/.]?([0-9]{2}))?)?")
+_STAGING = {
+    "pathologic_t": r"(?:[yr]*p?t)?(is|a|x|0|1mi|[1-4](?:[a-d][12]?)?)",
+    "pathologic_n": r"(?:[yr]*p?n)?(x|0|1mi|[1-3][a-c]?)",
+    "pathologic_m": r"(?:[yr]*p?m)?(x|0|1[a-d]?)",
+    "stage": r"(?:stage)?(0(?:a|is)?|(?:iv|i{1,3}|[1-4])(?:[a-d][1-3]?|s)?)",
+}
+
+
+class StagingField(Field):
+    """It lists the main categories, and takes any subcategory."""
+
+    hint = "Such as T3a, N1mi or IIA; ↓ lists the main ones"
+
+    def _by_code(self, typed: str) -> list[Entry]:
+        [task] = self.tasks
+        if (found := re.fullmatch(_STAGING[task], re.sub(r"\(.*| ", "", typed.lower()))) is None:
+            return []
+        label = stage_group(found[1]) if task == "stage" else task[-1].upper() + found[1].replace("x", "X")
+        return [Entry(label, "", {task: label})]
 
 
 class DateField(Field):
-    hint = "YYYY-MM-DD, YYYY-MM or YYYY; ↓ lists the reports' dates"
+    hint = "A date, a month or a year; ↓ lists the reports' dates"
 
-    def __init__(self, report_dates: Sequence[str] = ()) -> None:
-        dates = dict.fromkeys(filter(_DATE.fullmatch, report_dates))
-        entries = (Entry(each, "", {DIAGNOSIS_DATE: each}) for each in dates)
+    def __init__(self, report_dates: Sequence[str] = (), day_first: bool | None = None) -> None:
+        """Without `day_first`, a date that could be read both ways is none."""
+        entries = (
+            Entry(each, "", {DIAGNOSIS_DATE: each}) for each in dict.fromkeys(filter(None, report_dates))
+        )
         super().__init__("Diagnosis date", (DIAGNOSIS_DATE,), entries)
+        self._day_first = day_first
 
     def resolve(self, text: str) -> Entry:
         if not (text.strip() and self.matching(text)):
-            raise InputError(f"{self.title}: type a past date as YYYY-MM-DD, YYYY-MM or YYYY, or - for none.")
+            raise InputError(
+                f"{self.title}: type a past date, such as 12 May 2024 or 2024-05, or - for none."
+            )
         return super().resolve(text)
 
     def _by_code(self, typed: str) -> list[Entry]:
-        if (found := _DATE.fullmatch(typed)) is None:
+        """A half-typed year is no date yet."""
+        orders = (True, False) if self._day_first is None else (self._day_first,)
+        readings = {parse_date(typed, each) for each in orders} - {None}
+        when = readings.pop() if len(readings) == 1 and re.search(r"\d{4}|\d\W\w+\W\d\d$", typed) else None
+        if not when or not "1800" <= (text := format_date(when)) <= date.today().isoformat():
             return []
-        try:
-            is_past = date(*map(int, found.groups("1"))) <= date.today()
-        except ValueError:
-            return []
-        text = "-".join(filter(None, found.groups()))
-        return [Entry(text, "", {DIAGNOSIS_DATE: text})] * is_past
+        return [
+            Entry(
+                text, f"{when[2]} {month_name[when[1]]} {when[0]}" if when[2:] else "", {DIAGNOSIS_DATE: text}
+            )
+        ]
 
     def _by_name(self, typed: str) -> list[Entry]:
         return []
@@ -141,6 +172,13 @@ class Form:
         labels = dict.fromkeys([*usual, *own] if not own or set(own) & set(usual) else own)
         names = next((each.label_names for each in self.tasks if each.name == task), {})
         entries = (
-            Entry(each, names.get(each) or self.codes.name(task, each), {task: each}) for each in labels
+            Entry(
+                each,
+                names.get(each) or self.codes.name(task, each) or _GRADE_GROUPS.get(each, ""),
+                {task: each},
+            )
+            for each in labels
         )
-        return Field(field_title(task), (task,), entries)
+        return (StagingField if task in _STAGING and set(usual) & set(labels) else Field)(
+            field_title(task), (task,), entries
+        )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from casescope.cases import Report
+from casescope.cases import Case, Report, patient_of
 from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SIDE_TASK, SITE_TASK, SUBSITE_TASK
 from casescope.oncology.codes import (
     BEHAVIOR_TASK,
@@ -14,7 +14,11 @@ from casescope.oncology.codes import (
     standard_names,
     topography,
 )
-from casescope.oncology.essentials import DIAGNOSIS_DATE, NOTES
+from casescope.oncology.essentials import AFTER_THERAPY, DIAGNOSIS_DATE, FACT_OF_TASK, NOTES
+from casescope.oncology.facts.staging import main_category
+from casescope.oncology.reportability import NERVOUS_SYSTEM
+from casescope.oncology.tumours import own_passages, parts_among
+from casescope.text.passages import analysis_of
 
 _WRITTEN = (
     SITE_TASK,
@@ -22,32 +26,58 @@ _WRITTEN = (
     SIDE_TASK,
     HISTOLOGY_TASK,
     BEHAVIOR_TASK,
-    "grade",
     REPORTABLE_TASK,
+    *FACT_OF_TASK,
     *NOTES,
 )
-_GRADE_REPLACED_IN = "2018"
+_EIGHTH_EDITION, _PILOCYTIC_AS_BORDERLINE = "2018", "2023"
+_GRADES = NAACCR_GRADES | {"low": "2", "high": "4"}
+_B_CELL = ("9591", "9596", "9597", *map(str, range(9670, 9700)), "9728", *map(str, range(9731, 9739)), "9823")
+_STAGING = {"pathologic_t": "T", "pathologic_n": "N", "pathologic_m": "M", "stage": "StageGroup"}
+_ARABIC = {"I": "1", "II": "2", "III": "3", "IV": "4"}
+_LONGEST_TEXT, _LONGEST_NAME, _LONGEST_RECORD = 4000, 40, 15
 _MOST_REPORTS, _LONGEST_REPORT_NUMBER = 5, 20
 _REPEAT_MARK = re.compile(r" \(\d+\)$")  # A reader's, on the second report with an id.
 _NOT_PAIRED, _MIDLINE, _SIDE_UNKNOWN = "0", "5", "9"
 
 
+def patient_items(case: Case) -> dict[str, str]:
+    """A name whose parts the input does not tell apart is written whole, as the last name."""
+    person = patient_of(case)
+    last, _, given = _plain(person.name).partition(",")
+    first, _, middle = given.strip().partition(" ")
+    names = {"nameLast": last, "nameFirst": first, "nameMiddle": middle}
+    return {item: name.strip()[:_LONGEST_NAME] for item, name in names.items()} | {
+        "dateOfBirth": person.born.replace("-", "")
+        if re.fullmatch(r"\d{4}(-\d\d){0,2}", person.born)
+        else "",
+        "sexAssignedAtBirth": {"male": "1", "female": "2"}.get(person.sex, ""),
+    }
+
+
 class TumourItems:
-    def __init__(self, values: Mapping[str, str], reports: Sequence[Report]) -> None:
+    def __init__(self, values: Mapping[str, str], case: Case, facts: Mapping[str, str] = {}) -> None:
         self.items: dict[str, str] = {}
         self.problems: list[str] = []
         """What was left out or assumed."""
         self.unwritten = [task for task, label in values.items() if label and task not in _WRITTEN]
-        if date := values.get(DIAGNOSIS_DATE):
-            self.items["dateOfDiagnosis"] = date.replace("-", "")
+        self._add("dateOfDiagnosis", "[0-9]+", (date := values.get(DIAGNOSIS_DATE, "")).replace("-", ""))
+        # The rules of its year apply. With no date, the latest report's bounds it.
+        self._year = (date or max(each.date or "9999" for each in case.reports))[:4]
         subsite = self._add_site(values.get(SITE_TASK, ""), values.get(SUBSITE_TASK, ""))
         self._add_side(values.get(SIDE_TASK), subsite)
         histology, _, behavior = values.get(HISTOLOGY_TASK, "").partition("/")
+        is_pilocytic = histology == "9421" and self._year < _PILOCYTIC_AS_BORDERLINE
         self._add("histologicTypeIcdO3", "[89][0-9]{3}", histology)
-        self._add("behaviorCodeIcdO3", "[0-3]", values.get(BEHAVIOR_TASK) or behavior)
-        if grade := values.get("grade"):
-            self._add_grade(grade, [date] if date else [report.date for report in reports])
-        self._add_reports(reports)
+        self._add(
+            "behaviorCodeIcdO3", "[0-3]", "3" if is_pilocytic else values.get(BEHAVIOR_TASK) or behavior
+        )
+        self._add_grade(values.get("grade", ""), subsite or "", histology)
+        self._add_staging(values, facts)
+        self._add_reports(case.reports)
+        if record := _plain(patient_of(case).record):
+            self._add("medicalRecordNumber", f".{{1,{_LONGEST_RECORD}}}", record)
+        self.items["textDxProcPath"] = _diagnosis_text(case.reports)
 
     def _add(self, item: str, form: str, value: str) -> None:
         if re.fullmatch(form, value):
@@ -86,13 +116,34 @@ class TumourItems:
         if side:
             self._add("laterality", "[0-59]", side)
 
-    def _add_grade(self, label: str, dates: Sequence[str]) -> None:
-        if all("" < date < _GRADE_REPLACED_IN for date in dates):
-            self._add("grade", "[1-9]", NAACCR_GRADES.get(label.lower(), label))
-        else:
-            self.problems.append(
-                f"No grade, which is for cases known to date from before {_GRADE_REPLACED_IN}"
-            )
+    def _add_grade(self, label: str, subsite: str, histology: str) -> None:
+        if self._year >= _EIGHTH_EDITION:
+            self.problems += [
+                f"No grade, which is for cases known to date from before {_EIGHTH_EDITION}"
+            ] * bool(label)
+        elif histology in _B_CELL:
+            self.items["grade"] = "6"
+        elif label and (subsite.startswith(NERVOUS_SYSTEM) or histology >= "9590" or label.startswith("GG")):
+            self.problems.append("No grade, which never takes a WHO grade, a lymphoma's or a grade group")
+        elif label:
+            self._add("grade", "[1-9]", _GRADES.get(label.lower(), label))
+
+    def _add_staging(self, values: Mapping[str, str], facts: Mapping[str, str]) -> None:
+        for task, item in _STAGING.items():
+            fact = FACT_OF_TASK[task]
+            stated = facts.get(fact, "")
+            label = values.get(task, stated)
+            label = stated if label and label == main_category(fact, stated) and "/" not in stated else label
+            if not label or "/" in label or label in ("M0", "MX"):  # Pathology can only show a metastasis.
+                continue
+            if task == "stage":
+                label = re.sub("^IV|^I+", lambda roman: _ARABIC.get(roman[0], roman[0]), label).upper()
+            if self._year < _EIGHTH_EDITION:
+                self._add(f"tnmPath{item}", ".{1,4}", label if task == "stage" else f"p{label[1:].upper()}")
+            else:
+                kind, prefix = ("PostTherapy", "yp") if AFTER_THERAPY in facts else ("Path", "p")
+                prefix = {"stage": "", "pathologic_m": "p"}.get(task, prefix)
+                self._add(f"ajccTnm{kind}{item}", ".{1,15}", prefix + label)
 
     def _add_reports(self, reports: Sequence[Report]) -> None:
         """An id that CaseScope made up is no report number."""
@@ -109,3 +160,23 @@ class TumourItems:
                 self.items[f"pathReportNumber{position}"] = number
             if date:
                 self.items[f"pathDateSpecCollect{position}"] = date  # With dashes, unlike dateOfDiagnosis.
+
+
+def _diagnosis_text(reports: Sequence[Report]) -> str:
+    """The reports' own words. Where they are too long, the parts that name a tumour come first."""
+    passages = [(report, each) for report in reports for each in parts_among(own_passages(report))]
+    texts = [
+        (
+            each.tumour_at is None,
+            _plain(f"{report.date} {analysis_of(report).outline.text[each.part.start : each.part.end]}"),
+        )
+        for report, each in passages
+    ]
+    if sum(len(text) + 3 for _, text in texts) > _LONGEST_TEXT:
+        texts.sort(key=lambda each: each[0])
+    return " | ".join(text for _, text in texts)[:_LONGEST_TEXT]
+
+
+def _plain(text: str) -> str:
+    """On one line, and with nothing that XML cannot hold."""
+    return " ".join("".join(each if each.isprintable() else " " for each in text).split())

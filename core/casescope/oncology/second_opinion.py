@@ -8,13 +8,12 @@ from casescope.cases import Report
 from casescope.model_info import HISTOLOGY_TASK, SUBSITE_TASK
 from casescope.oncology.codes import CodeBook, topography
 from casescope.oncology.terms import HistologyNames, Mention, SubsiteNames, default_names
+from casescope.oncology.tumours import own_passages
 from casescope.results import Answer, SecondOpinion
-from casescope.text.clinical import marked_tokens, span_of_tokens
-from casescope.text.lexicon import WordFunction
+from casescope.text.passages import analysis_of
 from casescope.text.scopes import names_tumour
 
 _HISTOLOGY = re.compile(r"[89][0-9]{3}")
-_names_tumour = WordFunction(names_tumour)
 # A general name does not contradict the more specific codes that it covers.
 _COVERED = {
     **dict.fromkeys(("8000", "8001", "8002", "8003", "8004", "8005"), "8000-9993"),
@@ -83,17 +82,17 @@ class SecondReader:
             return ((),) * len(reports)
         found, source, has_cancer = [], 0, False
         mentions: list[Mention] = []
-        # Later reports often keep the same source.
-        opinion = cache(lambda task, mention, index: _opinion(task, mention, index, reports[index]))
         for index, (report, given) in enumerate(zip(reports, answers, strict=True)):
-            tokens = marked_tokens(report.text)
-            named = list(self._histologies.mentions(tokens))
+            runs = analysis_of(report).runs(report.origin.left_out)
+            named = [each for run in runs for each in self._histologies.mentions(run)]
             # An adenoma beside a cancer is no reason for doubt, even if no list has that cancer's wording.
-            is_cancer = bool(_names_tumour.places(tokens))
+            is_cancer = any(any(map(names_tumour, run.tokens)) for run in runs)
             if is_cancer or (named and not has_cancer):
                 source, mentions, has_cancer = index, named, is_cancer
             differing = self._differing(reports[source], mentions, has_cancer, given)
-            found.append(tuple(opinion(task, mention, source) for task, mention in differing))
+            found.append(
+                tuple(_opinion(task, mention, source, reports[source]) for task, mention in differing)
+            )
         return tuple(found)
 
     def _differing(
@@ -112,7 +111,11 @@ class SecondReader:
                     max(rivals, key=lambda each: sum(each.codes == other.codes for other in rivals)),
                 )
         if subsite := _unspecified_subsite(given):
-            places = list(self._subsites.mentions(marked_tokens(report.text), subsite[:3]))
+            places = [
+                each
+                for part in own_passages(report)
+                for each in self._subsites.mentions(part.specimen, subsite[:3])
+            ]
             if len({each.codes for each in places}) == 1:
                 yield SUBSITE_TASK, places[0]
 
@@ -142,10 +145,11 @@ def _covers(general: frozenset[str], code: str) -> bool:
 
 
 def _opinion(task: str, mention: Mention, index: int, report: Report) -> SecondOpinion:
-    (start, end), code = span_of_tokens(report.text, mention.first, mention.last), min(mention.codes)
+    spans, code = analysis_of(report).spans(mention.run).tolist(), min(mention.codes)
+    start, end = spans[mention.first][0], spans[mention.last][1]
     # The warning quotes only a name's words, in a plain form: it is exported, and a report's text is not.
     if task == SUBSITE_TASK:
         name = default_names()[task].get(code, "another subsite").removesuffix(", NOS")
     else:
-        name = report.text[start:end]
+        name = analysis_of(report).outline.text[start:end]
     return SecondOpinion(task, code, " ".join(name.lower().split()), index, start, end)

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from casescope.model_info import Task
 from casescope.oncology.codes import NAACCR_GRADES, NAACCR_SIDES, topography
+from casescope.oncology.essentials import FACT_OF_TASK
+from casescope.oncology.facts.staging import main_category
 from casescope.results import Answer
 
 _NAACCR_DIGITS = {"laterality": NAACCR_SIDES, "grade": NAACCR_GRADES}
@@ -45,9 +47,10 @@ def _speller(task: Task) -> Callable[[str], str | None]:
         code = _canonical(task, label)
         if names_sides and code in _NO_SIDE:
             return None
-        # A site model's C50 holds the input's C50.9, and a histology model's 8500 its 8500/3.
+        # A site model's C50 holds the input's C50.9, and a histology model's 8500 its 8500/3. So with T3a.
         broader = re.sub(r"^(C\d\d)\.\d$|^(\d{4})/\d$", r"\1\2", code)
-        return classes.get(code) or classes.get(broader) or label
+        main = main_category(FACT_OF_TASK.get(task.name, ""), label).casefold() * (task.name in FACT_OF_TASK)
+        return classes.get(code) or classes.get(broader) or classes.get(main) or label
 
     return spell
 

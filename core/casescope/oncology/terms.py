@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import compress, count
 from typing import NamedTuple
 
 from safetensors import safe_open
 
 from casescope.text.clinical import plain_tokens
-from casescope.text.lexicon import LexiconTokens, WordFunction, memoized
+from casescope.text.memo import memoized
+from casescope.text.passages import Run
 from casescope.text.scopes import HISTORY, NEGATED, PUNCTUATION, TUMOUR_SITE, names_tumour
 from casescope_resources import DEFAULT_MODEL
 
@@ -25,9 +27,10 @@ _FILLERS = frozenset(["of", "the", "and", "portion", *PUNCTUATION])
 class Mention(NamedTuple):
     codes: frozenset[str]
     """Several, if they share the name."""
+    run: Run
     first: int
     last: int
-    """Positions among the report's tokens."""
+    """Positions among its tokens."""
     is_cancer: bool = True
 
 
@@ -49,11 +52,11 @@ class HistologyNames:
                     node = node.following.setdefault(word, _Node())
                 node.codes |= {code}
         first_words = self._root.following
-        self._begins_a_name = WordFunction(lambda token: _affirmed(token) in first_words)
+        self._begins_a_name = memoized(lambda token: _affirmed(token) in first_words)
 
-    def mentions(self, text: LexiconTokens) -> Iterator[Mention]:
-        tokens, free_from = text.words, 0
-        for first in self._begins_a_name.places(text):
+    def mentions(self, run: Run) -> Iterator[Mention]:
+        tokens, free_from = run.tokens, 0
+        for first in compress(count(), map(self._begins_a_name, tokens)):
             if first < free_from:
                 continue
             node, codes, last = self._root, None, first
@@ -66,7 +69,7 @@ class HistologyNames:
                     break
             if codes:
                 free_from = last + 1
-                yield Mention(codes, first, last, _is_cancer(tokens, first, free_from))
+                yield Mention(codes, run, first, last, _is_cancer(tokens, first, free_from))
 
 
 class SubsiteNames:
@@ -79,20 +82,14 @@ class SubsiteNames:
             if words and not code.endswith(".9") and code != _NIPPLE:
                 self._by_site.setdefault(code[:3], []).append((code, words))
 
-    def mentions(self, text: LexiconTokens, site: str) -> Iterator[Mention]:
-        tokens, names = text.words, self._by_site.get(site, ())
-        lines: list[dict[str, int]] = []
-        previous = -len(tokens)
-        for at in _is_on_specimen_line.places(text) if names else ():
-            if at - previous > 2:
-                lines.append({})
-            lines[-1].setdefault(_affirmed(tokens[at]), at)
-            previous = at
-        for line in lines:
-            for code, words in names:
-                if words <= line.keys():
-                    places = [line[word] for word in words]
-                    yield Mention(frozenset([code]), min(places), max(places))
+    def mentions(self, specimen: Run, site: str) -> Iterator[Mention]:
+        line = {
+            _affirmed(token): at for at, token in enumerate(specimen.tokens) if token.startswith(TUMOUR_SITE)
+        }
+        for code, words in self._by_site.get(site, ()) if line else ():
+            if words <= line.keys():
+                places = [line[word] for word in words]
+                yield Mention(frozenset([code]), specimen, min(places), max(places))
 
 
 @cache
@@ -122,8 +119,3 @@ def _affirmed(token: str) -> str:
     """Empty for a word that is negated or history."""
     word = "" if token.startswith((NEGATED, HISTORY)) else token.removeprefix(TUMOUR_SITE)
     return _SAME_WORD.get(word, word)
-
-
-@WordFunction
-def _is_on_specimen_line(token: str) -> bool:
-    return token.startswith(TUMOUR_SITE)

@@ -1,6 +1,6 @@
 """Coding under torchrun. Every rank reads the input and takes its turn of the chunks, for rank 0.
 
-Ranks exchange JSON, never a pickle, and never a report. That needs no GPU, so the backend is always gloo.
+Ranks exchange JSON, never a pickle, and never a whole report. That needs no GPU, so it is always gloo.
 """
 
 import hashlib
@@ -22,7 +22,7 @@ from casescope.cases import Case, fingerprint
 from casescope.errors import CaseScopeError, InputError
 from casescope.pipeline.executors import chunk_characters, chunks
 from casescope.pipeline.scorer import Scorer
-from casescope.results import Answer, CaseResult
+from casescope.results import Answer, CaseResult, Fact, Finding, Tumour, Tumours
 
 # Rank 0 may be storing an archive for hours. A rank that dies closes its sockets, which is noticed at once.
 _PATIENCE = timedelta(days=1)
@@ -141,4 +141,11 @@ def _naming_a_loss() -> Iterator[None]:
 def _from_json(result: dict[str, Any]) -> CaseResult:
     answers = [{task: Answer(**each) for task, each in report.items()} for report in result["answers"]]
     statistics = result["head_statistics"] and np.array(result["head_statistics"], dtype=np.float32)
-    return replace(CaseResult(**result), answers=answers, head_statistics=statistics)
+    own = result["tumours"]
+    tumours = Tumours(
+        tuple(Tumour(**each) for each in own["found"]),
+        tuple(Finding(**each) for each in own["findings"]),
+        tuple(Fact(**each) for each in own["facts"]),
+        own["particulars"],
+    )
+    return replace(CaseResult(**result), answers=answers, head_statistics=statistics, tumours=tumours)

@@ -1,9 +1,10 @@
-"""The stages that a case goes through: the engine, and then the second opinion."""
+"""The stages that a case goes through: the engine, its findings and facts, and then the second opinion."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice, tee
 from typing import TYPE_CHECKING, Any
 
 from casescope.cases import Case
@@ -12,11 +13,15 @@ from casescope.explain.contributions import contributions
 from casescope.model_info import AttentionRules, ModelInfo
 from casescope.oncology.codes import CodeBook
 from casescope.oncology.second_opinion import SecondReader, default_reader
+from casescope.oncology.stated import describe, without_model
 from casescope.progress import Progress, no_progress
 from casescope.results import CaseResult, Prediction
+from casescope.scoring.by_part import ByPart, read_by_part, with_findings
 
 if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
+
+NO_FINDINGS = "This model reads each report as a whole, so it has no findings. The default model has."
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,8 @@ class Stages:
     codes: CodeBook = field(default_factory=CodeBook)
     """Second opinions also go by the names in these lists."""
     explains: bool = False
+    in_full: bool = True
+    """With every finding and fact, and not only those that the answers need."""
 
     @cached_property
     def second_reader(self) -> SecondReader:
@@ -47,11 +54,22 @@ class Scorer:
     def predict(
         self, case: Case, rules: AttentionRules | None = None, progress: Progress = no_progress
     ) -> Prediction:
-        return self._finished(case, self.engine.predict(case, rules, progress))
+        if not self._reads_by_part(case):
+            return self._finished(case, self.engine.predict(case, rules, progress))
+        [read] = read_by_part(self.engine, [case], [self.engine.predict(case, None, progress)])
+        if rules in (None, self.info.rules):
+            return self._described(read, with_findings(self.engine, read))
+        return self._described(read, self.engine.predict(read.case, rules, progress))
 
-    def predict_all(self, cases: Sequence[Case]) -> Iterator[Prediction]:
-        predictions = (each for batch in self.engine.predict_batches(cases) for each in batch)
-        return map(self._finished, cases, predictions)
+    def predict_all(self, cases: Iterable[Case]) -> Iterator[Prediction]:
+        cases, waiting = tee(cases)
+        for predictions in self.engine.predict_batches(cases):
+            batch = list(islice(waiting, len(predictions)))
+            if self._reads_by_part(batch[0]):
+                for read in read_by_part(self.engine, batch, predictions):
+                    yield self._described(read, with_findings(self.engine, read))
+            else:
+                yield from map(self._finished, batch, predictions)
 
     def results(self, cases: Sequence[Case]) -> list[CaseResult]:
         """A refused case does not stop the others."""
@@ -63,11 +81,27 @@ class Scorer:
         half = len(cases) // 2
         return self.results(cases[:half]) + self.results(cases[half:])
 
+    def _reads_by_part(self, case: Case) -> bool:
+        return self.info.reads_by_part and self.info.reads_text_of(case)
+
+    def _described(self, read: ByPart, prediction: Prediction) -> Prediction:
+        answers, tumours = describe(read.case, read.grouping, prediction.answers, in_full=self.stages.in_full)
+        return self._with_opinions(read.case, replace(prediction, answers=answers, tumours=tumours))
+
     def _finished(self, case: Case, prediction: Prediction) -> Prediction:
+        if self.stages.in_full:
+            prediction = replace(prediction, tumours=without_model(case))
+        return self._with_opinions(case, prediction)
+
+    def _with_opinions(self, case: Case, prediction: Prediction) -> Prediction:
         if not self.stages.second_opinions:
             return prediction
         opinions = self.stages.second_reader.opinions(case.reports, prediction.answers)
-        return replace(prediction, second_opinions=opinions)
+        firsts = prediction.second_opinions or [()] * len(opinions)
+        return replace(
+            prediction,
+            second_opinions=tuple(first or each for first, each in zip(firsts, opinions, strict=True)),
+        )
 
     def _result(self, case: Case, prediction: Prediction) -> CaseResult:
         result = prediction.result(_report_ids(case))

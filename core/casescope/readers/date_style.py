@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-from casescope.readers.dates import DAY_COUNT, When, parse_date
 from casescope.readers.options import NeedsChoice
 from casescope.readers.ordering import by_date
 from casescope.readers.reading import ReadContext, Row
+from casescope.text.dates import DAY_COUNT, When, parse_date
 from casescope.wording import counted
 
 _FORMS = {

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from casescope.cases import Cohort, Report
 from casescope.model_info import ModelInfo, Task
-from casescope.readers.names import NO_VALUE, key
+from casescope.output import NO_VALUE
+from casescope.readers.names import key
 
 _TOPOGRAPHY = re.compile(r"[Cc](\d\d)(?:[.,]?(\d))?")
 _MORPHOLOGY = re.compile(r"(?:[Mm]-?)?([89]\d{3})(?:/?([0-369])|[.,]0+)?")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, TypeVar
 
-from casescope.readers.dates import When, instant
+from casescope.text.dates import When, instant
 
 T = TypeVar("T")
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 
 from casescope.cases import Person, Report
+from casescope.output import NO_VALUE
 from casescope.readers import names
-from casescope.readers.dates import format_date, parse_date
+from casescope.text.dates import format_date, parse_date
 
 ANOTHER_FACILITY = "another facility's patient id"
 """The one conflict that is certain: the same number means someone else there."""
@@ -76,7 +77,7 @@ def person_reader(header: Sequence[str]) -> Callable[[str, Sequence[str]], Perso
 
     def read(record: str, cells: Sequence[str]) -> Person:
         found = ("" if at is None else cells[at].strip() for at in places)
-        full, family, given, born, gender = ("" if cell in names.NO_VALUE else cell for cell in found)
+        full, family, given, born, gender = ("" if cell in NO_VALUE else cell for cell in found)
         name = ", ".join(filter(None, (family, given))) if family else full
         return Person(record=record, name=name, born=born, sex=sex(gender))
 

@@ -47,6 +47,7 @@ class Row:
     """`case` means nothing outside this input."""
     person: Person = field(default=Person(), repr=False)
     version: Version | None = None
+    columns: tuple[tuple[int, str], ...] = ()
 
 
 def digests(marks: Iterable[str]) -> tuple[str, ...]:

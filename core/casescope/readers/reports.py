@@ -13,7 +13,6 @@ from casescope import limits
 from casescope.cases import Case, Origin, Person, Report, Version, short_digest
 from casescope.errors import InputError
 from casescope.readers.date_style import DateStyle
-from casescope.readers.dates import format_date
 from casescope.readers.formats.markup import cell_without_markup, is_rtf
 from casescope.readers.imported import Import, NoteKind, distinct, surviving
 from casescope.readers.options import NeedsChoice
@@ -22,6 +21,7 @@ from casescope.readers.patients import birth_date, conflict, folded
 from casescope.readers.reading import BLANK, ReadContext, Row
 from casescope.readers.spool import Spool
 from casescope.readers.versions import current_versions, is_empty_change, is_same_report
+from casescope.text.dates import format_date
 from casescope.wording import counted
 
 Note = Callable[[int, NoteKind, str], object]
@@ -290,7 +290,9 @@ class Cases:
             day_first = None if self._dates.is_guessed else self._dates.day_first
             person = person._replace(born=birth_date(person.born, day_first))
         is_incomplete = row.number in self._reading.incomplete
-        origin = Origin(bool(row.id), number, *dates, row.cells, person, row.version, is_incomplete)
+        origin = Origin(
+            bool(row.id), number, *dates, row.cells, person, row.version, is_incomplete, row.columns
+        )
         tokens, vectors = self._reading.tokens, self._reading.vectors
         stored = tokens[row.index] if tokens else None
         vector = None if vectors is None else np.array(vectors[row.index], dtype=np.float32)

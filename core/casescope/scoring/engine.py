@@ -1,7 +1,7 @@
 """A model on a device: cases in, frozen predictions out."""
 
 from collections import OrderedDict, deque
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
 from itertools import chain, groupby
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from casescope.arrays import Floats, Ints
-from casescope.cases import Case, StoredTokens, fingerprint
+from casescope.cases import Case, Report, fingerprint
 from casescope.devices.choosing import Device
 from casescope.devices.faults import guarded, is_out_of_memory
 from casescope.devices.transfer import Download, to_device
@@ -20,14 +20,17 @@ from casescope.encoders.protocol import EMPTY_REPORT, Encoder, placed
 from casescope.errors import InputError, ModelError
 from casescope.limits import MAX_REPORTS_PER_CASE
 from casescope.model import Model
-from casescope.model_info import PARAMETER_FREE_ALIGNMENTS, AttentionRules
+from casescope.model_info import PARAMETER_FREE_ALIGNMENTS, SUBSITE_TASK, AttentionRules
 from casescope.nets.projection import with_projections
+from casescope.oncology.tumours import FINDING_TASKS
 from casescope.progress import Progress, no_progress
-from casescope.results import Classifier, Prediction
+from casescope.results import Answer, Classifier, Prediction
 from casescope.scoring.answers import make_answers
 from casescope.scoring.kept import KeptProjections
 from casescope.scoring.unread import unread_warnings, withheld
+from casescope.text.passages import Passage
 
+_OF_A_PART = (*FINDING_TASKS, SUBSITE_TASK)
 _REMEMBERED_REPORTS = 2 * MAX_REPORTS_PER_CASE
 _REPORTS_BETWEEN_CHECKS = 32
 # Even an empty report costs a row in the case layer.
@@ -67,8 +70,10 @@ class Engine:
         self.torch_device = torch.device(device.name)
         self.batches_ahead = int(self.torch_device.type == "cuda")
         """How many the device is given to compute while this thread builds answers and reads the next."""
+        self.coded_parts: dict[Passage, Mapping[str, Answer]] = {}
+        """Those of the latest cases, which `by_part` keeps here for the next question about them."""
         self._classifiers = _classifiers(model)
-        self._remembered: OrderedDict[tuple[str, StoredTokens | None], tuple[Sized, Tensor]] = OrderedDict()
+        self._remembered: OrderedDict[Hashable, tuple[Sized, Tensor]] = OrderedDict()
         self._kept: KeptProjections | None = None
         self._given = GivenEmbeddings(model.encoder.size, self.torch_device)
         with guarded(self.torch_device):
@@ -113,20 +118,31 @@ class Engine:
         if encoder is self._given:
             given = [encoder.read(report) for report in case.reports]
             return Encoded(encoder, given, encoder.embed(given))
-        keys = [(report.text, report.tokens) for report in case.reports]
+        keys = list(map(_what_is_read, case.reports))
         new = [report for report, key in zip(case.reports, keys, strict=True) if key not in self._remembered]
         for start in range(0, len(new), _REPORTS_BETWEEN_CHECKS):
             progress(start, len(new))
             reports = new[start : start + _REPORTS_BETWEEN_CHECKS]
             read = [encoder.read(report) for report in reports]
             for report, reading, embedding in zip(reports, read, encoder.embed(read), strict=True):
-                self._remembered[report.text, report.tokens] = reading, embedding.clone()
+                self._remembered[_what_is_read(report)] = reading, embedding.clone()
         for key in keys:
             self._remembered.move_to_end(key)
         while len(self._remembered) > _REMEMBERED_REPORTS:
             self._remembered.popitem(last=False)
         readings, embeddings = zip(*(self._remembered[key] for key in keys), strict=True)
         return Encoded(encoder, readings, torch.stack(embeddings))
+
+    @torch.no_grad()
+    def code_alone(self, texts: Sequence[list[str]]) -> list[Mapping[str, Answer]]:
+        """Each list of words as a case of its own. Only for a model that `reads_by_part`."""
+        tasks = [(at, task) for at, task in enumerate(self.info.tasks) if task.name in _OF_A_PART]
+        heads = [at for at, _ in tasks] + [-1] * self.model.has_ground_head
+        with guarded(self.torch_device):
+            embeddings = self.encoder.embed(list(map(self.encoder.read_words, texts)))
+            logits = Download(self.context.logits_alone(embeddings, heads)).arrays()
+        no_ground = self._no_ground(logits.pop()) if self.model.has_ground_head else {}
+        return make_answers([task for _, task in tasks], logits, no_ground=no_ground, by_rules=True)
 
     def logits_at(self, seen: Tensor, query: int, task: str, rules: AttentionRules | None = None) -> Tensor:
         """[case, report, size] of what report `query` can see -> one task's [case, class] there."""
@@ -158,6 +174,11 @@ class Engine:
                     batch, readings, length, limit = [], [], 0, self._batch_length(encoder)
             if batch:
                 yield encoder, batch, readings
+
+    def _no_ground(self, logits: Floats) -> dict[str, Floats]:
+        return dict(
+            zip((task.name for task in self.info.tasks if task.no_ground_flag), logits.T, strict=True)
+        )
 
     def _project(self, embeddings: Tensor) -> Tensor:
         """[report, size] -> [report, 3, head, size per head]."""
@@ -246,9 +267,11 @@ class Engine:
         # Copies, so that a prediction does not hold on to the other heads.
         logits = [_read_only(head.copy()) for head in heads[:count]]
         isolated, alone = heads[count : 2 * count], heads[2 * count :]
-        no_ground = logits.pop() if self.model.has_ground_head else None
+        no_ground = self._no_ground(logits.pop()) if self.model.has_ground_head else {}
         ntask = logits.pop()[:, 0] if self.model.has_ntask else None
-        answers = make_answers(tasks, logits, alone, ntask, no_ground, isolated)
+        answers = make_answers(
+            tasks, logits, alone, ntask, no_ground, isolated, by_rules=self.info.reads_by_part
+        )
         attention, values = (
             dict(zip(started.order.tolist(), chain.from_iterable(maps[part::2]), strict=True))
             for part in (0, 1)
@@ -273,6 +296,10 @@ class Engine:
                 )
             )
         return predictions
+
+
+def _what_is_read(report: Report) -> Hashable:
+    return report.text, report.tokens, report.origin.columns, report.origin.left_out
 
 
 def _finite(download: Download) -> Floats:

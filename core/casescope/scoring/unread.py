@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from casescope.cases import Report
 from casescope.model_info import REPORTABLE_TASK
 from casescope.results import NOT_READ, Answer
+from casescope.scoring.answers import flagged
 
 INCOMPLETE = "Part of this report could not be read."
 ELSEWHERE = "This text only says that the report is elsewhere."
@@ -22,7 +22,8 @@ _POINTER = re.compile(
 def unread_warnings(reports: Sequence[Report], warnings: Sequence[str]) -> tuple[str, ...]:
     """The encoder's `warnings`, with what only the reader or the wording shows."""
     return tuple(
-        f"{_own_warning(report)} {warning}".strip() for report, warning in zip(reports, warnings, strict=True)
+        f"{_own_warning(report)} {warning * (not report.origin.left_out)}".strip()
+        for report, warning in zip(reports, warnings, strict=True)
     )
 
 
@@ -33,9 +34,9 @@ def withheld(
     found = list(answers)
     for at, each in enumerate(answers) if any(unread) else ():
         seen = slice(at + 1 if forward_mask else None)
-        is_cleared = REPORTABLE_TASK in each and each[REPORTABLE_TASK].guess == "no"
+        is_cleared = REPORTABLE_TASK in each and each[REPORTABLE_TASK].label == "no"
         if all(empty[seen]) or (is_cleared and any(unread[seen])):
-            found[at] = {task: replace(answer, flag=NOT_READ) for task, answer in each.items()}
+            found[at] = flagged(each, NOT_READ)
     return tuple(found)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from casescope.arrays import Estimate, Ints
-from casescope.display.tables import NO_VALUE, Cell, count_cell, interval_json, number_cell
+from casescope.display.tables import DASH, Cell, count_cell, interval_json, number_cell
 from casescope.metrics.paired import accuracy_change, mcnemar_p_value
 from casescope.model_info import Task
 
@@ -53,7 +53,7 @@ class Change:
         about, numbers = f"{self.task.title}, {what}", self.as_dict()
         changed = count_cell(self.changed, f"{about}: answer changed")
         if (estimate := self.estimate) is None:
-            return [changed, *[Cell(NO_VALUE)] * (len(HEADER) - 1)]
+            return [changed, *[Cell(DASH)] * (len(HEADER) - 1)]
         points = [100 * each for each in (estimate.value, estimate.low, estimate.high)]
         return [
             changed,

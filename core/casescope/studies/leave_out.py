@@ -9,7 +9,7 @@ import numpy as np
 from casescope.arrays import Bools, Estimate, Floats, Ints
 from casescope.display.figures import Bars, Measure
 from casescope.display.result import Result
-from casescope.display.tables import NO_VALUE, Cell, Table, count_cell, interval_json, number_cell
+from casescope.display.tables import DASH, Cell, Table, count_cell, interval_json, number_cell
 from casescope.errors import InputError
 from casescope.metrics.paired import mean_correlation, rank_correlation
 from casescope.model_info import Task
@@ -124,7 +124,7 @@ class CohortLeaveOut(Result):
             for name, values in zip(("attention", "attention", "contribution"), correlations.T, strict=True):
                 mean, caption = mean_correlation(values), f"{task.title}: {name} does not follow the effect"
                 cell = number_cell(mean.value if mean else None, "{:+.2f}", self.cases[values <= 0], caption)
-                text = f"{cell.text} ({mean.low:+.2f} to {mean.high:+.2f})" if mean else NO_VALUE
+                text = f"{cell.text} ({mean.low:+.2f} to {mean.high:+.2f})" if mean else DASH
                 row.append(cell._replace(text=text))
             for name, hits in zip(("attention", "contribution"), picks.T, strict=True):
                 caption = f"{task.title}: {name} misses the report that matters most"

@@ -8,12 +8,12 @@ from casescope.errors import InputError
 from casescope.summaries.network import SummarizerNet
 from casescope.summaries.results import SummarizerCard
 from casescope.summaries.settings import SummarizerSettings
-from casescope.summaries.summarizer import SPLITTER, Summarizer
+from casescope.summaries.summarizer import REPORT_SPLITTERS, SPLITTER, Summarizer
 from casescope.text.vocabulary import PADDING, UNKNOWN, Vocabulary
 from casescope_resources import DEFAULT_SUMMARIZER
 
 KIND = "summarizer"
-VERSION = 1
+VERSION = 2
 
 
 def save_summarizer(summarizer: Summarizer, path: Path) -> None:
@@ -32,7 +32,10 @@ def load_summarizer(path: Path | None = None, device: str = "auto") -> Summarize
     path = path or DEFAULT_SUMMARIZER
     description, tensors = read_container(path, KIND, VERSION)
     with reading(path):
-        if description["splitter"] != SPLITTER.settings():
+        if (
+            description["splitter"] != SPLITTER.settings()
+            or description["settings"].get("reads", "all") not in REPORT_SPLITTERS
+        ):
             raise ValueError("its tokenizer is unknown")
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise ValueError("some weights are not finite")

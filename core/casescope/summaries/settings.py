@@ -29,6 +29,9 @@ class SummarizerSettings:
     """The letters are those of Rush, Chopra and Weston (2015)."""
 
     encoder: EncoderName = option("attention", "how the report is read")
+    reads: Literal["all", "diagnosis"] = option(
+        "all", "the whole report, or its diagnosis with what is negated marked"
+    )
     size: int = option(64, "the width of the word vectors and the hidden layer", most=2048)
     """H: the width of the report's word vectors and of the hidden layer."""
     context_size: int = field(default=32, metadata={"most": 2048})

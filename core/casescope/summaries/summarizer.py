@@ -15,10 +15,12 @@ from casescope.summaries.beam import Line, beam_search
 from casescope.summaries.network import EncodedReport, SummarizerNet
 from casescope.summaries.results import ReadWords, ScoredLine, SummarizerCard, Summary
 from casescope.summaries.settings import BOUNDARY, DEFAULT_BEAMS, MAX_BEAMS, MAX_LINE_WORDS
+from casescope.text.passages import SectionSplitter
 from casescope.text.vocabulary import Vocabulary
-from casescope.text.words import WordSplitter
+from casescope.text.words import Splitter, WordSplitter
 
 SPLITTER = WordSplitter()
+REPORT_SPLITTERS: dict[str, Splitter] = {"all": SPLITTER, "diagnosis": SectionSplitter()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ class Summarizer:
             return self._score(self._read(ids), words)
 
     def _words_of(self, text: str) -> tuple[Ints, ReadWords]:
-        words, spans = SPLITTER.words_and_spans(text)
+        words, spans = REPORT_SPLITTERS[self.net.settings.reads].words_and_spans(text)
         limit = self.net.settings.report_words
         ids = self.report_vocabulary.ids(words[:limit])
         unread_from = int(spans[limit, 0]) if len(words) > limit else None

@@ -22,7 +22,8 @@ from casescope.progress import Progress, no_progress
 from casescope.summaries.network import SummarizerNet
 from casescope.summaries.results import SummarizerCard
 from casescope.summaries.settings import BOUNDARY, SummarizerSettings, SummaryTraining
-from casescope.summaries.summarizer import SPLITTER, Summarizer, padded
+from casescope.summaries.summarizer import REPORT_SPLITTERS, SPLITTER, Summarizer, padded
+from casescope.text.identifiers import private_words, without
 from casescope.text.vocabulary import Vocabulary
 
 _HELD_OUT_SHARE = 0.1
@@ -35,6 +36,8 @@ _ALIGNMENT_PACE = 0.05
 class Pair:
     text: str = field(repr=False)
     summary: str = field(repr=False)
+    private: frozenset[str] = field(default=frozenset(), repr=False)
+    """The words of its names and ids, which enter no vocabulary."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,8 @@ class TrainingData:
         validation: list[list[Pair]] = []
         skipped = 0
         for case in (case for case in cohort if case.split != "test"):
-            pairs = [Pair(report.text, report.labels.get(column, "")) for report in case.reports]
+            private = private_words([case])
+            pairs = [Pair(report.text, report.labels.get(column, ""), private) for report in case.reports]
             usable = [pair for pair in pairs if pair.text.strip() and SPLITTER.words(pair.summary)]
             skipped += len(pairs) - len(usable)
             if usable:
@@ -119,9 +123,13 @@ def _joined(cases: Sequence[Sequence[Pair]]) -> tuple[Pair, ...]:
 def _vocabularies(
     data: TrainingData, settings: SummarizerSettings, training: SummaryTraining
 ) -> tuple[Vocabulary, Vocabulary]:
-    texts = (SPLITTER.words(pair.text)[: settings.report_words] for pair in data.train)
+    read = REPORT_SPLITTERS[settings.reads].words
+    texts = (without(pair.private, read(pair.text)[: settings.report_words]) for pair in data.train)
     # The splitter's placeholders, such as <number>, stay unknown here, so that no draft holds one.
-    summaries = ([word for word in SPLITTER.words(pair.summary) if word[:1] != "<"] for pair in data.train)
+    summaries = (
+        [word for word in without(pair.private, SPLITTER.words(pair.summary)) if word[:1] != "<"]
+        for pair in data.train
+    )
     reports = Vocabulary.from_documents(texts, training.min_count, training.vocabulary)
     lines = Vocabulary.from_documents(summaries, training.min_count, training.vocabulary)
     for vocabulary, kind in ((reports, "reports"), (lines, "summaries")):
@@ -135,7 +143,7 @@ def _vocabularies(
 
 def _example(pair: Pair, reports: Vocabulary, lines: Vocabulary, settings: SummarizerSettings) -> _Example:
     return _Example(
-        reports.ids(SPLITTER.words(pair.text)[: settings.report_words]),
+        reports.ids(REPORT_SPLITTERS[settings.reads].words(pair.text)[: settings.report_words]),
         np.append(lines.ids(SPLITTER.words(pair.summary)[: settings.line_words]), BOUNDARY),
     )
 

@@ -3,16 +3,12 @@
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterator
-from functools import lru_cache
-from itertools import compress, filterfalse
+from itertools import chain, compress, filterfalse
 from typing import Any
 
 from casescope.arrays import Ints
-from casescope.limits import MAX_REPORTS_PER_CASE
-from casescope.text.lexicon import Lexicon, LexiconTokens, WordFunction, memoized
+from casescope.text.memo import memoized
 from casescope.text.scopes import LINE, PARAGRAPH, PUNCTUATION, mark_scopes
-from casescope.text.vocabulary import Vocabulary
 from casescope.text.words import Splitter, span_array
 
 _LETTER = r"[^\W\d_]"
@@ -70,9 +66,6 @@ _BRITISH = re.compile(r"ae(?=[mcv]|sth|di)|oe(?=so|de|str|li)|(?<=tum)our|(?<=fa
 _CENTIMETRES = (0.1, 0.5, 1, 2, 3, 4, 5, 7, 10)
 
 
-_is_word = WordFunction(lambda token: token not in PUNCTUATION)
-
-
 class ClinicalSplitter(Splitter):
     """Words with their scope (negated, history, the tumour's specimen), TNM categories and binned sizes.
 
@@ -82,14 +75,10 @@ class ClinicalSplitter(Splitter):
     KIND = "clinical-1"
 
     def words(self, text: str) -> list[str]:
-        return list(filterfalse(PUNCTUATION.__contains__, marked_tokens(text).words))
-
-    def ids(self, text: str, vocabulary: Vocabulary) -> Ints:
-        tokens = marked_tokens(text)
-        return vocabulary.ids_of_tokens(tokens).compress(_is_word(tokens))
+        return list(filterfalse(PUNCTUATION.__contains__, marked_tokens(text)))
 
     def words_and_spans(self, text: str) -> tuple[list[str], Ints]:
-        tokens = marked_tokens(text).words
+        tokens = marked_tokens(text)
         kept = [token not in PUNCTUATION for token in tokens]
         return list(compress(tokens, kept)), token_spans(text)[kept]
 
@@ -97,35 +86,18 @@ class ClinicalSplitter(Splitter):
         return {"kind": self.KIND}
 
 
-# The encoder and the second opinion both ask for each report of a batch or a case.
-@lru_cache(maxsize=MAX_REPORTS_PER_CASE)
-def marked_tokens(text: str) -> LexiconTokens:
+def marked_tokens(text: str) -> list[str]:
     """The words, with the punctuation between them."""
-    return mark_scopes(_LEXICON.tokens(_pieces(text)))
+    return mark_scopes(plain_tokens(text))
 
 
 def plain_tokens(text: str) -> list[str]:
-    return _LEXICON.tokens(_pieces(text)).words
+    return list(chain.from_iterable(map(_tokens_of_piece, _pieces(text))))
 
 
 def token_spans(text: str) -> Ints:
-    """[token, 2]: where each of `marked_tokens` stands."""
+    """[token, 2]: where each of `plain_tokens` stands."""
     return span_array(match.span() for match in _TOKEN.finditer(text))
-
-
-def span_of_tokens(text: str, first: int, last: int) -> tuple[int, int]:
-    """From the start of one of `marked_tokens` to the end of another, without searching the whole text."""
-    pieces = _pieces(text)
-    ends = _LEXICON.counts(pieces).cumsum()
-
-    def span(token: int) -> tuple[int, int]:
-        piece = int(ends.searchsorted(token, side="right"))
-        # The space before each line end is not the text's.
-        end = len(so_far := " ".join(pieces[: piece + 1])) - so_far.count(LINE)
-        matches = list(_TOKEN.finditer(text, end - len(pieces[piece]), end))
-        return matches[token - int(ends[piece])].span()
-
-    return span(first)[0], span(last)[1]
 
 
 def _pieces(text: str) -> list[str]:
@@ -141,11 +113,9 @@ def _held(match: re.Match[str]) -> str:
     return match[0][0] + match[0][1:].replace(" ", _HELD_SPACE).replace(LINE, _HELD_LINE)
 
 
-def _tokens_of_piece(piece: str) -> Iterator[str]:
-    return map(_normalise, _TOKEN.findall(piece.replace(_HELD_SPACE, " ").replace(_HELD_LINE, LINE)))
-
-
-_LEXICON = Lexicon(_tokens_of_piece)
+@memoized
+def _tokens_of_piece(piece: str) -> tuple[str, ...]:
+    return tuple(map(_normalise, _TOKEN.findall(piece.replace(_HELD_SPACE, " ").replace(_HELD_LINE, LINE))))
 
 
 @memoized

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from casescope.cases import Case, Report
+from casescope.text.scopes import split_mark
+from casescope.text.words import WordSplitter
 
 _HIDDEN = "•"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]{0,6}|\.)"
@@ -19,7 +21,10 @@ _NUMBERS = (
     r"|dob|d\.o\.b\.?|(?:date of )?birth(?: ?date)?|born|address|phone|tel|fax"
 )
 # A value ends with its line, at a wide gap, or where the next field begins.
-_VALUE = r"[ \t]*([^\s:](?:(?!  |\t|\||\s(?:\w+ (?:of \w+|no|number|id|date|name)|[\w/.]+) ?[:#]).){0,60})"
+_VALUE = (
+    r"[ \t]*([^\s:](?:(?!  |\t|\||(?<=[a-z]{3}\.) |\s(?:\w+ (?:of \w+|no|number|id|date|name)"
+    r"|[\w/.]+) ?[:#]).){0,60})"
+)
 _NAMES = (
     re.compile(rf"(?i)\b(?:{_PEOPLE}) ?:{_VALUE}"),
     re.compile(rf"\b(?:Drs?|DR|Mrs?|MRS?|Ms|Miss|Prof)\.? +((?:{_CAPITALISED} ?){{1,3}})"),
@@ -56,6 +61,16 @@ def names_in(report: Report) -> set[str]:
         for word in words[:_LONGEST_NAME]
         if at == 0 or word[0].isupper()
     } - _NO_NAMES
+
+
+def private_words(cases: Iterable[Case]) -> frozenset[str]:
+    """Of one patient's names and ids. A surname that is also a word is still learnt, from other patients."""
+    known = " ".join(each for case in cases for each in known_identifiers(case))
+    return frozenset(filter(str.isalpha, WordSplitter().words(known)))
+
+
+def without(private: frozenset[str], words: Iterable[str]) -> Iterator[str]:
+    return (word for word in words if split_mark(word)[1] not in private)
 
 
 def without_identifiers(case: Case) -> Case:

@@ -1,5 +1,6 @@
 """A vocabulary that reads a word that it lacks as a near spelling, or by its ending."""
 
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -7,7 +8,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from casescope.arrays import Ints
-from casescope.text.lexicon import memoized
+from casescope.text.memo import memoized
 from casescope.text.scopes import HISTORY, NEGATED, TUMOUR_SITE, split_mark
 from casescope.text.vocabulary import UNKNOWN, Vocabulary
 
@@ -62,7 +63,8 @@ class GuessingVocabulary(Vocabulary):
 
     @cached_property
     def _lookup(self) -> Callable[[str], int]:
-        return memoized(self._weak_id_of())
+        # A strong reference would keep the vocabulary in a cycle with its cache.
+        return memoized(partial(type(self).id_of, weakref.proxy(self)))
 
     @cached_property
     def _near_words(self) -> Callable[[str], dict[str, int]]:

@@ -4,14 +4,13 @@ The rules follow the idea of NegEx and ConText (Chapman et al. 2001; Harkema et 
 words cannot see that far. Saved models depend on these rules: changed ones need a new splitter kind.
 """
 
+import re
 from bisect import bisect_left
-from collections.abc import Iterator
-from itertools import compress, count
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, compress, count
 
-import numpy as np
-
-from casescope.arrays import Ints
-from casescope.text.lexicon import LexiconTokens, WordFunction
+from casescope.structure.cues import word_set
+from casescope.text.memo import memoized
 
 NEGATED, HISTORY, TUMOUR_SITE = "no:", "hx:", "at:"
 """Prefixes of a word in a scope. A doubt that makes no diagnosis, such as "rule out", counts as negated."""
@@ -20,30 +19,23 @@ LINE, PARAGRAPH = "\n", "\n\n"
 PUNCTUATION = frozenset([".", ";", ",", "(", ")", "-", "?", LINE, PARAGRAPH])
 """These shape the scopes, and are never marked."""
 
-_LONGEST_SCOPE, _LONGEST_LOOK_BACK, _LONGEST_SECTION, _FARTHEST_SPECIMEN, _LONGEST_SPECIMEN = (
-    24,
-    9,
-    70,
-    40,
-    14,
-)
+_LONGEST_SCOPE, _LONGEST_LOOK_BACK, _LONGEST_SECTION = 24, 9, 70
+_FARTHEST_SPECIMEN, _LONGEST_SPECIMEN = 40, 14
 _WORDS_OF_A_NAME = 4
-
-
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
 
 
 def _phrases(listed: str) -> dict[str, list[list[str]]]:
     """By first word, longest first."""
     by_first: dict[str, list[list[str]]] = {}
-    for phrase in sorted((each.split() for each in listed.split(",")), key=len, reverse=True):
+    for phrase in sorted(
+        (re.findall(r"<.*?>|\S+", each) for each in listed.split(",")), key=len, reverse=True
+    ):
         by_first.setdefault(phrase[0], []).append(phrase)
     return by_first
 
 
-_NOT_NEGATING = _phrases("no special, no specific type, not otherwise, not only, no further, not further")
-_NEGATING_FORWARD = _phrases("""
+_NOT_NEGATING = "no special, no specific type, not otherwise, not only, no further, not further"
+_NEGATING_FORWARD = """
     no, not, without, neither, negative for, neg for, free of, free from, absence of, lack of, lacks,
     clear of, uninvolved by, rather than, instead of, against, exclude, excludes, excluding, rule out,
     rules out, r/o, cannot, insufficient for, short of, possible, possibly, possibility of, suggests,
@@ -52,20 +44,20 @@ _NEGATING_FORWARD = _phrases("""
     revised from, corrected from, reclassified from, indefinite for, nondiagnostic for, nondiagnostic of,
     unlike, imitate, imitates, simulate, simulates, simulating, mistaken for, mistaken as, misinterpreted as,
     predisposes to, surveillance for, suspicion of, suspected, nil, nor
-""")
-_NEGATING_BACKWARD = _phrases("""
+"""
+_NEGATING_BACKWARD = """
     not identified, not seen, not present, not found, not detected, not observed, not evident, not noted,
     not appreciated, not demonstrated, not confirmed, not supported, not favored, absent, excluded, ruled out,
     withdrawn, retracted, rescinded, unlikely, in error, incorrect, none identified, none seen, : no, : none,
     : negative, cannot be, can not be, superseded, was considered, were considered
-""")
-_PAST = _phrases("""
+"""
+_PAST = """
     history of, hx of, h/o, s/p, status post, previously diagnosed, previously reported, originally reported,
     originally diagnosed, originally signed, initially reported, previous diagnosis, prior diagnosis,
     earlier diagnosis, original diagnosis, initial diagnosis, previous report, original report,
     prior biopsy showed, previous biopsy showed, treated for, previously reported as, originally reported as,
     family hx, fhx, previously treated, mother with, mother had, father with, father had, sister with
-""")
+"""
 _HISTORY_HEADINGS = _phrases("""
     history, clinical history, clinical information, clinical data, clinical details, clinical diagnosis,
     clinical impression, clinical notes, clinical summary, clinical, indication, indications, hx,
@@ -73,68 +65,99 @@ _HISTORY_HEADINGS = _phrases("""
     postoperative diagnosis, post operative diagnosis, post op diagnosis, post op dx, clinical dx,
     reason for biopsy, clinical background, request
 """)
-_DIAGNOSIS_HEADINGS = _set("diagnosis diagnoses dx conclusion impression interpretation final opinion type")
-_DESCRIPTIVE_HEADINGS = _set("""
+_DIAGNOSIS_HEADINGS = word_set(
+    "diagnosis diagnoses dx conclusion impression interpretation final opinion type"
+)
+_DESCRIPTIVE_HEADINGS = word_set("""
     comment comments note notes gross macroscopic macroscopy microscopic microscopy micro description history
     clinical details information indication
 """)
-_OTHER_HEADINGS = _set("""
+_OTHER_HEADINGS = word_set("""
     final gross macroscopic macroscopy microscopic microscopy specimen specimens diagnosis diagnoses
     pathologic pathological conclusion interpretation received
 """)
 # In a diagnosis, these may stand for a cancer that another section names.
-_LEAVING_OPEN = _set("see tumor neoplasm cancer ca metastatic metastasis invasive malignancy")
+_LEAVING_OPEN = word_set("see tumor neoplasm cancer ca metastatic metastasis invasive malignancy")
 _STOPS = frozenset([".", LINE, PARAGRAPH, ";"])
-_BEFORE_A_HEADING = _STOPS | _set("final pathologic pathological gross microscopic macroscopic clinical")
+_BEFORE_A_HEADING = _STOPS | word_set("final pathologic pathological gross microscopic macroscopic clinical")
 _CLAUSE_ENDS = _STOPS | {":"}
 # After these a line has only been wrapped. Some OCR ends every line with a full stop.
-_DANGLING = _set("for of or and nor no not , out is are the any with residual invasive metastatic definite")
-_TURNS = _set("but however although though except apart favor favoring consistent compatible which showing")
-_LISTING = _set("or and nor")
-_SIDES = _set("left right bilateral lt rt")
-_PROCEDURES = _set("biopsy biopsies bx curettage curetting curettings aspirate aspiration fna")
+_DANGLING = word_set(
+    "for of or and nor no not , out is are the any with residual invasive metastatic definite"
+)
+_TURNS = word_set(
+    "but however although though except apart favor favoring consistent compatible which showing"
+)
+_NONE_OF = frozenset(f"<0 of {whole}>" for whole in (1, 2, 3, 4, "many"))
+_LISTING = word_set("or and nor")
+_SIDES = word_set("left right bilateral lt rt")
+_PROCEDURES = word_set("biopsy biopsies bx curettage curetting curettings aspirate aspiration fna")
 _PROCEDURE_ENDINGS = ("excision", "resection", "ectomy")
-_TUMOURS = _set("meningioma carcinoid malignant adenoca scc dcis lcis idc ilc gist")
+_TUMOURS = word_set("meningioma carcinoid malignant adenoca scc dcis lcis idc ilc gist")
 _TUMOUR_ENDINGS = tuple(
-    _set("cinoma sarcoma lymphoma melanoma blastoma glioma cytoma leukemia myeloma thelioma seminoma")
+    word_set("cinoma sarcoma lymphoma melanoma blastoma glioma cytoma leukemia myeloma thelioma seminoma")
 )
 _SECTION_WORDS = _DIAGNOSIS_HEADINGS | _DESCRIPTIVE_HEADINGS | _LEAVING_OPEN
-_OPENINGS = {("?",)} | {
-    tuple(phrase[:2])
-    for phrases in (_NEGATING_FORWARD, _NEGATING_BACKWARD, _PAST, _HISTORY_HEADINGS)
-    for alike in phrases.values()
-    for phrase in alike
-}
-_FIRST_WORDS = frozenset(opening[0] for opening in _OPENINGS)
-_LONE_OPENERS = frozenset(opening[0] for opening in _OPENINGS if len(opening) == 1)
-_SECOND_WORDS = frozenset(opening[1] for opening in _OPENINGS if len(opening) == 2)
-_OPENS_ALONE, _OPENS_A_PAIR, _ENDS_A_PAIR, _IS_TUMOUR, _IS_SPECIMEN, _IS_OF_SECTION = (
-    2**bit for bit in range(6)
-)
 _SHAPING_A_SCOPE = _CLAUSE_ENDS | _TURNS | _LISTING | {",", ")"}
 
 
-def mark_scopes(tokens: LexiconTokens) -> LexiconTokens:
-    """With its scope's prefix on each word that lies in one."""
-    words, roles = tokens.words, _roles(tokens)
-    marked, spans, openers = words.copy(), [], _openers(words, roles)
-    for mark, scopes in ((HISTORY, _history(words, openers)), (NEGATED, _negations(words, openers))):
-        for start, end in scopes:
-            marked[start:end] = [word if word in PUNCTUATION else mark + word for word in words[start:end]]
-            spans.append((start, end))
-    for at in _undiagnosed_tumours(marked, _places(roles, _IS_TUMOUR | _IS_OF_SECTION)):
+class ScopeCues:
+    """The phrases that open a scope: those above, and any more that are given."""
+
+    def __init__(self, forward: str = "", backward: str = "", past: str = "", neutral: str = "") -> None:
+        self._forward = _phrases(_NEGATING_FORWARD + forward)
+        self._backward = _phrases(_NEGATING_BACKWARD + backward)
+        self.past, self._neutral = _phrases(_PAST + past), _phrases(_NOT_NEGATING + neutral)
+        self._first_words = frozenset(["?", *self._forward, *self._backward, *self.past])
+
+    def marked(self, words: list[str], history: Iterable[tuple[int, int]] = ()) -> list[str]:
+        """With its scope's prefix on each word that lies in one. `history` holds more of those scopes."""
+        marked, cues = words.copy(), _places(words, self._first_words.__contains__)
+        past = ((at, _scope_end(words, at)) for cue in cues if (at := _after(self.past, words, cue)))
+        for mark, scopes in ((HISTORY, chain(past, history)), (NEGATED, self._negations(words, cues))):
+            for start, end in scopes:
+                marked[start:end] = [
+                    each if each in PUNCTUATION else mark + each for each in words[start:end]
+                ]
+        return marked
+
+    def _negations(self, words: list[str], cues: list[int]) -> Iterator[tuple[int, int]]:
+        for at in cues:
+            word = words[at]
+            if word == "?":
+                if at == 0 or words[at - 1] in PUNCTUATION or words[at - 1] == ":":
+                    yield at + 1, _scope_end(words, at + 1)
+                else:
+                    yield max(_scope_start(words, at), at - _WORDS_OF_A_NAME), at
+            elif _after(self._neutral, words, at):
+                continue
+            elif end := _after(self._backward, words, at):
+                # "Necrosis: no" negates its heading, but "Breast, left: no tumour" does not.
+                if word != ":" or end == len(words) or words[end] in _STOPS or words[at + 1] in _NONE_OF:
+                    yield _scope_start(words, at), at
+            elif start := _after(self._forward, words, at):
+                end = _scope_end(words, start)
+                is_change = words[start - 1] == "from" and "to" in words[start:end]
+                yield start, words.index("to", start) if is_change else end
+
+
+_CUES = ScopeCues()
+
+
+def mark_scopes(words: list[str]) -> list[str]:
+    """Of a whole text whose sections are not known, for the splitter `clinical-1`."""
+    marked = _CUES.marked(words, _history_sections(words))
+    for at in _undiagnosed_tumours(marked, _places(words, _bears_on_sections)):
         start = max(_scope_start(words, at), at - _WORDS_OF_A_NAME)
         marked[start : at + 1] = [
             word if word in PUNCTUATION or word.startswith(MARKS) else HISTORY + word
             for word in marked[start : at + 1]
         ]
-        spans.append((start, at + 1))
-    for start, end in set(_tumour_sites(marked, roles)):
+    for start, end in set(_tumour_sites(marked)):
         for at in range(start, end):
             if marked[at] == words[at] and words[at] not in PUNCTUATION and not names_tumour(words[at]):
                 marked[at] = TUMOUR_SITE + words[at]
-        spans.append((start, end))
-    return tokens.replaced(marked, spans)
+    return marked
 
 
 def split_mark(word: str) -> tuple[str, str]:
@@ -142,34 +165,28 @@ def split_mark(word: str) -> tuple[str, str]:
     return (word[:3], word[3:]) if word.startswith(MARKS) else ("", word)
 
 
+@memoized
 def names_tumour(word: str) -> bool:
     """False for a word that is marked."""
     return word in _TUMOURS or (word.endswith(_TUMOUR_ENDINGS) and not word.startswith(MARKS))
 
 
-@WordFunction
-def _roles(word: str) -> int:
-    """As bits. Few words have any, and the rules visit only those."""
-    roles: int = (
-        _OPENS_ALONE * (word in _LONE_OPENERS)
-        | _OPENS_A_PAIR * (word in _FIRST_WORDS)
-        | _ENDS_A_PAIR * (word in _SECOND_WORDS)
-        | _IS_TUMOUR * names_tumour(word)
-        | _IS_SPECIMEN * (word in _SIDES or word in _PROCEDURES or word.endswith(_PROCEDURE_ENDINGS))
-        | _IS_OF_SECTION * (word in _SECTION_WORDS)
+@memoized
+def _bears_on_sections(word: str) -> bool:
+    return names_tumour(word) or word in _SECTION_WORDS
+
+
+@memoized
+def _marks_a_specimen(word: str) -> bool:
+    return (
+        word in _SIDES
+        or word in _PROCEDURES
+        or (word.endswith(_PROCEDURE_ENDINGS) and not word.startswith(MARKS))
     )
-    return roles
 
 
-def _places(roles: Ints, any_of: int) -> list[int]:
-    places: list[int] = (roles & any_of).nonzero()[0].tolist()
-    return places
-
-
-def _openers(words: list[str], roles: Ints) -> list[int]:
-    pairs = np.logical_and(roles[:-1] & _OPENS_A_PAIR, roles[1:] & _ENDS_A_PAIR).nonzero()[0].tolist()
-    opening = [at for at in pairs if (words[at], words[at + 1]) in _OPENINGS]
-    return sorted({*opening, *_places(roles, _OPENS_ALONE)})
+def _places(words: list[str], is_wanted: Callable[[str], bool]) -> list[int]:
+    return list(compress(count(), map(is_wanted, words)))
 
 
 def _after(phrases: dict[str, list[list[str]]], words: list[str], at: int) -> int:
@@ -218,31 +235,10 @@ def _scope_start(words: list[str], end: int) -> int:
     return start
 
 
-def _negations(words: list[str], cues: list[int]) -> Iterator[tuple[int, int]]:
-    for at in cues:
-        word = words[at]
-        if word == "?":
-            if at == 0 or words[at - 1] in PUNCTUATION or words[at - 1] == ":":
-                yield at + 1, _scope_end(words, at + 1)
-            else:
-                yield max(_scope_start(words, at), at - _WORDS_OF_A_NAME), at
-        elif _after(_NOT_NEGATING, words, at):
-            continue
-        elif end := _after(_NEGATING_BACKWARD, words, at):
-            # "Necrosis: no" negates its heading, but "Breast, left: no tumour" does not.
-            if word != ":" or end == len(words) or words[end] in _STOPS:
-                yield _scope_start(words, at), at
-        elif start := _after(_NEGATING_FORWARD, words, at):
-            end = _scope_end(words, start)
-            is_change = words[start - 1] == "from" and "to" in words[start:end]
-            yield start, words.index("to", start) if is_change else end
-
-
-def _history(words: list[str], cues: list[int]) -> Iterator[tuple[int, int]]:
-    for at in cues:
-        if start := _after(_PAST, words, at):
-            yield start, _scope_end(words, start)
-        elif (start := _after(_HISTORY_HEADINGS, words, at)) and start < len(words):
+def _history_sections(words: list[str]) -> Iterator[tuple[int, int]]:
+    for at in _places(words, _HISTORY_HEADINGS.__contains__):
+        start = _after(_HISTORY_HEADINGS, words, at)
+        if 0 < start < len(words) and not _after(_CUES.past, words, at):
             opens_line = at == 0 or words[at - 1] in _STOPS
             if words[start] == ":" or (opens_line and words[start] in _STOPS):
                 yield start + 1, _section_end(words, start + 1)
@@ -288,18 +284,17 @@ def _is_heading(words: list[str], at: int) -> bool:
     return following == [":"] or stands_alone
 
 
-def _tumour_sites(marked: list[str], roles: Ints) -> Iterator[tuple[int, int]]:
+def _tumour_sites(marked: list[str]) -> Iterator[tuple[int, int]]:
     """For each tumour that is affirmed, the clause of the nearest side or procedure."""
-    specimens = [at for at in _places(roles, _IS_SPECIMEN) if not marked[at].startswith(MARKS)]
+    specimens = _places(marked, _marks_a_specimen)
     chosen = set()
-    for at in _places(roles, _IS_TUMOUR):
-        if names_tumour(marked[at]):
-            later = bisect_left(specimens, at)
-            following = specimens[later] if later < len(specimens) else len(marked) + _LONGEST_SPECIMEN
-            if following - at < _LONGEST_LOOK_BACK and _STOPS.isdisjoint(marked[at:following]):
-                chosen.add(following)
-            if later and at - specimens[later - 1] <= _FARTHEST_SPECIMEN:
-                chosen.add(specimens[later - 1])
+    for at in _places(marked, names_tumour):
+        later = bisect_left(specimens, at)
+        following = specimens[later] if later < len(specimens) else len(marked) + _LONGEST_SPECIMEN
+        if following - at < _LONGEST_LOOK_BACK and _STOPS.isdisjoint(marked[at:following]):
+            chosen.add(following)
+        if later and at - specimens[later - 1] <= _FARTHEST_SPECIMEN:
+            chosen.add(specimens[later - 1])
     for at in chosen:
         start = end = at
         while start > max(0, at - _LONGEST_SPECIMEN) and marked[start - 1] not in _CLAUSE_ENDS:

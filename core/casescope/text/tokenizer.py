@@ -12,6 +12,7 @@ from casescope.arrays import Ints
 from casescope.cases import Report
 from casescope.errors import InputError, ModelError
 from casescope.text.clinical import ClinicalSplitter
+from casescope.text.passages import SectionSplitter
 from casescope.text.vocabulary import Vocabulary
 from casescope.text.words import Splitter, StandInSplitter, WordSplitter, span_array
 
@@ -22,6 +23,8 @@ def splitter_from_settings(settings: Mapping[str, Any]) -> Splitter:
             return WordSplitter()
         case ClinicalSplitter.KIND:
             return ClinicalSplitter()
+        case SectionSplitter.KIND:
+            return SectionSplitter()
         case StandInSplitter.KIND:
             return StandInSplitter()
         case "bardi-1":
@@ -46,14 +49,16 @@ class Tokenizer:
     def ids(self, report: Report) -> Ints:
         """The ids stored with the report if they are this model's, else those of its text."""
         stored = self._stored_ids(report)
-        return self.splitter.ids(report.text, self._text_vocabulary()) if stored is None else stored
+        if stored is not None:
+            return stored
+        return self.text_vocabulary().ids(self.splitter.for_report(report).words(report.text))
 
     def ids_and_spans(self, report: Report) -> tuple[Ints, Ints]:
         """`ids`, and [word, 2] code-point offsets. A word that is not found in the text has an empty span."""
         stored = self._stored_ids(report)
         if stored is None:
-            words, spans = self.splitter.words_and_spans(report.text)
-            return self._text_vocabulary().ids(words), spans
+            words, spans = self.splitter.for_report(report).words_and_spans(report.text)
+            return self.text_vocabulary().ids(words), spans
         spans = np.zeros((len(stored), 2), dtype=np.int64)
         if report.tokens is not None and report.tokens.text_is_decoded:
             decoded = span_array(match.span() for match in re.finditer("[^ ]+", report.text))
@@ -86,7 +91,7 @@ class Tokenizer:
             )
         return None
 
-    def _text_vocabulary(self) -> Vocabulary:
+    def text_vocabulary(self) -> Vocabulary:
         if self.vocabulary is None:
             raise InputError(
                 "This model's data folder has no vocabulary, so the model reads only that folder's word ids. "

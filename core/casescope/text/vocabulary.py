@@ -2,17 +2,15 @@
 
 import hashlib
 import json
-import weakref
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import repeat
 
 import numpy as np
 
 from casescope.arrays import Ints
-from casescope.text.lexicon import WordFunction
 
 PADDING = "<pad>"
 UNKNOWN = "<unk>"
@@ -51,14 +49,6 @@ class Vocabulary:
     @cached_property
     def _ids(self) -> dict[str, int]:
         return {word: index for index, word in enumerate(self.words) if word != PADDING}
-
-    @cached_property
-    def ids_of_tokens(self) -> WordFunction:
-        return WordFunction(self._weak_id_of())
-
-    def _weak_id_of(self) -> Callable[[str], int]:
-        """For a cache that this vocabulary holds, which would else keep it in a cycle."""
-        return partial(type(self).id_of, weakref.proxy(self))
 
     def id_of(self, word: str) -> int:
         return self._ids.get(word, self.unknown_id)

@@ -3,21 +3,21 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from casescope.arrays import Ints
-from casescope.text.vocabulary import Vocabulary
+from casescope.cases import Report
 
 
 class Splitter(Protocol):
     def words(self, text: str) -> list[str]:
         """The normalised words of `text`."""
 
-    def ids(self, text: str, vocabulary: Vocabulary) -> Ints:
-        """Of those words."""
-        return vocabulary.ids(self.words(text))
+    def for_report(self, report: Report) -> Self:
+        """One that also goes by what the input said of this report."""
+        return self
 
     def words_and_spans(self, text: str) -> tuple[list[str], Ints]:
         """The same words, and [word, 2] half-open code-point offsets into `text`."""

@@ -18,8 +18,8 @@ ENCODER_SETTINGS = (
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings:
     encoder: Literal["cnn", "hisan"] = option("cnn", "the report encoder")
-    tokenizer: Literal["plain", "clinical"] = option(
-        "plain", "clinical also reads negation, history, sizes, TNM, and rare or misspelt words"
+    tokenizer: Literal["plain", "clinical", "sections"] = option(
+        "plain", "clinical knows negation, sizes, TNM and misspellings; sections reads only the diagnosis so"
     )
     word_size: int = option(128, "the size of a word embedding")
     max_words: int = option(

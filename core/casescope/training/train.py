@@ -24,10 +24,12 @@ from casescope.progress import Progress, no_progress
 from casescope.readers.fresco_folder import read_vocabulary
 from casescope.text.clinical import ClinicalSplitter
 from casescope.text.familiarity import Familiarity
+from casescope.text.identifiers import private_words, without
+from casescope.text.passages import SectionSplitter
 from casescope.text.rare_words import GuessingVocabulary
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary
-from casescope.text.words import WordSplitter
+from casescope.text.words import Splitter, WordSplitter
 from casescope.training.dataset import Example, find_tasks, head_sizes, make_examples, split_cases
 from casescope.training.finish import calibrate, join_ground_heads, out_of_scope, validation_scores
 from casescope.training.loop import CASE_LAYER, ENCODER, JOINT, EpochReport, Loop, Phase
@@ -41,6 +43,11 @@ from casescope.training.sharing import (
 from casescope.training.word_encoders import AnyWordNet, new_word_net
 from casescope.training.word_vectors import word_vectors
 
+_SPLITTERS: dict[str, Callable[[], Splitter]] = {
+    "plain": WordSplitter,
+    "clinical": ClinicalSplitter,
+    "sections": SectionSplitter,
+}
 GENERAL_LIMIT = "For research and review, not diagnosis. It can only give labels that it was trained on."
 
 
@@ -143,19 +150,28 @@ def _tokenizer(recipe: Recipe, cohort: Cohort, training: Sequence[Case]) -> Toke
 
 
 def _new_tokenizer(cases: Sequence[Case], settings: TrainingSettings) -> Tokenizer:
-    splitter = ClinicalSplitter() if settings.tokenizer == "clinical" else WordSplitter()
-    # A patient counts once, so that one person's name does not enter by way of several cases.
-    texts: dict[str, list[str]] = {}
+    splitter = _SPLITTERS[settings.tokenizer]()
+    # A patient counts once, so that a rare word of theirs does not enter by way of several cases.
+    patients: dict[str, list[Case]] = {}
     for case in cases:
-        texts.setdefault(case.patient or case.id, []).extend(report.text for report in case.reports)
-    documents = ([word for text in each for word in splitter.words(text)] for each in texts.values())
+        patients.setdefault(case.patient or case.id, []).append(case)
+
+    def words(own: list[Case]) -> set[str]:
+        return {
+            word
+            for case in own
+            for each in case.reports
+            for word in splitter.for_report(each).words(each.text)
+        }
+
+    documents = (without(private_words(own), words(own)) for own in patients.values())
     vocabulary = Vocabulary.from_documents(documents, settings.min_cases, settings.vocabulary)
     if len(vocabulary) <= 2:
         raise InputError(
             f"No word occurs in {settings.min_cases} training cases, so there is nothing to learn from. "
             "Check the text column, or lower --min-cases."
         )
-    if settings.tokenizer == "clinical":
+    if settings.tokenizer != "plain":
         vocabulary = GuessingVocabulary.around(vocabulary)
     return Tokenizer(splitter, vocabulary, len(vocabulary))
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from casescope.errors import InputError
-from casescope.readers.dates import format_date
 from casescope.readers.imported import Import
 from casescope.readers.options import NeedsChoice, ReadOptions
+from casescope.text.dates import format_date
 from casescope.workspace.reports import CaseEdit, write_changes
 from casescope.workspace.store import Batch, StoredReport, Workspace, pages
 

@@ -6,8 +6,8 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from casescope.model_info import REPORTABLE_TASK
-from casescope.oncology.essentials import REASON
-from casescope.results import CaseSummary
+from casescope.oncology.essentials import DIAGNOSIS_DATE, REASON
+from casescope.results import CaseSummary, labels_of
 
 
 class State(StrEnum):
@@ -175,8 +175,10 @@ class CaseStatus:
 
 def suggestions(summary: CaseSummary | None) -> dict[str, str]:
     """Each task's suggested label. A flagged answer is no suggestion, and gives an empty label."""
-    answers = summary.answers if summary else {}
-    return {task: answer.label for task, answer in answers.items()}
+    labels = labels_of(summary.answers) if summary else {}
+    if summary and DIAGNOSIS_DATE in summary.facts and labels.get(REPORTABLE_TASK) == "yes":
+        labels[DIAGNOSIS_DATE] = summary.facts[DIAGNOSIS_DATE]
+    return labels
 
 
 def _stated(values: Mapping[str, str]) -> dict[str, str]:

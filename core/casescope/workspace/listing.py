@@ -47,6 +47,7 @@ class Trait(StrEnum):
     NOT_READ = "Text not read"
     MODEL_DISAGREES = "Signed, but the model disagrees"
     EARLIER_MODEL = "Coded by an earlier model"
+    ANOTHER_TUMOUR = "Has another tumour"
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,6 +194,7 @@ class Listing:
             Trait.NOT_READ: summary and any(answer.flag == NOT_READ for answer in summary.answers.values()),
             Trait.MODEL_DISAGREES: model_disagrees(decision, summary),
             Trait.EARLIER_MODEL: row.is_of_earlier_model,
+            Trait.ANOTHER_TUMOUR: summary and summary.other_tumours,
             Trait.WAITING: not (summary or status.refusal),
         }
         return sum(_BITS[trait] for trait, applies in traits.items() if applies)

@@ -15,7 +15,7 @@ from casescope.workspace.store import StoredReport
 def current(reports: Sequence[Report]) -> dict[int, Report]:
     """By position, those that no other of them replaces, each completed from its earlier version."""
     return {
-        at: replace(reports[at], text=text, origin=replace(reports[at].origin, version=version))
+        at: replace(reports[at], origin=replace(reports[at].origin, version=version)).with_text(text)
         if reports[at].origin.version
         else reports[at]
         for at, (text, version) in current_versions(list(map(sent, reports))).items()
@@ -93,7 +93,7 @@ def _is_same(report: Report, stored: Report) -> bool:
         and all(map(eq, ours.when, theirs.when))
         and (not ours.has_id or stored.id == report.id or stored.id.startswith(f"{report.id} ("))
         and (ours.number == theirs.number or not (ours.number and theirs.number))
-        and fingerprint([report]) == fingerprint([stored])
+        and fingerprint([report]) == fingerprint([stored.leaving_out(())])
     )
 
 

@@ -7,8 +7,8 @@ from dataclasses import astuple, replace
 
 from casescope.cases import Case, Origin, Report
 from casescope.progress import Progress
-from casescope.readers.dates import parse_date
 from casescope.readers.patients import person_reader
+from casescope.text.dates import parse_date
 from casescope.workspace import rows, schema, search
 from casescope.workspace.database import Database
 from casescope.workspace.reports import CaseEdit, write_changes

@@ -1,10 +1,12 @@
 """A reviewer's changes to which reports make a case. Each is one transaction, and can be reversed."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from casescope.cases import Case
 from casescope.errors import InputError
+from casescope.results import Tumour
+from casescope.text.passages import analysis_of
 from casescope.workspace import removed, search
 from casescope.workspace.decisions import UNDECIDED, Decision, PatientQuestion
 from casescope.workspace.keeping import put_decisions
@@ -108,8 +110,12 @@ def split(
     second: Collection[int],
     *,
     same_patient: bool = True,
+    left_out: tuple[Sequence[Iterable[int]], ...] = (),
 ) -> Regrouping:
-    """The reports at the positions `second` become a new case. One that describes both tumours is in both."""
+    """The reports at the positions `second` become a new case. One that describes both tumours is in both.
+
+    `left_out` has, for each of the two cases and each report, the parts that belong to the other.
+    """
     case, reports = workspace.cases[index], workspace.stored_reports(index)
     if not (first and second) or {*first, *second} != set(range(len(reports))):
         raise InputError("Give each of the two cases at least one report, and each report at least one case.")
@@ -122,14 +128,33 @@ def split(
         other_id = unused_case_id(workspace, case.id)
         other = replace(case, id=other_id, patient=other_id, tumour="")
     new_index = workspace.setting("next_case")
+    ours, theirs = (
+        [
+            replace(each, report=each.report.leaving_out(starts))
+            for each, starts in zip(reports, half, strict=True)
+        ]
+        for half in left_out or [[each.report.origin.left_out for each in reports]] * 2
+    )
     halves = {
-        index: CaseEdit(index, case, [reports[at] for at in sorted(first)]),
-        new_index: CaseEdit(new_index, other, [reports[at] for at in sorted(second)]),
+        index: CaseEdit(index, case, [ours[at] for at in sorted(first)]),
+        new_index: CaseEdit(new_index, other, [theirs[at] for at in sorted(second)]),
     }
     plan = _plan(workspace, "split", halves)
     questions = [*plan.after.questions, *(each.moved(index, new_index) for each in plan.after.questions)]
     homes = [(name, other.id, follows) for name, follows in _patients(workspace, case).items()]
     return replace(plan, after=replace(plan.after, questions=questions, homes=homes))
+
+
+def split_off(workspace: Workspace, index: int, tumours: Sequence[Tumour], number: int) -> Regrouping:
+    """That tumour gets a case of its own, with only its own parts. All else stays."""
+    tumour, reports = tumours[number - 1], workspace.cases[index].reports
+    ours, staying = [], []
+    for at, report in enumerate(reports):
+        starts = {each.part.start for each in analysis_of(report).passages}
+        leaving = starts.difference(tumour.left_out[at]) if at in tumour.reports else set()
+        ours.append(sorted({*report.origin.left_out, *leaving}))
+        staying += [at] * (not leaving or len(ours[-1]) < len(starts))
+    return split(workspace, index, staying, tumour.reports, left_out=(ours, tumour.left_out))
 
 
 def move(workspace: Workspace, index: int, positions: Collection[int], to: int) -> Regrouping:
@@ -194,8 +219,13 @@ def _move(workspace: Workspace, index: int, positions: Collection[int], to: int,
         raise InputError("Only one of these two cases has report embeddings, so they cannot share reports.")
     reports, joined = workspace.stored_reports(index), workspace.stored_reports(to)
     for each in (reports[at] for at in sorted(positions)):
-        if all(_version(own) != _version(each) for own in joined):
+        twin = next((at for at, own in enumerate(joined) if _version(own) == _version(each)), None)
+        if twin is None:
             joined.append(each)
+        else:  # Its parts were shared out between the two cases.
+            own = joined[twin].report
+            still_out = sorted({*own.origin.left_out} & {*each.report.origin.left_out})
+            joined[twin] = replace(joined[twin], report=own.leaving_out(still_out))
     joined, outdated = _latest_versions(joined, target)
     left = [each for at, each in enumerate(reports) if at not in positions]
     if "train" in (source.split, target.split):  # As within one input.
@@ -265,7 +295,8 @@ def _next_tumour(workspace: Workspace, patient: str) -> str:
 
 
 def _differs(one: CaseEdit, other: CaseEdit) -> bool:
-    return (one.case, one.reports) != (other.case, other.reports)
+    left_out = ([each.report.origin.left_out for each in edit.reports] for edit in (one, other))
+    return (one.case, one.reports) != (other.case, other.reports) or next(left_out) != next(left_out)
 
 
 def _version(stored: StoredReport) -> tuple[object, ...]:

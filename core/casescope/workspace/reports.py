@@ -6,8 +6,8 @@ from itertools import count
 
 from casescope.cases import Case, Origin, Report
 from casescope.errors import InputError
-from casescope.readers.dates import parse_date
 from casescope.readers.ordering import by_date, by_number
+from casescope.text.dates import parse_date
 from casescope.workspace import rows, search
 from casescope.workspace.decisions import PatientQuestion
 from casescope.workspace.keeping import let_go

@@ -19,9 +19,11 @@ DbRow = tuple[Any, ...]
 
 _TOKEN_TYPE, _EMBEDDING_TYPE, _STATISTIC_TYPE = "<i8", "<f8", "<f4"
 _STATISTICS_PER_HEAD = 4
-_SECOND_OPINION = "The text says "
-# Of what earlier formats lack: the marks, the version, the rest of the person, and "is incomplete".
-_ORDERING_DEFAULTS: DbRow = ((), None, (), False)
+_SECOND_OPINION, _ANOTHER_TUMOUR = "The text says ", "Another tumour: "
+_FACTS = ""
+"""Their key among a summary's answers. No task has this name."""
+# Of what earlier formats lack: the marks, the version, the rest of the person, and the rest of the origin.
+_ORDERING_DEFAULTS: DbRow = ((), None, (), False, (), ())
 
 
 def _plain(value: object) -> object:
@@ -52,7 +54,8 @@ def report_row(number: int, index: int, position: int, batch: int | None, report
     origin, row = report.origin, None if report.row is None else int(report.row)
     marks, *person = origin.person
     order = origin.has_id, origin.number, origin.when, origin.other_when
-    ordering = to_json([*order, marks, origin.version, person if any(person) else [], origin.is_incomplete])
+    rest = origin.is_incomplete, origin.columns, origin.left_out
+    ordering = to_json([*order, marks, origin.version, person if any(person) else [], *rest])
     details = report.id, report.date, report.title, to_json(report.labels), row
     return number, index, position, batch, *details, ordering, to_json(origin.cells)
 
@@ -72,9 +75,9 @@ def read_report(row: DbRow, content: DbRow, labels: Mapping[str, str]) -> Report
     _, text, ids, vocabulary, is_decoded, embedding = content
     order: DbRow = _tuples(json.loads(ordering))
     order += _ORDERING_DEFAULTS[len(order) - 4 :]
-    has_id, number, when, other, marks, version, person, is_incomplete = order
+    has_id, number, when, other, marks, version, person, *rest = order
     person, version = Person(marks, *person), version and Version(*version)
-    origin = Origin(has_id, number, when, other, tuple(json.loads(cells)), person, version, is_incomplete)
+    origin = Origin(has_id, number, when, other, tuple(json.loads(cells)), person, version, *rest)
     tokens = None
     if ids is not None:
         tokens = StoredTokens(np.frombuffer(ids, _TOKEN_TYPE).copy(), vocabulary, bool(is_decoded))
@@ -104,26 +107,32 @@ def _known_fields(kind: type[ModelInfo | Task], stored: dict[str, Any]) -> dict[
 
 
 def summary_row(model: str, index: int, summary: CaseSummary) -> DbRow:
-    answers = {
+    answers: dict[str, object] = {
         task: (
             *(answer.guess, answer.guess_probability, answer.flag, answer.alone_label),
             *(answer.alone_probability, answer.isolated_label, answer.isolated_probability),
+            *((answer.source, answer.settled, answer.settled_probability) if answer.source else ()),
         )
         for task, answer in summary.answers.items()
     }
+    answers |= {_FACTS: summary.facts} if summary.facts else {}
     return model, index, to_json(answers), summary.warning, _blob(summary.head_statistics, _STATISTIC_TYPE)
 
 
 def read_summary(row: DbRow, case: CaseInfo) -> CaseSummary:
     _, _, answers, warning, statistics = row
     text_warning, lead, opinions = warning.partition(_SECOND_OPINION)
+    text_warning, announcing, tumours = text_warning.partition(_ANOTHER_TUMOUR)
+    facts = (answers := json.loads(answers)).pop(_FACTS, {})
     return CaseSummary(
         case.id,
         case.report_count,
-        {task: Answer(*answer) for task, answer in json.loads(answers).items()},
+        {task: Answer(*answer) for task, answer in answers.items()},
         text_warning.strip(),
         read_head_statistics(statistics),
         lead + opinions,
+        (announcing + tumours).strip(),
+        facts,
     )
 
 

@@ -52,7 +52,7 @@ def table(tmp_path, monkeypatch):
         info=info,
         device=SimpleNamespace(name="cpu"),
         batch_length=1000,
-        predict_batches=lambda cases: [scripted_predictions(cases)],
+        predict_batches=lambda cases: [list(scripted_predictions(cases))],
     )
     monkeypatch.setattr(
         "casescope_app.cli.scoring.open_scorer", lambda _, source, stages: (Scorer(engine, stages), source)

@@ -61,11 +61,11 @@ def test_a_summary_quotes_the_reports_on_one_page(cli, review, tmp_path):
     (tmp_path / "in.csv").write_text(f'case_id,text\n7,"{text}"\n')
     assert cli("add", "own.casescope", "in.csv")[0] == 0
     status, out, _ = cli("export", "own.casescope", "--summary")
-    assert (status, out.splitlines()[:2]) == (0, ["Case 7", "Sigmoid colon · Adenocarcinoma"])
+    assert (status, out.splitlines()[:2]) == (0, ["Case 7", "Adenocarcinoma of the sigmoid colon"])
     assert re.search(r"Histology: .*\n +“Invasive adenocarcinoma.”", out)
     assert cli("export", "own.casescope", "--summary", "-o", "out.pdf")[0] == 0
     [page] = PdfReader(tmp_path / "out.pdf").pages
-    assert "“Staging: pT3 pN1.”" in page.extract_text()
+    assert "“pT3”" in page.extract_text()
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,10 @@ def test_predict_flags_odd_text_and_disarms_formulas(cli, tmp_path):
     (tmp_path / "in.csv").write_text(f"case_id,text\n=1+1,\nb,{imaging}\n")
     assert cli("predict", tmp_path / "in.csv", "-o", tmp_path / "out.csv")[:2] == (0, "")
     empty, note = table((tmp_path / "out.csv").read_text())
-    assert (empty["case_id"], empty["warning"]) == ("'=1+1", "The report has no words.")
+    assert (empty["case_id"], empty["warning"]) == (
+        "'=1+1",
+        "The model found nothing to read in this report.",
+    )
     assert (empty["reportable"], empty["site_probability"], empty["site_flag"]) == ("", "", "text not read")
     assert "imaging or clinic note" in note["warning"]
 

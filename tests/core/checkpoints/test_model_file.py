@@ -41,8 +41,8 @@ def test_version_1_files_still_give_their_results(data, kind):
 
 def test_newer_and_foreign_files_are_refused(tmp_path):
     path = tmp_path / "m.safetensors"
-    write_container(path, "model", 4, {}, {})
-    with pytest.raises(ModelError, match=r"format version 4.*Update CaseScope"):
+    write_container(path, "model", 5, {}, {})
+    with pytest.raises(ModelError, match=r"format version 5.*Update CaseScope"):
         open_model(path)
     write_container(path, "summarizer", 1, {}, {})
     with pytest.raises(ModelError, match="holds a summarizer, not a model"):
@@ -74,9 +74,9 @@ def test_newer_and_foreign_files_are_refused(tmp_path):
 def test_a_description_that_does_not_fit_the_weights_is_refused(tmp_path, change):
     path = tmp_path / "m.safetensors"
     write_model(random_model(), path)
-    description, tensors = read_container(path, "model", 3)
+    description, tensors = read_container(path, "model", 4)
     change(description)
-    write_container(path, "model", 3, description, tensors)
+    write_container(path, "model", 4, description, tensors)
     with pytest.raises(ModelError):
         open_model(path)
 

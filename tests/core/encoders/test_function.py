@@ -28,7 +28,7 @@ def test_any_function_is_an_encoder(layer, wrap):
     np.testing.assert_allclose(prediction.logits["site"], [[0, 2], [0, 1]])
     assert (prediction.answers[0]["site"].label, prediction.warnings[1]) == (
         "lung",
-        "The report has no words.",
+        "The model found nothing to read in this report.",
     )
 
 

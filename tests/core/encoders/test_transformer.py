@@ -76,7 +76,7 @@ def test_evidence_is_by_whole_words_and_marks_what_is_unknown_or_unread(folder, 
         0,
     )
     assert predictor.predict(case).warnings == (
-        "The report has no words.",
+        "The model found nothing to read in this report.",
         "The model read only the first 8 of 10 tokens.",
     )
     kept = " ".join(np.delete(text.split()[:7], words.scores.argmax()))

@@ -6,12 +6,13 @@ from xml.etree import ElementTree
 import pytest
 import xmlschema
 
-from casescope.cases import Origin, Person, Report
+from casescope.cases import Case, Origin, Person, Report
 from casescope.errors import OutputError
 from casescope.exports import export_cases
 from casescope.oncology.naaccr_items import TumourItems
 from casescope.workspace.regrouping import split
 from casescope.workspace.review import Review
+from tests.builders import case_of
 from tests.core.exports.test_exports import read_table, review_of
 from tests.core.workspace import samples
 
@@ -60,6 +61,7 @@ def test_it_holds_only_signed_off_reportable_cases(review, xml):
         "histologicTypeIcdO3": "8500",
         "behaviorCodeIcdO3": "2",
         "pathDateSpecCollect1": "2016-03-01",
+        "textDxProcPath": "2016-03-01 Left breast, core biopsy: invasive ductal carcinoma.",
     }
     assert (first, fourth[0]) == (("00000001", [expected]), "00000004")
     assert notices[:-1] == [
@@ -191,7 +193,7 @@ def test_only_what_is_new_or_changed_since_the_last_export(review, path, xml, tm
 )
 def test_laterality_follows_the_site(subsite, side, written):
     values = {"subsite": subsite} | ({} if side is None else {"laterality": side})
-    assert TumourItems(values, ()).items.get("laterality") == written
+    assert TumourItems(values, case_of("")).items.get("laterality") == written
 
 
 @pytest.mark.parametrize(
@@ -201,7 +203,9 @@ def test_laterality_follows_the_site(subsite, side, written):
         ({"grade": "G2", "diagnosis_date": "2017"}, "2018", {"grade": "2"}, None),
         ({"grade": "G2"}, "2018", {"grade": None}, "No grade, which is for cases known to date from before"),
         ({"grade": "2"}, "", {"grade": None}, "No grade, which is for cases"),
-        ({"grade": "high"}, "2010", {"grade": None}, "No grade, which cannot hold 'high'"),
+        ({"grade": "high"}, "2010", {"grade": "4"}, None),
+        ({"grade": "GX"}, "2010", {"grade": None}, "No grade, which cannot hold 'GX'"),
+        ({"diagnosis_date": ""}, "", {"dateOfDiagnosis": None}, "No dateOfDiagnosis, which was left blank"),
         ({"subsite": ""}, "", {"primarySite": "C509"}, "The primarySite ends in 9"),
         ({"site": "C22", "subsite": ""}, "", {"primarySite": None}, "No primarySite, which needs"),
         ({"histology": "8500/2", "behavior": ""}, "", {"behaviorCodeIcdO3": "2"}, None),
@@ -209,7 +213,8 @@ def test_laterality_follows_the_site(subsite, side, written):
 )
 def test_what_an_item_cannot_hold_is_reported(values, date, written, problem):
     usual = {"site": "C50", "subsite": "C50.4", "histology": "8500", "behavior": "3"}
-    tumour = TumourItems(usual | values, [Report("", "", date)])
+    usual["diagnosis_date"] = date or "2024"
+    tumour = TumourItems(usual | values, Case("1", (Report("", "", date),)))
     assert {item: tumour.items.get(item) for item in written} == written
     assert [each.startswith(problem) for each in tumour.problems] == [True] * bool(problem)
 
@@ -217,7 +222,7 @@ def test_what_an_item_cannot_hold_is_reported(values, date, written, problem):
 def test_five_reports_are_numbered_and_dated():
     first = Report("S24-1", "", "2024-01-02", origin=NUMBERED)
     others = [replace(first, id=name) for name in ("S24-1 (2)", "S" * 21, "S24-4", "S24-5", "S24-6")]
-    tumour = TumourItems({}, [first, Report("made-up", "", "2024-02"), *others])
+    tumour = TumourItems({}, Case("1", (first, Report("made-up", "", "2024-02"), *others)))
     assert [tumour.items.get(f"pathReportNumber{n}") for n in range(1, 7)] == [
         "S24-1",
         None,
@@ -227,3 +232,43 @@ def test_five_reports_are_numbered_and_dated():
         None,
     ]
     assert tumour.items["pathDateSpecCollect2"] == "2024-02"
+
+
+@pytest.mark.parametrize(
+    ("values", "date", "facts", "written"),
+    [
+        ({"pathologic_t": "T3"}, "2024", {"pt": "T3a"}, {"ajccTnmPathT": "pT3a"}),
+        ({"pathologic_t": "T2"}, "2024", {"pt": "T3a"}, {"ajccTnmPathT": "pT2"}),
+        (
+            {"stage": "IIIB", "pathologic_m": "M0"},
+            "2024",
+            {},
+            {"ajccTnmPathStageGroup": "3B", "ajccTnmPathM": None},
+        ),
+        ({"pathologic_n": "N1a"}, "2016", {}, {"tnmPathN": "p1A", "ajccTnmPathN": None}),
+        ({"histology": "9421", "behavior": "1"}, "2022", {}, {"behaviorCodeIcdO3": "3"}),
+        ({"histology": "9421", "behavior": "1"}, "2023", {}, {"behaviorCodeIcdO3": "1"}),
+        ({"histology": "9680", "grade": "high"}, "2016", {}, {"grade": "6"}),
+        ({"subsite": "C71.1", "grade": "G4"}, "2016", {}, {"grade": None}),
+    ],
+)
+def test_staging_grade_and_behavior_follow_the_year(values, date, facts, written):
+    tumour = TumourItems(values, Case("1", (Report("", "", date),)), facts)
+    assert {item: tumour.items.get(item) for item in written} == written
+
+
+def test_the_patient_is_named_where_the_input_names_them(cli, tmp_path, xml):
+    (tmp_path / "in.csv").write_text(
+        "case_id,mrn,patient_name,birth_date,sex,report_date,text\n"
+        '7,0042,"DOE, JANE A",1950-02-03,F,2024-05-06,"Left breast, biopsy: ductal carcinoma <2 cm."\n'
+    )
+    assert cli("add", tmp_path / "w.casescope", tmp_path / "in.csv")[0] == 0
+    with closing(Review.open(tmp_path / "w.casescope")) as review:
+        review.accept(0)
+        export_cases(review, xml)
+    [patient] = ElementTree.parse(xml).getroot()
+    found = items(patient) | items(patient.find(f"{NAACCR}Tumor"))
+    expected = {"nameLast": "DOE", "nameFirst": "JANE", "dateOfBirth": "19500203", "sexAssignedAtBirth": "2"}
+    expected |= {"medicalRecordNumber": "0042", "dateOfDiagnosis": "20240506"}
+    expected["textDxProcPath"] = "2024-05-06 Left breast, biopsy: ductal carcinoma <2 cm."
+    assert {item: found.get(item) for item in expected} == expected

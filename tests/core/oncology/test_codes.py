@@ -84,3 +84,24 @@ def test_a_missing_folder_or_unreadable_list_is_refused(tmp_path):
 )
 def test_checks(codes, values, failure):
     assert failed_checks(values, codes) == ((failure,) if failure else ())
+
+
+@pytest.mark.parametrize(
+    ("values", "facts", "failure"),
+    [
+        ({"behavior": "2", "pathologic_t": "T2"}, {}, "Behavior is 2 (in situ), but T2 is invasive."),
+        ({"behavior": "2", "stage": "II"}, {}, "Behavior is 2 (in situ), but stage II is invasive."),
+        ({"behavior": "3"}, {"pt": "Ta"}, "Behavior is 3 (invasive), but Ta is not invasive."),
+        ({"behavior": "3"}, {"pt": "Tis", "after_therapy": "yes"}, ""),
+        ({"site": "C61"}, {"sex": "female"}, "The patient is female, but C61 is a male organ."),
+        ({"site": "C50"}, {"sex": "male"}, ""),
+        (
+            {"diagnosis_date": "1950"},
+            {"born": "1960-01-02"},
+            "The diagnosis date is before the patient's birth.",
+        ),
+        ({"diagnosis_date": "2024"}, {"diagnosis_date": "2024-05-06"}, ""),
+    ],
+)
+def test_checks_that_need_no_list(values, facts, failure):
+    assert failed_checks(values, CodeBook(), facts) == ((failure,) if failure else ())

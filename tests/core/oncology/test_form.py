@@ -5,7 +5,7 @@ import pytest
 from casescope.errors import InputError
 from casescope.model_info import Task
 from casescope.oncology.codes import CodeBook
-from casescope.oncology.form import Form
+from casescope.oncology.form import DateField, Form
 from tests.core.workspace.samples import TASKS
 
 FORM = Form(TASKS, CodeBook())
@@ -85,3 +85,23 @@ def test_the_side_and_the_cancer_type_follow_the_site():
     assert colon == {"site": "C18", "laterality": "", "cancer_type": ""}
     assert FORM.corrected(colon, breast | colon, {"site": "C64"}) == {"site": "C64", "cancer_type": ""}
     assert FORM.corrected({}, breast, {"subsite": "C50.4"}) == {"subsite": "C50.4"}
+
+
+@pytest.mark.parametrize(
+    ("task", "label"),
+    [
+        ("pathologic_t", "Ta"),
+        ("pathologic_t", "T3a"),
+        ("pathologic_n", "N1mi"),
+        ("pathologic_m", "M1"),
+        ("stage", "IIA"),
+        ("grade", "GG5"),
+    ],
+)
+def test_a_reviewer_can_enter_what_the_model_has_no_class_for(task, label):
+    assert FORM.field(task).resolve(label.lower()).values == {task: label}
+
+
+@pytest.mark.parametrize(("day_first", "date"), [(True, "2024-04-03"), (False, "2024-03-04")])
+def test_a_date_is_read_as_the_locale_writes_it(day_first, date):
+    assert DateField((), day_first).resolve("3/4/2024").values == {"diagnosis_date": date}

@@ -1,7 +1,7 @@
 import pytest
 
-from casescope.readers.dates import parse_date
 from casescope.readers.options import NeedsChoice
+from casescope.text.dates import parse_date
 
 DAY = (2021, 3, 14)
 AFTERNOON = (*DAY, 13 * 3600 + 5 * 60)

@@ -21,7 +21,7 @@ def test_a_version_1_file_gives_what_it_gave_when_written(original):
     ("damage", "cause"),
     [
         (lambda header, _: header.update(format="model"), "not a summarizer"),
-        (lambda header, _: header.update(version=2), "Update CaseScope"),
+        (lambda header, _: header.update(version=3), "Update CaseScope"),
         (lambda header, _: header.update(splitter={"kind": "other"}), "tokenizer"),
         (lambda header, _: header.pop("line_words"), "lacks 'line_words'"),
         (lambda header, _: header["line_words"].reverse(), "vocabulary"),

@@ -1,7 +1,7 @@
 import pytest
 
 from casescope.oncology.codes import CodeBook
-from casescope.summaries.template import compose_summary
+from scripts.summary_template import compose_summary
 
 CODES = CodeBook(
     {

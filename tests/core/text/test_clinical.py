@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from casescope.text.clinical import _TOKEN, ClinicalSplitter, _normalise, plain_tokens, span_of_tokens
+from casescope.text.clinical import _TOKEN, ClinicalSplitter, _normalise, plain_tokens, token_spans
 from casescope.text.rare_words import GuessingVocabulary
 from casescope.text.vocabulary import Vocabulary
 
@@ -113,4 +113,4 @@ AROUND_SPACES = ["tcga", "ab", "1234", "8500", "cm", "of", "out", "non", "pT", *
 def test_cutting_a_text_at_its_spaces_changes_no_token(text):
     whole = list(_TOKEN.finditer(text))
     assert plain_tokens(text) == [_normalise(match[0]) for match in whole]
-    assert [span_of_tokens(text, at, at) for at in range(len(whole))] == [match.span() for match in whole]
+    assert token_spans(text).tolist() == [list(match.span()) for match in whole]

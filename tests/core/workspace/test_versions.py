@@ -46,7 +46,10 @@ def test_version_3_knows_what_was_corrected_split_and_exported(cli, data, path, 
         assert "Left upper kidney" in review.cases[4].reports[0].text
         assert "Left kidney" in case_details(review, review.cases[4], 4).removed[0].case.reports[0].text
     cli("export", path, "--changed", "-o", tmp_path / "changes.xml")
-    assert not (tmp_path / "changes.xml").exists()
+    # They are sent once more, under their numbers, since the release wrote no diagnosis text.
+    assert "textDxProcPath" in (tmp_path / "changes.xml").read_text()
+    cli("export", path, "--changed", "-o", tmp_path / "again.xml")
+    assert not (tmp_path / "again.xml").exists()
 
 
 def test_the_upgrade_keeps_every_row(data, path):

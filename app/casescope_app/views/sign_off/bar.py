@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QLocale, Qt, Signal
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QStackedWidget, QWidget
 from shiboken6 import isValid
 
@@ -156,7 +156,7 @@ class SignOffBar(QWidget):
     def begin_correction(self, task: str | None = None) -> None:
         if self._shown is not None and self.correct_button.isEnabled():
             review, case_index = self._shown
-            dates = DateField([report.date for report in review.cases[case_index].reports])
+            dates = DateField([report.date for report in review.cases[case_index].reports], _is_day_first())
             self._open(self.correction)
             self.correction.begin([*review.form.fields, dates], task or self._task)
 
@@ -237,3 +237,8 @@ def _button(caption: str, purpose: str) -> QPushButton:
     # A click leaves the focus in the worklist, where the arrow keys move between cases.
     button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return button
+
+
+def _is_day_first() -> bool:
+    written = QLocale().dateFormat(QLocale.FormatType.ShortFormat)
+    return written.find("d") < written.find("M")

@@ -1,7 +1,7 @@
 """What the sign-off bar says of a case."""
 
 from casescope.oncology.codes import place_of
-from casescope.oncology.diagnosis import coded
+from casescope.oncology.diagnosis import titled
 from casescope.oncology.essentials import REASON
 from casescope.workspace.decisions import CaseStatus, State
 from casescope.workspace.review import Review
@@ -42,7 +42,7 @@ def warnings(review: Review, status: CaseStatus) -> list[str]:
     theirs: dict[str, dict[str, None]] = {}
     reviews = decision.sign_off.reviews if decision.sign_off else {}
     for who, task, _ in decision.disagreements:
-        _, title, value = coded(task, reviews[who], review.label_name)
+        title, value = titled(task, reviews[who], review.label_name)
         theirs.setdefault(who, {})[f"{value or 'a blank'} for {title}"] = None
     found += [f"Reviewers disagree: {who} had {'; '.join(list(each)[:3])}." for who, each in theirs.items()]
     is_site_new = place_of(decision.corrections) and not status.state.is_signed_off
@@ -55,6 +55,6 @@ def _entered(review: Review, status: CaseStatus) -> list[str]:
     corrections = status.decision.corrections
     if reason := corrections.get(REASON):
         return [f"Not reportable: {reason}"]
-    findings = dict.fromkeys(coded(task, status.values, review.label_name) for task in corrections)
-    stated_first = sorted(findings, key=lambda each: not each.value)
-    return [f"{each.title} → {each.value or 'blank'}" for each in stated_first]
+    findings = dict.fromkeys(titled(task, status.values, review.label_name) for task in corrections)
+    stated_first = sorted(findings, key=lambda each: not each[1])
+    return [f"{title} → {value or 'blank'}" for title, value in stated_first]

@@ -22,6 +22,7 @@ from casescope.errors import ModelError
 from casescope.nets.projection import Projection
 from casescope.results import WordScores
 from casescope.text.familiarity import MAX_UNKNOWN_SHARE, MOSTLY_UNKNOWN, Familiarity
+from casescope.text.passages import SectionSplitter
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.words import StandInSplitter
 
@@ -68,6 +69,13 @@ class WordEncoder(TokenEncoder):
     @property
     def has_stand_in_tokenizer(self) -> bool:
         return isinstance(self.tokenizer.splitter, StandInSplitter)
+
+    @property
+    def reads_by_section(self) -> bool:
+        return isinstance(self.tokenizer.splitter, SectionSplitter)
+
+    def read_words(self, words: Sequence[str]) -> Ints:
+        return self.tokenizer.text_vocabulary().ids(words)
 
     def on(self, device: torch.device) -> Self:
         return replace(self, net=placed(self.net, device))

@@ -31,7 +31,8 @@ class WordTable:
         device: torch.device,
     ) -> None:
         row_bytes = 4 * sum(int(np.prod(shape)) for shape in shapes)
-        self.capacity = min(vocabulary_size, max(min_words, TABLE_BYTES // row_bytes))
+        self._affordable = min(vocabulary_size, TABLE_BYTES // row_bytes)
+        self.capacity = min(vocabulary_size, max(min_words, self._affordable))
         self.columns = [torch.empty((self.capacity, *shape), device=device) for shape in shapes]
         self._compute, self._device = compute, device
         self._slot_of_word = np.full(vocabulary_size, -1, dtype=np.int32)
@@ -53,8 +54,8 @@ class WordTable:
 
     def fill_from_the_start(self) -> Iterator[None]:
         """In short steps. Most vocabularies begin with their commonest words."""
-        for start in range(0, self.capacity, _WORDS_AT_ONCE):
-            self.slots(np.arange(start, min(start + _WORDS_AT_ONCE, self.capacity)))
+        for start in range(0, self._affordable, _WORDS_AT_ONCE):
+            self.slots(np.arange(start, min(start + _WORDS_AT_ONCE, self._affordable)))
             yield
 
     def _fill(self, slots: Ints, words: Ints) -> None:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import astuple
 
+from casescope.output import NO_VALUE
 from casescope.readers import names
-from casescope.readers.dates import parse_date
 from casescope.readers.imported import Columns
 from casescope.readers.names import Names, key
 from casescope.readers.options import NeedsChoice, ReadOptions
 from casescope.readers.reading import ReadContext
+from casescope.text.dates import parse_date
 
 Cells = Sequence[str]
 
@@ -192,7 +193,7 @@ class ColumnFinder:
         if name in names.NAACCR_SECTIONS or self._mean_words(name) >= _PROSE_WORDS:
             return True
         is_named = name in names.SECTIONS or name in names.SURELY_TEXT or name in names.PERHAPS_TEXT
-        cells = set(self._cells[name]) - names.NO_VALUE
+        cells = set(self._cells[name]) - NO_VALUE
         return is_named and any(re.search(r"[^\W\d]{4}", cell) for cell in cells)
 
     def _mean_words(self, name: str) -> float:

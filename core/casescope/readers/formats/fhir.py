@@ -9,7 +9,6 @@ from typing import Any
 
 from casescope.cases import Person, Status, Version
 from casescope.errors import refusing_damage
-from casescope.readers.dates import instant, parse_date
 from casescope.readers.formats import json_records, markup
 from casescope.readers.formats.documents import attachment_text
 from casescope.readers.formats.text_file import TextFile
@@ -17,6 +16,7 @@ from casescope.readers.imported import Layout, add_merge
 from casescope.readers.patients import sex
 from casescope.readers.reading import MERGES, ReadContext, Row, digests
 from casescope.readers.versions import titled
+from casescope.text.dates import instant, parse_date
 
 Resource = dict[str, Any]
 Index = Mapping[str, Resource]

@@ -8,6 +8,7 @@ import numpy as np
 
 from casescope.cases import StoredTokens
 from casescope.errors import InputError
+from casescope.output import NO_VALUE
 from casescope.readers import names
 from casescope.readers.fresco_folder import CSV_DATA, json_object, read_data, read_labels, read_vocabulary
 from casescope.readers.imported import Layout, distinct
@@ -42,7 +43,7 @@ class DataFolder:
             row = reading.row(at + (1 if self._is_bardi else 2), text, key and (cases[key, split],), ids[at])
             row.title, row.date, row.split = titles[at], dates[at], split
             row.patient, row.tumour = "".join(key[1:2]), "".join(key[2:])
-            row.labels = {task: each[at] for task, each in labels.items() if each[at] not in names.NO_VALUE}
+            row.labels = {task: each[at] for task, each in labels.items() if each[at] not in NO_VALUE}
             if not np.count_nonzero(self._ids[at]):
                 reading.note(row.number, "empty", "has no words; kept as an empty report")
             yield row

@@ -7,7 +7,6 @@ from functools import lru_cache, partial
 
 from casescope.cases import Person, Status, Version, short_digest
 from casescope.errors import InputError
-from casescope.readers.dates import instant, parse_date
 from casescope.readers.formats.hl7_results import WITHDRAWN, results
 from casescope.readers.formats.hl7_segments import Segment, messages
 from casescope.readers.formats.text_file import TextFile
@@ -16,6 +15,7 @@ from casescope.readers.names import NO_ID
 from casescope.readers.patients import sex
 from casescope.readers.reading import MERGES, ReadContext, Row, digests
 from casescope.readers.versions import ADDENDUM, joined, titled
+from casescope.text.dates import instant, parse_date
 
 _NOTHING = Segment("", "|^~\\&")
 # OBR-25 (table 0123), TXA-17 (table 0271) and MDM's events.

@@ -8,17 +8,18 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from statistics import mode
 
 from casescope.cases import Status, Version
 from casescope.errors import InputError
+from casescope.output import NO_VALUE
 from casescope.readers import names
 from casescope.readers.decoding import decode
 from casescope.readers.formats.columns import HEAD_ROWS, Cells, ColumnFinder, find_header
 from casescope.readers.formats.markup import cell_without_markup
 from casescope.readers.labels import usual_labels, usual_split
-from casescope.readers.names import NO_ID, NO_VALUE
+from casescope.readers.names import NO_ID
 from casescope.readers.options import NeedsChoice
 from casescope.readers.patients import person_reader
 from casescope.readers.reading import BLANK, ReadContext, Row
@@ -113,13 +114,23 @@ class TableReader:
         # Reports with the same labels share one mapping.
         shared = lru_cache(maxsize=4096)(lambda cells: usual_labels(zip(columns.labels, cells, strict=True)))
         for number, cells in self._data(text):
-            parts = [self._text(number, cells[at]) for at in text if cells[at].strip() not in NO_VALUE]
-            if len(parts) > 1 and (full := cells[full_text]) in parts:  # It often repeats the sections.
-                parts = [part for part in dict.fromkeys(parts) if part == full or part.strip() not in full]
+            parts = {at: self._text(number, cells[at]) for at in text if cells[at].strip() not in NO_VALUE}
+            if len(parts) > 1 and full_text in parts:  # It often repeats the sections.
+                full = parts[full_text]
+                parts = {
+                    at: part for at, part in parts.items() if at == full_text or part.strip() not in full
+                }
             if self.finder.is_redcap and text and not parts:  # The row of another form.
                 reading.data_rows += 1
                 continue
-            row = reading.row(number, "\n\n".join(parts), self._case(number, [cells[at] for at in case]))
+            row = reading.row(
+                number, "\n\n".join(parts.values()), self._case(number, [cells[at] for at in case])
+            )
+            if len(text) > 1 and not columns.line:
+                starts = accumulate(
+                    (len(part) - part.count("\r\n") + 2 for part in parts.values()), initial=0
+                )
+                row.columns = tuple(zip(starts, map(columns.names.__getitem__, parts), strict=False))
             values = [_value(cells[at]) for at in details]
             row.id, row.date, row.order, row.title, split, row.patient, row.tumour, line = values
             row.split, row.labels = usual_split(split), shared(tuple([cells[at] for at in labels]))

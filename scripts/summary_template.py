@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from casescope.oncology.codes import CodeBook
 
+NO_CANCER = "no cancer found"
 # Histologies whose standard name has been narrowed or replaced since TCGA was coded, or reads badly.
 _HISTOLOGIES = {
     "8460": "papillary serous carcinoma",
@@ -32,7 +33,12 @@ _ASIDE = re.compile(r"\s*(\[.*\]|\(.*\))")
 
 def compose_summary(labels: Mapping[str, str], codes: CodeBook) -> str:
     """A line from the labels `histology`, `site`, `subsite` and `laterality`; empty without the first two."""
-    histology, site = _histology(labels.get("histology", ""), codes), labels.get("site", "")
+    if labels.get("reportable") == "no" and labels.get("behavior") not in ("2", "3"):
+        return NO_CANCER
+    histology, site = (
+        _histology(labels.get("histology", ""), labels.get("behavior", "3"), codes),
+        labels.get("site", ""),
+    )
     subsite = labels.get("subsite", "")
     organ = _ORGANS.get(subsite if subsite in _ORGANS and subsite[:3] == site else site)
     if organ is None:
@@ -45,8 +51,9 @@ def compose_summary(labels: Mapping[str, str], codes: CodeBook) -> str:
     return f"{'bilateral ' if side == 'bilateral' else ''}{histology} of the {organ}"
 
 
-def _histology(code: str, codes: CodeBook) -> str:
+def _histology(code: str, behavior: str, codes: CodeBook) -> str:
     """An index entry, such as "Astrocytoma, anaplastic (C71._)", in the order that people say it."""
-    name = _HISTOLOGIES.get(code) or _ASIDE.sub("", codes.name("histology", code))
+    usual = _HISTOLOGIES.get(code) or codes.name("histology", code)
+    name = _ASIDE.sub("", usual if behavior == "3" else codes.name("histology", f"{code}/{behavior}"))
     noun, *qualifiers = name.lower().replace("-", " ").split(", ")
     return " ".join([*(word for word in reversed(qualifiers) if word != "nos"), noun])

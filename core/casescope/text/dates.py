@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from dateutil import parser
 
-from casescope.readers.names import NO_VALUE
+from casescope.output import NO_VALUE
 
 When = tuple[int, ...]
 """Year, month, day, and the seconds since that date began in UTC, as far as known. Empty if it is missing."""

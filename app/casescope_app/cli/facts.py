@@ -1,0 +1,15 @@
+"""`casescope facts`: a CSV row for each tumour and each fact that stands."""
+
+import argparse
+
+from casescope.exports.predictions import FACT_HEADER, fact_rows
+from casescope.pipeline.scorer import Stages
+from casescope_app.cli.rows import add_job_arguments, write_rows
+from casescope_app.cli.scoring import opened_job
+
+add_arguments = add_job_arguments
+
+
+def run(args: argparse.Namespace) -> None:
+    with opened_job(args, Stages(second_opinions=False)) as job:
+        write_rows(job, args.output, FACT_HEADER, fact_rows)

@@ -1,0 +1,1 @@
+"""What a report states, with the words that state it. A wrong fact is worse than none."""

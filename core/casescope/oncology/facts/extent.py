@@ -1,0 +1,265 @@
+"""Size, Breslow thickness, lymph nodes, margins and lymphovascular invasion."""
+
+import re
+from collections.abc import Iterator
+
+from casescope.oncology.facts.statement import Statement, Stretch
+from casescope.structure.cues import cues
+
+IN_A_FIELD = 2
+
+_NUMBER = r"\d{1,3}(?:[.,]\d{1,2})?"
+_MEASURE = re.compile(
+    rf"(?<![\d.,/-])({_NUMBER}(?: ?(?:[cm]m)? ?[x×] ?{_NUMBER}){{0,2}})[ -]?(cm|em|mm|millimet|centimet)\w*"
+)
+_UNIT_FIRST = re.compile(rf"\((?:in )?(cm|mm|centimet|millimet)\w*\)[\s:.]*({_NUMBER})\b")
+_THICKNESS = re.compile(r"breslow|thickness")
+_SIZE_FIELD = re.compile(
+    r"(?:(?:tumou?r|lesion|carcinoma|invasive|focus|nodule) (?:\w+ )?(?:size|dimension|diameter)"
+    r"|size of (?:\w+ ){0,2}"
+    r"(?:tumou?r|invasi|carcinoma|focus|lesion)"
+    r"|(?:greatest|maximum|maximal|largest) (?:\w+ )?(?:dimension|diameter)|^\W*size)"
+    r"[^\d]{0,70}$"
+)
+_A_TUMOUR = re.compile(r"oma\b|tumou?r|\bdcis|\bgist|cancer|neoplasm|\bmass\b|\b(?:it|this) measures")
+_OTHER_MEASURE = re.compile(
+    r"margin|distance|depth|deep|thick|node|metasta|deposit|specimen|clear|within|from|closest|nearest"
+    r"|additional dim"
+    r"|beyond|invades|extends|invasion|length|adenoma|myoma|cyst\b|polyp|smaller|second|weigh|extranodal|\bat\b|core|ulcer\b|\bbed\b"
+)
+_MEASURES_ANOTHER = re.compile(
+    r"\W{0,2}(?:\w+ )?(?:from|away|to the|of the|deep|in depth|thick|in thick|beyond|into|of (?:a )?\d"
+    r"|margin|clear)"
+)
+_COUNTS = str.split(
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_TENS = ["twenty", "thirty", "forty", "fifty", "sixty"]
+_IN_WORDS = f"(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(_COUNTS[1:10])}))?|{'|'.join(_COUNTS)}|none|single"
+_COUNT = rf"\b(?:\d{{1,3}}|{_IN_WORDS})\b"
+_FRACTION = re.compile(
+    rf"(?<![/\d])(?<!\d[.-])({_COUNT})(?: \(\d+\))? ?(?:/|(?:[a-z]+ ){{0,3}}?(?:out )?of (?:the "
+    rf"|a total of )?)\s*({_COUNT})(?![/%]|\.\d| ?[cm]m| cores)"
+)
+_SOME_NODES = re.compile(
+    rf"(?<!level )(?<!station )(?<![#.])({_COUNT})(?: \(\d+\))? (?:(?!cm|mm)[a-z-]+ ){{0,4}}?nodes?\b"
+)
+_NODE_FIELD = re.compile(
+    r"(?:(?P<examined>examined|identified|retrieved|found|present|harvested|sampled|submitted|removed|total)"
+    r"|(?P<positive>involved|positive|with (?:tumou?r|(?:macro|micro)?metast|carcinoma)\w*))"
+    r"(?:[a-z ]|\([^()]*\)){0,40}?(?:[:=]|\.{3}|  |\t)[\s.:]*(?P<count>\d{1,3})\b(?![/.]\d| ?(?:of|/"
+    r"|[cm]m|%))"
+)
+_ALL_CLEAR = re.compile(r"all (?:\w+ ){0,2}nodes (?:are )?(?:negative|free)")
+_CLEAR = re.compile(
+    r"negative|\bno\b|\bnot\b|free|clear|uninvolved|without|benign|reactive|absent|none|\bnil\b|unremarkable"
+)
+_INVOLVED = re.compile(
+    r"positive|involv|metasta|extends? to|extending to|present at|reach|at the (?:\w+ )?margin|transected"
+)
+_MARGIN_CUES = cues("margin, r0, r1, completely excised, incompletely excised")
+_MARGIN = re.compile(r"margins?\b|(?P<short>r[01])\b|(?P<excised>(?:in)?completely) excised")
+_UNDECIDED = re.compile(
+    r"cannot|indetermin|not applic|suspicious|equivocal|possib|not specif|not assess|\bsee\b.{0,12}$|\bif\b"
+)
+_INVASION_CUES = cues("""
+    lymphov, lymph-v, lymph v, lymphatic, lymphangio, angio, vascular, venous, lvi, lvsi, l0, l1, microvasc,
+    small vessel, permeation, emboli, invasion of
+""")
+_INVASION = re.compile(
+    r"(?:lymph|angio|vascular|venous|microvasc|small vessel)[a-z /,()-]{0,45}?(?:invasion|permeation"
+    r"|emboli|involvement)|lvs?i\b|l(?P<short>[01])\b"
+    r"|(?:permeation of|emboli [a-z ]{0,20}|invasion of) ?(?:lymphatic|lymph-?o?vascular|angiolymph)\w*"
+)
+
+
+def sizes(stretch: Stretch) -> Iterator[Statement]:
+    """Those of an in situ tumour have a negative rank."""
+    lowered = stretch.lowered
+    measures = [(each, each[1], each[2]) for each in _MEASURE.finditer(lowered)]
+    for found, numbers, unit in [
+        *measures,
+        *((each, each[2], each[1]) for each in _UNIT_FIRST.finditer(lowered)),
+    ]:
+        greatest = max(float(each.replace(",", ".")) for each in re.findall(_NUMBER, numbers))
+        value, before = f"{greatest * (1 if unit[0] == 'm' else 10):g}", stretch.before(found.start())
+        if not re.search("[a-z]{3}", before):  # The value of the line above, or of dots.
+            before = stretch.before(len(lowered[: found.start()].rstrip(" .\n\t:-_"))) + " "
+        after, start = stretch.after(found.end()), found.start()
+        if "breslow" in before[-50:] + after[:14] or (
+            _THICKNESS.search(before[-40:] + after[:14]) and "melanoma" in lowered
+        ):
+            if not re.search("margin|from", before[-25:] + after[:12]):
+                yield Statement("breslow_mm", value, _from(_THICKNESS, lowered, start), found.end())
+            continue
+        field = _SIZE_FIELD.search(before)
+        named = list(_A_TUMOUR.finditer(before))
+        since = before[
+            max(0, field.start() - 20)
+            if field
+            else named[-1].start() - 12
+            if named and named[-1].start() > 12
+            else 0 :
+        ]
+        if (
+            _MEASURES_ANOTHER.match(after)
+            or _OTHER_MEASURE.search(since)
+            or re.search("metasta|node", before)
+        ):
+            continue
+        if field or named or _A_TUMOUR.search(after[:45]):
+            is_in_situ = re.search(r"in.situ|[dl]cis", since + after[:12]) and "invasive" not in since
+            start -= len(before) - (field.start() if field else named[-1].start() if named else len(before))
+            yield Statement(
+                "size_mm", value, max(0, start), found.end(), IN_A_FIELD * bool(field) - 10 * bool(is_in_situ)
+            )
+
+
+def nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
+    """A form's totals, or else each clause's count. One with no value stands for nodes that were not
+    counted."""
+    lowered = stretch.lowered
+    if "node" not in lowered and not is_of_nodes:
+        return
+    fields: dict[str, Statement] = {}
+    for found in _NODE_FIELD.finditer(lowered):
+        before = stretch.before(found.start())
+        if "node" in lowered[max(0, found.start() - 150) : found.end()] and not re.search(
+            "core|deposit|block", before + found[0]
+        ):
+            fact = (
+                "nodes_examined"
+                if found["examined"] and not _INVOLVED.search(before + found[0])
+                else "nodes_positive"
+            )
+            statement = Statement(
+                fact, found["count"], found.start() - len(before.lstrip()), found.end(), IN_A_FIELD
+            )
+            if fact in fields and "micromet" in found[0]:
+                statement = statement._replace(
+                    value=str(int(statement.value) + int(fields[fact].value)), start=fields[fact].start
+                )
+            elif fact in fields and ("sentinel" in before + found[0] or "total" not in before + found[0]):
+                continue
+            fields[fact] = statement
+    if "nodes_positive" not in fields and fields and (clear := _ALL_CLEAR.search(lowered)):
+        fields["nodes_positive"] = Statement("nodes_positive", "0", *clear.span(), IN_A_FIELD)
+    yield from fields.values()
+    counted = list(_counted_nodes(stretch, is_of_nodes)) if len(fields) < 2 else []
+    yield from (each for each in counted if each.fact not in fields)
+    if (
+        is_of_nodes
+        and not (counted or fields)
+        and not re.search(r"no (?:\w+ )?(?:lymph|nod)|adipose", lowered)
+    ):
+        yield Statement("nodes_examined", "", 0, 0)
+        if not _CLEAR.search(lowered):
+            yield Statement("nodes_positive", "", 0, 0)
+
+
+def margins(stretch: Stretch) -> Iterator[Statement]:
+    for found in stretch.places(_MARGIN_CUES, _MARGIN):
+        before, after = stretch.before(found.start()), stretch.answer(found.end())
+        span = found.start() - len(before.lstrip()), found.end() + len(after.rstrip())
+        if found["short"] or found["excised"]:
+            if found["excised"] or re.search(r"[tnm] ?[0-4x]|resect|residual|status|margin", before):
+                yield Statement(
+                    "margin", "positive" if found[0].startswith(("r1", "in")) else "negative", *found.span()
+                )
+        elif not _UNDECIDED.search(after[:40]) and not re.search(
+            r"pushing|infiltrat\w+ $|invasive $", before[-14:]
+        ):
+            # The words nearest to "margin" decide: "no invasion, but the margin is involved".
+            own_before, own_after = (
+                re.split(r",? (?:but|with|and the) |, (?=[a-z ]*$)", before)[-1],
+                re.split(r" but | with no |, no ", after)[0],
+            )
+            is_measured = re.search(r"\d ?[cm]m|within|close|near", own_before[-45:])
+            own_after = re.sub(r"^[^:]*(?:involv|positive)[^:]*: *(?=no\b)", "", own_after)
+            for words in (own_after, own_before, before):
+                involved, clear = _INVOLVED.search(words), _CLEAR.search(words)
+                if clear and (not involved or clear.start() < involved.end()):
+                    yield Statement("margin", "negative", *span)
+                elif involved and not is_measured and "metasta" not in involved[0]:
+                    yield Statement("margin", "positive", *span)
+                else:
+                    continue
+                break
+
+
+def invasion(stretch: Stretch) -> Iterator[Statement]:
+    for found in stretch.places(_INVASION_CUES, _INVASION):
+        before, after = stretch.before(found.start()), stretch.answer(found.end())
+        own_after = (
+            re.split(r", (?!not)|(?<=\w) and ", after)[0][:60]
+            if not re.match(r" (?:and|or) |,", after)
+            else after[:70]
+        )
+        own_before = re.split(r" but | with ", f" {before}")[-1][-70:]
+        if found["short"]:
+            if re.search(r"[tn] ?[0-4x]", before):
+                yield Statement("lvi", "present" if found["short"] == "1" else "absent", *found.span())
+        elif (
+            "node" not in found[0]
+            and not _UNDECIDED.search(own_after)
+            and not _UNDECIDED.search(own_before[-25:])
+        ):
+            is_denied = re.search(
+                r"\bno\b|without|negative for|neither|absence|\bnor\b|free of", own_before
+            ) or (
+                _CLEAR.search(own_after)
+                and not re.match(r"\W*(?:is )?(?:present|yes|identified|seen)", own_after)
+            )
+            is_a_bare_field = ":" in after and not re.search(
+                "present|yes|identified|seen|positive|focal|extensive|vessel|mural", after
+            )
+            if is_denied or not is_a_bare_field:
+                span = (
+                    found.start() - len(own_before.lstrip()) * bool(is_denied),
+                    found.end() + len(own_after.rstrip()),
+                )
+                yield Statement("lvi", "absent" if is_denied else "present", *span)
+
+
+def _counted_nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
+    at, lowered, clause = 0, stretch.lowered, ""
+    while at < len(lowered):
+        is_a_value = clause.rstrip(" :").endswith(("node", "nodes"))
+        clause, start = stretch.after(at), at
+        at += len(clause) + 1
+        if not (is_of_nodes or is_a_value or "node" in clause) or re.search(
+            "isolated tumo|grade|score|cores", clause
+        ):
+            continue
+        if fractions := list(_FRACTION.finditer(clause)):
+            # "Two of nine (2/9)" says one thing twice.
+            counts = list(dict.fromkeys((_count(each[1]), _count(each[2])) for each in fractions))
+            span = start + fractions[0].start(), start + fractions[-1].end()
+        elif (some := _SOME_NODES.search(clause)) and (_CLEAR.search(clause) or _INVOLVED.search(clause)):
+            count, span = _count(some[1]), (start + some.start(), start + len(clause))
+            counts = [(0 if _CLEAR.search(clause.partition(" with no ext")[0]) else count, count)]
+        else:
+            continue
+        if all(positive <= examined > 0 for positive, examined in counts):
+            rank = IN_A_FIELD * bool(re.match(r"\W*(?:in )?(?:total|overall|all\b.{0,12}:)", clause))
+            yield Statement("nodes_positive", str(sum(each[0] for each in counts)), *span, rank)
+            yield Statement("nodes_examined", str(sum(each[1] for each in counts)), *span, rank)
+
+
+def _count(words: str) -> int:
+    if words.isdigit():
+        return int(words)
+    return sum(
+        20 + 10 * _TENS.index(each)
+        if each in _TENS
+        else _COUNTS.index(each)
+        if each in _COUNTS
+        else each == "single"
+        for each in re.split("[ -]", words)
+    )
+
+
+def _from(name: re.Pattern[str], lowered: str, at: int) -> int:
+    found = name.search(lowered, max(0, at - 50), at)
+    return found.start() if found else at

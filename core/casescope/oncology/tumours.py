@@ -1,0 +1,239 @@
+"""A case's findings, grouped into tumours as its reports arrive."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from casescope.cases import Report
+from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SIDE_TASK, SITE_TASK, SUBSITE_TASK
+from casescope.oncology.codes import BEHAVIOR_TASK
+from casescope.oncology.same_tumour import Sighting, likeness
+from casescope.results import Answer, Finding
+from casescope.structure.anatomy import NODE
+from casescope.structure.headings import Kind
+from casescope.text.passages import Analysis, Passage, analysis_of, organs_in
+
+Answers = Mapping[str, Answer]
+FINDING_TASKS = (REPORTABLE_TASK, SITE_TASK, HISTOLOGY_TASK, BEHAVIOR_TASK, SIDE_TASK)
+
+
+@dataclass(eq=False)
+class Group:
+    """One tumour."""
+
+    sighting: Sighting
+    answers: Answers
+    """Of the finding that shows it best."""
+    first_report: int
+    passages: list[Passage]
+    organs: set[str] = field(default_factory=set)
+
+    def absorb(self, other: "Group", *, is_amended: bool = False) -> None:
+        if is_amended or (self.sighting.is_secondary and not other.sighting.is_secondary):
+            self.sighting, self.answers = other.sighting, other.answers
+        self.passages += other.passages
+        self.organs |= other.organs
+
+
+def own_passages(report: Report) -> list[Passage]:
+    return [each for each in analysis_of(report).passages if each.part.start not in report.origin.left_out]
+
+
+def parts_among(passages: Sequence[Passage]) -> Sequence[Passage]:
+    """A synoptic report or an addendum counts as a part only where there is nothing else."""
+    return [each for each in passages if each.kind not in (Kind.SYNOPTIC, Kind.ADDENDUM)] or passages
+
+
+class Grouping:
+    """`coded` has the answers for each part by itself, and `answers` the model's for the case at each
+    report."""
+
+    def __init__(
+        self, reports: Sequence[Report], coded: Mapping[Passage, Answers], answers: Sequence[Answers]
+    ) -> None:
+        self._reports, self._coded = reports, dict(coded)
+        self._passages = list(map(own_passages, reports))
+        self.groups: list[Group] = []
+        self.standing: list[Answers | None] = []
+        """After each report, the first tumour's, if there is one."""
+        self._owners: dict[Passage, Group] = {}
+        for at, each in enumerate(answers):
+            self._add(at, analysis_of(reports[at]), each)
+            self.standing.append(self.groups[0].answers if self.groups else None)
+
+    def left_out(
+        self, group: Group, *, unrelated_too: bool = False, only_findings: bool = False
+    ) -> tuple[tuple[int, ...], ...]:
+        """For each report, the starts of other tumours' passages."""
+        nobody = None if unrelated_too else group
+
+        def is_kept(passage: Passage) -> bool:
+            return passage in group.passages if only_findings else self._owner(passage, nobody) is group
+
+        return tuple(
+            (*report.origin.left_out, *(each.part.start for each in passages if not is_kept(each)))
+            for report, passages in zip(self._reports, self._passages, strict=True)
+        )
+
+    def reports_of(self, group: Group) -> tuple[int, ...]:
+        return tuple(
+            at
+            for at, own in enumerate(self._passages)
+            if any(self._owners.get(each) is group for each in own)
+        )
+
+    def findings(self, sites: Sequence[str]) -> Iterator[Finding]:
+        """`sites` are the tumours'. A metastasis takes its primary's."""
+        numbers = {each: number for number, group in enumerate(self.groups, 1) for each in group.passages}
+        for at, passages in enumerate(self._passages):
+            parts, text = parts_among(passages), analysis_of(self._reports[at]).outline.text
+            shown = {numbers.get(each) for each in parts}
+            for each in passages:
+                if each in parts or numbers.get(each) not in (None, *shown):
+                    shown.add(number := numbers.get(each))
+                    labels = {
+                        task: answer.label
+                        for task in FINDING_TASKS
+                        if (answer := self._coded[each].get(task))
+                    }
+                    if number is not None:
+                        labels[SITE_TASK] = sites[number - 1]
+                    elif labels[REPORTABLE_TASK] == "yes":
+                        labels = dict.fromkeys(labels, "") | {REPORTABLE_TASK: "no"}
+                    specimen = " ".join(text[slice(*each.part.specimen)].split())
+                    yield Finding(
+                        at,
+                        each.part.label,
+                        specimen,
+                        each.part.start,
+                        each.part.end,
+                        labels,
+                        each.is_spread,
+                        number,
+                    )
+
+    def _owner(self, passage: Passage, otherwise: Group | None) -> Group | None:
+        owner = self._owners.get(passage)
+        return owner if owner in self.groups else otherwise
+
+    def _add(self, at: int, analysis: Analysis, answers: Answers) -> None:
+        whole = answers if len(self._reports) == 1 else _in_isolation(answers)
+        new = self._groups_of_a_report(at, analysis, whole)
+        if self.groups and analysis.is_amendment:
+            if answers[REPORTABLE_TASK].guess == "no" and not new:
+                self.groups.pop(
+                    max(range(len(self.groups)), key=lambda each: self._is_about(each, self._passages[at]))
+                )
+            elif len(new) == 1 and (amended := self._amended(new[0], at)):
+                amended.absorb(new[0], is_amended=not new[0].sighting.is_secondary)
+                new = [amended]
+        shown = [
+            each if each in self.groups else _joined(each, self.groups, in_one_report=False) for each in new
+        ]
+        self._owners |= {
+            passage: group for each, group in zip(new, shown, strict=True) for passage in each.passages
+        }
+        self._share_out(self._passages[at], shown)
+
+    def _groups_of_a_report(self, at: int, analysis: Analysis, whole: Answers) -> list[Group]:
+        coded, is_reportable = self._coded, whole[REPORTABLE_TASK].label == "yes"
+        passages = [each for each in self._passages[at] if each in coded]
+        if (
+            not is_reportable
+            and analysis.is_amendment
+            and any(each.kind == Kind.ADDENDUM for each in analysis.passages)
+        ):
+            return []
+        # With no specimen of its own, "carcinoma at the margin" may be of a skin cancer that is exempt.
+        found = [
+            each
+            for each in passages
+            if coded[each][REPORTABLE_TASK].label == "yes" and (is_reportable or each.specimen.tokens)
+            if each.names_a_growth
+            if each.tumour_at is not None or is_reportable or coded[each][REPORTABLE_TASK].probability > 0.9
+            if each.tumour_at is not None or not self.groups or each.specimen.tokens
+        ]
+        if is_reportable and not found and analysis.names_a_growth:  # It took the whole report to see it.
+            found = [each for each in passages if each.tumour_at is not None or not self.groups][:1]
+            coded |= dict.fromkeys(found, whole)
+        seen = {each: Sighting.of(each, coded[each]) for each in found}
+        main = whole[SITE_TASK].label
+        groups: list[Group] = []
+        for each in sorted(
+            found,
+            key=lambda each: (seen[each].is_secondary, seen[each].site != main, not _invades(coded[each])),
+        ):
+            organs = each.organs | organs_in(each.finding.tokens[:12])
+            _joined(
+                Group(seen[each], coded[each], at, [each], set() if seen[each].is_secondary else organs),
+                groups,
+                in_one_report=True,
+            )
+        if len(groups) == 1 and is_reportable and groups[0].sighting.site:
+            [group] = groups
+            better = {
+                task: whole[task] for task in (SITE_TASK, SUBSITE_TASK, HISTOLOGY_TASK) if task in whole
+            }
+            group.answers = {**group.answers, **better}
+            group.sighting = Sighting.of(group.passages[0], group.answers)
+        return groups
+
+    def _amended(self, new: Group, at: int) -> Group | None:
+        """The tumour of the same organ, or else of the report before."""
+        same = [
+            each
+            for each in self.groups
+            if each.sighting.organ == new.sighting.organ or each.organs & new.organs
+        ]
+        latest = [each for each in self.groups if at - 1 in self.reports_of(each) and not new.organs]
+        return next(reversed(same or latest), None)
+
+    def _is_about(self, number: int, passages: Sequence[Passage]) -> tuple[bool, int]:
+        named = organs_in(word for each in passages for word in (*each.specimen.tokens, *each.finding.tokens))
+        return bool(named & self.groups[number].organs), number
+
+    def _share_out(self, passages: Sequence[Passage], shown: Sequence[Group]) -> None:
+        """Clear margins and nodes, forms and addenda go with the tumour of their organ, or else the one
+        before."""
+        latest = next(iter(shown), None) or next(reversed(self._owners.values()), None)
+        for each in passages:
+            if each in self._owners:
+                latest = self._owners[each]
+                continue
+            if (answers := self._coded.get(each)) and each.organs and _is_exempt(each, answers):
+                continue
+            organs = (each.organs or organs_in(each.finding.tokens[:12])) - {NODE}
+            near = [group for group in shown or self.groups if organs & group.organs or not organs]
+            same_side = [group for group in near if {each.side, group.sighting.side} != {"left", "right"}]
+            choices = same_side or (near if shown else [])
+            owner = latest if latest in choices or (shown and not choices) else next(reversed(choices), None)
+            if owner is not None:
+                self._owners[each] = owner
+
+
+def _joined(new: Group, groups: list[Group], *, in_one_report: bool) -> Group:
+    scores = [likeness(new.sighting, each.sighting, in_one_report=in_one_report) for each in groups]
+    if not any(scores):
+        groups.append(new)
+        return new
+    best = groups[scores.index(max(scores))]
+    best.absorb(new)
+    return best
+
+
+def _in_isolation(answers: Answers) -> Answers:
+    return {
+        task: Answer(each.isolated_label or "", each.isolated_probability or 0)
+        for task, each in answers.items()
+    }
+
+
+def _invades(answers: Answers) -> bool:
+    return answers[BEHAVIOR_TASK].guess == "3"
+
+
+def _is_exempt(passage: Passage, answers: Answers) -> bool:
+    return (
+        passage.tumour_at is not None
+        and answers[REPORTABLE_TASK].label == "no"
+        and answers[BEHAVIOR_TASK].guess in "23"
+    )

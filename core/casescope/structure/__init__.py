@@ -1,0 +1,1 @@
+"""A report's sections, parts and form fields, as spans. Saved models read by these rules."""

@@ -1,0 +1,64 @@
+import pytest
+
+from casescope.oncology.stated import without_model
+from tests.builders import case_of
+
+
+def stated(*texts):
+    return without_model(case_of(*texts)).stated_values()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "Pathologic stage: pT3aN1miM1, stage IIIB.",
+            {"pt": "T3a", "pn": "N1mi", "pm": "M1", "stage": "IIIB"},
+        ),
+        ("No residual carcinoma. ypT0 ypN0.", {"pt": "T0", "pn": "N0", "after_therapy": "yes"}),
+        ("Noninvasive papillary carcinoma, pTa. pN not assigned.", {"pt": "Ta"}),
+        ("Clinical history: cT3 N1.\nDiagnosis: Adenocarcinoma.", {}),
+        ("Vertebra T2, biopsy: Metastatic carcinoma.", {}),
+        ("Adenocarcinoma, Gleason score 4+3=7, grade group 3.", {"gleason": "4+3", "grade_group": "3"}),
+        ("Invasive carcinoma, Nottingham score 8 of 9.", {"grade": "G3"}),
+        ("Melanoma, Breslow thickness 1.2 mm.", {"breslow_mm": "1.2"}),
+        ("Carcinoma in three of twelve lymph nodes.", {"nodes_positive": "3", "nodes_examined": "12"}),
+        ("Tumor size: 2.5 x 2 cm\nMargins: Negative", {"size_mm": "25", "margin": "negative"}),
+        ("Lymphovascular invasion: Present", {"lvi": "present"}),
+        (
+            "ER: positive (90%). PR: negative. HER2: 2+.",
+            {"er": "positive", "pr": "negative", "her2": "equivocal"},
+        ),
+        (
+            "HER2 is not amplified.\nComment: Amplification of HER2 is seen in 15-20% of tumors.",
+            {"her2": "negative"},
+        ),
+    ],
+)
+def test_only_what_is_stated_of_the_tumour_is_a_fact(text, expected):
+    assert stated(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("texts", "name", "value"),
+    [
+        (["Prostate, biopsy: Gleason 3+3.", "Prostatectomy: Gleason 4+3."], "gleason", "4+3"),
+        (["Prostatectomy: Gleason 4+3.", "Prostate, biopsy: Gleason 3+3."], "gleason", "4+3"),
+        (["Carcinoma. HER2: equivocal (2+).", "Addendum: HER2 FISH is amplified."], "her2", "positive"),
+        (["Colectomy: carcinoma, pT2.", "Amended report: the stage is pT3."], "pt", "T3"),
+        (
+            ["Colon, biopsy: carcinoma, grade 2.", "Liver, resection: metastatic carcinoma, grade 3."],
+            "grade",
+            "G2",
+        ),
+        (["Colectomy: carcinoma, pT2.\nSynoptic report:\nPrimary tumor: pT3"], "pt", "T2 / T3"),
+    ],
+)
+def test_the_better_source_stands_and_a_conflict_is_shown(texts, name, value):
+    assert stated(*texts)[name] == value
+
+
+def test_a_fact_leads_to_its_words():
+    case = case_of("Nevus.", "Colectomy:\r\nCarcinoma,   pT4b.")
+    [fact] = without_model(case).facts
+    assert case.reports[fact.report].text[fact.start : fact.end] == fact.quote == "pT4b"

@@ -1,0 +1,122 @@
+"""The default model, reading by part."""
+
+import pytest
+
+from casescope import load_model
+from casescope.errors import InputError
+from casescope.results import labels_of
+from tests.builders import case_of, predictor_for, random_model
+
+COLON = "Sigmoid colon, resection: Adenocarcinoma, pT3 pN1b."
+KIDNEY = "Left kidney, nephrectomy: Clear cell renal cell carcinoma."
+BREAST = "Left breast, core biopsy: Invasive ductal carcinoma."
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model(device="cpu")
+
+
+def answers(model, *texts):
+    return model.predict(case_of(*texts)).answers[-1]
+
+
+@pytest.mark.parametrize(
+    ("texts", "count"),
+    [
+        ([COLON, KIDNEY], 2),
+        ([f"A. {COLON}\nB. {KIDNEY}"], 2),
+        ([BREAST, BREAST.replace("Left", "Right")], 2),
+        ([f"{COLON}\nThe mesenteric lymph nodes show follicular lymphoma."], 2),
+        ([COLON, "Liver, biopsy: Metastatic adenocarcinoma."], 1),
+        ([BREAST, "Left axilla, sentinel node: Metastatic carcinoma (1/1).", f"Re-excision. {BREAST}"], 1),
+        ([BREAST, "Skin, nose, shave: Basal cell carcinoma."], 1),
+        ([BREAST, "Amended report. The diagnosis of carcinoma is withdrawn. Sclerosing adenosis."], 0),
+    ],
+)
+def test_findings_are_grouped_into_tumours(model, texts, count):
+    assert len(model.predict(case_of(*texts)).tumours.found) == count
+
+
+def test_the_codes_describe_one_tumour_and_the_other_is_announced(model):
+    prediction = model.predict(case_of(KIDNEY, COLON))
+    labels = labels_of(prediction.answers[-1])
+    assert [labels[each] for each in ("site", "histology", "pathologic_t", "pathologic_n")] == [
+        "C64",
+        "8310",
+        "",
+        "",
+    ]
+    assert prediction.result().warnings == ("", "Another tumour: Adenocarcinoma of the sigmoid colon.")
+    assert {(each.tumour, each.value) for each in prediction.tumours.facts} == {(2, "T3"), (2, "N1b")}
+
+
+def test_one_cancer_among_benign_polyps_is_found(model):
+    benign = "Colon, polypectomy: Tubular adenoma, negative for high grade dysplasia or malignancy."
+    lines = [benign, benign, "Cecum, polypectomy: Invasive adenocarcinoma.", benign, benign]
+    case = case_of("\n".join(f"{letter}. {line}" for letter, line in zip("ABCDE", lines, strict=True)))
+    assert [each.part for each in model.findings(case) if each.tumour] == ["C"]
+    assert model.predict(case).answers[-1]["reportable"].label == "yes"
+
+
+@pytest.mark.parametrize(
+    ("text", "reportable"),
+    [
+        ("Clinical diagnosis: lymphoma.\nConclusion: Reactive lymph node.", "no"),
+        ("Stomach, polypectomy: Leiomyoma.", "no"),
+        ("Spinal cord, intradural tumor, resection: Neurofibroma.", "yes"),
+        ("Cervix, cone: Squamous cell carcinoma in situ.", "no"),
+        ("Skin, cheek, excision: Invasive squamous cell carcinoma.", "no"),
+        (
+            "Breast, core: Atypical glands.\nComment: The stains are diagnostic of invasive ductal "
+            "carcinoma.",
+            "",
+        ),
+    ],
+)
+def test_reportability_follows_the_rules(model, text, reportable):
+    assert answers(model, text)["reportable"].label == reportable
+
+
+@pytest.mark.parametrize("text", ["Cost of the procedure. Gender: F.", "Pancreatic head resectate, 21 cm."])
+def test_a_text_that_names_no_tumour_is_no_cancer(model, text):
+    assert answers(model, text)["reportable"].label != "yes"
+
+
+def test_the_history_supplies_a_metastasiss_primary(model):
+    found = answers(model, "History: Left breast cancer.\nDiagnosis: Liver, biopsy: Metastatic carcinoma.")
+    assert (found["site"].label, found["laterality"].label) == ("C50", "left")
+
+
+def test_a_diagnosis_after_many_pages_is_read(model):
+    text = f"Gross: {'The fat is unremarkable. ' * 3000}\nDiagnosis: {KIDNEY}"
+    assert answers(model, text)["histology"].label == "8310"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (COLON, {"pathologic_t": "T3", "pathologic_n": "N1", "stage": ""}),
+        ("Rectum, resection: No residual adenocarcinoma, ypT0.", {"pathologic_t": "T0"}),
+        (
+            "Kidney, nephrectomy: Renal cell carcinoma, 9 cm. pN not assigned.",
+            {"pathologic_t": "", "pathologic_n": ""},
+        ),
+        (
+            "Bladder, TURBT: Papillary urothelial carcinoma, pTa.",
+            {"pathologic_t": "Ta", "behavior": "2", "stage": ""},
+        ),
+    ],
+)
+def test_staging_is_stated_or_withheld(model, text, expected):
+    found = answers(model, "Rectum, biopsy: Adenocarcinoma." * ("ypT0" in text) or text, text)
+    assert {task: found[task].label for task in expected} == expected
+    assert found["pathologic_t"].source == "stated" * bool(expected["pathologic_t"])
+    assert found["stage"].guess in model.info.task("stage").labels
+
+
+def test_any_model_has_facts_but_not_findings():
+    other = predictor_for(random_model())
+    assert [each.value for each in other.facts(case_of(COLON))] == ["T3", "N1b"]
+    with pytest.raises(InputError, match="no findings"):
+        other.findings(case_of(COLON))
