@@ -57,7 +57,9 @@ def integrated_gradients(engine: Engine, case: Case, task: str) -> Floats:
             net.encode(each, (words != 0).expand(len(each), -1))
             for each, words in zip(vectors, ids, strict=True)
         ]
-        return log_odds(engine.logits_at(torch.stack(embeddings, dim=1), -1, task), chosen)
+        return log_odds(
+            engine.logits_at(torch.stack(embeddings, dim=1), len(ids) - 1, case, task, None), chosen
+        )
 
     parts = IntegratedGradients(margin).attribute(tuple(net.embedding(each) for each in ids), n_steps=STEPS)
     return np.concatenate(

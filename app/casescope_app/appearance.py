@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QApplication, QSplitter, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QWidget
 
 from casescope_app.control.selection import Presentation
 from casescope_app.preferences import Preferences
 from casescope_app.widgets import theme
+from casescope_app.widgets.shaded_text import ShadedText
 
 _ZOOMS = range(-3, 17)
 _FIRST_SIZE = QSize(1366, 768)
@@ -17,7 +18,6 @@ _FRAME = QSize(16, 48)
 
 
 class Appearance(QObject):
-    zoom_changed = Signal(int)
     presentation_changed = Signal(Presentation)
 
     def __init__(self, preferences: Preferences, window: QWidget) -> None:
@@ -46,28 +46,19 @@ class Appearance(QObject):
         """None returns to the normal size."""
         self._points = 0 if step is None else min(max(self._points + step, _ZOOMS[0]), _ZOOMS[-1])
         self._preferences.set("zoom", str(self._points))
-        self.zoom_changed.emit(self._points)
+        self._zoom(self._window)
 
     def restore(self) -> None:
         if not self._window.restoreGeometry(self._preferences.layout("window")):
             screen = self._window.screen().availableSize()
             self._window.resize(_FIRST_SIZE.boundedTo(screen - _FRAME))
         self.presentation_changed.emit(self.presentation)
-        self.restore_splitters(self._window)
-        self.zoom_changed.emit(self._points)
+        self.restore_view(self._window)
 
-    def restore_splitters(self, parent: QWidget) -> None:
+    def restore_view(self, parent: QWidget) -> None:
+        self._zoom(parent)
         for splitter in parent.findChildren(QSplitter):
             splitter.restoreState(self._preferences.layout(splitter.objectName()))
-
-    def switch_splitter(self, splitter: QSplitter, name: str, first_share: float) -> None:
-        """Gives it the sizes that it last had under this name."""
-        if name != splitter.objectName():
-            if splitter.objectName():
-                self._preferences.set_layout(splitter.objectName(), splitter.saveState())
-            splitter.setObjectName(name)
-            if not splitter.restoreState(self._preferences.layout(name)):
-                splitter.setSizes([int(10_000 * first_share), int(10_000 * (1 - first_share))])
 
     def save(self) -> None:
         self._preferences.set_layout("window", self._window.saveGeometry())
@@ -75,7 +66,13 @@ class Appearance(QObject):
             if splitter.objectName():
                 self._preferences.set_layout(splitter.objectName(), splitter.saveState())
 
+    def _zoom(self, parent: QWidget) -> None:
+        for text in parent.findChildren(ShadedText):
+            text.set_text_zoom(self._points)
+        for editor in parent.findChildren(QPlainTextEdit):
+            editor.setFont(theme.font("", self._points))
+
     def _apply_theme(self) -> None:
         system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         is_dark = self.theme == "dark" or (self.theme == "system" and system_is_dark)
-        QApplication.setPalette(theme.palette(theme.DARK if is_dark else theme.LIGHT))
+        theme.apply(theme.DARK if is_dark else theme.LIGHT, self._window)

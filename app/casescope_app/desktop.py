@@ -4,10 +4,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from casescope.cases import Cohort
-from casescope.display.figures import Bars, Figure, Lines, Matrix, Page, ShadedWords
+from casescope.display.figures import Figure, Page, ShadedWords
 from casescope.errors import CaseScopeError
 from casescope_app.qt_libraries import lacks_display, missing_libraries_message, platform
 
@@ -69,24 +69,14 @@ def _start_qt() -> None:
 
 
 @contextmanager
-def _plot_of(figure: Figure) -> Iterator["PlotWidget"]:
+def _plot_of(figure: Figure) -> Iterator["PlotWidget[Any]"]:
     from PySide6.QtCore import QCoreApplication, QEvent
 
-    from casescope_app.widgets.bar_chart import BarChart
-    from casescope_app.widgets.heatmap import Heatmap
-    from casescope_app.widgets.line_plot import LinePlot
+    from casescope_app.widgets.plots import PLOTS
 
-    plot: PlotWidget
-    match figure:
-        case Matrix():
-            (plot := Heatmap()).show_figure(figure)
-        case Lines():
-            (plot := LinePlot()).show_figure(figure)
-        case Bars():
-            (plot := BarChart()).show_figure(figure)
-        case _:
-            raise TypeError(f"No plot draws a {type(figure).__name__}.")
+    plot = PLOTS[type(figure)]()
     try:
+        plot.show_figure(figure)
         yield plot
     finally:
         # Now, and on this thread: left to the collector, a plot may be destroyed on another.

@@ -4,12 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QCursor, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDialog, QMainWindow
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QDialog
 
 from casescope.workspace.details import CaseDetails, case_details
-from casescope.workspace.query import Column
-from casescope_app.actions import COLUMNS_MENU, Parts
+from casescope_app.actions import Parts
 from casescope_app.appearance import Appearance
 from casescope_app.commands.cases import CaseCommands
 from casescope_app.commands.files import FileCommands
@@ -21,24 +20,20 @@ from casescope_app.control.session import Session
 from casescope_app.jobs import Jobs
 from casescope_app.menus import Menus
 from casescope_app.preferences import Preferences
-from casescope_app.status_bar import StatusBar
 from casescope_app.tabs import Tabs
+from casescope_app.top_bar import SIDE_WIDTH, TopBar
 from casescope_app.views.worklist import Worklist
 from casescope_app.widgets.banner import Banner
-from casescope_app.widgets.layouts import SPACING, column, panel, settle_layouts, splitter
+from casescope_app.widgets.layouts import column, panel, settle_layouts, splitter
 from casescope_resources import SAMPLE_CASES
 
 _SAVE_PLACE_MS = 1000
 # The open case is painted first.
 _LOOK_AHEAD_MS = 60
-# By `Presentation.for_research`: the name of the arrangement, the worklist's share of the width, its columns.
-_ARRANGEMENTS = {
-    False: ("review", 0.33, "DIAGNOSIS WEAKEST STATE"),
-    True: ("research", 0.245, "REPORTS CODE CONFIDENCE STATE"),
-}
+_UNDER_MORE = ("correct", "comment", "history", "case_summary", "paste", "split")
 
 
-class MainWindow(QMainWindow):
+class MainWindow(Parts):
     def __init__(self, preferences: Preferences) -> None:
         super().__init__()
         self.appearance = Appearance(preferences, self)
@@ -50,29 +45,23 @@ class MainWindow(QMainWindow):
         self.cases = CaseCommands(self.session, self)
         self.worklist = Worklist()
         self.tabs = Tabs(self.session, self.worklist)
-        self.status = StatusBar(self.session)
+        self.top_bar = TopBar(self.session, self.tabs.bar)
         self.commands = ReviewCommands(
             self.session, self.reviewing, self.files, self.tabs.case.sign_off, self
         )
-        self.menus = Menus(
-            Parts(
-                self,
-                self.session,
-                self.reviewing,
-                self.files,
-                self.cases,
-                self.worklist,
-                self.tabs,
-                self.appearance,
-                self.commands,
-            )
-        )
+        self.menus = Menus(self)
         self._place_timer = QTimer(self, singleShot=True, interval=_SAVE_PLACE_MS)
         self._ahead_timer = QTimer(self, singleShot=True, interval=_LOOK_AHEAD_MS)
 
-        self._panes = splitter("", Qt.Orientation.Horizontal, (self.worklist, 1), (self.tabs, 3))
-        self.setCentralWidget(panel(column(self.banner, (self._panes, 1)), SPACING))
-        self.setStatusBar(self.status)
+        right = column(self.banner, (self.tabs, 1))
+        self._panes = splitter("sides", Qt.Orientation.Horizontal, (self.worklist, 1), (panel(right), 1))
+        self._panes.setHandleWidth(2)
+        self._panes.setStretchFactor(1, 1)
+        self._panes.setSizes([SIDE_WIDTH, 1])
+        layout = column(self.top_bar, (self._panes, 1))
+        for each in (right, layout):
+            each.setSpacing(0)
+        self.setCentralWidget(panel(layout))
         self.setAcceptDrops(True)
         self._connect_session()
         self._connect_views()
@@ -131,46 +120,35 @@ class MainWindow(QMainWindow):
         sign_off.flag_requested.connect(self.reviewing.toggle_flag)
         sign_off.correction_entered.connect(self.reviewing.correct)
         sign_off.comment_entered.connect(self.reviewing.comment)
-        self.tabs.case.paste_requested.connect(self.files.ask_for_pasted_report)
+        sign_off.more.addActions([self.menus.action(each) for each in _UNDER_MORE])
+        case = self.tabs.case
+        case.open_requested.connect(self.files.ask_for_reports)
+        case.split_off_requested.connect(self.menus.action("split_off").trigger)
+        case.values.drawn.connect(self.reviewing.note_case_drawn)
+        case.replaced_reports_wanted.connect(self.cases.show_replaced)
+        case.supersede_requested.connect(self.cases.supersede)
         self.tabs.currentChanged.connect(self.menus.refresh)
-        self.tabs.view_built.connect(self.appearance.restore_splitters)
+        self.tabs.view_built.connect(self.appearance.restore_view)
+        self.tabs.research_wanted.connect(self._choose_arrangement)
         self.worklist.case_chosen.connect(self.session.choose_case)
         self.worklist.failed.connect(self.session.messages.show_error)
-        self.tabs.case.answers.drawn.connect(self.reviewing.note_case_drawn)
-        self.status.card_requested.connect(self.menus.action("model_card").trigger)
-        self.appearance.zoom_changed.connect(self.tabs.set_text_zoom)
+        self.top_bar.card_requested.connect(self.menus.action("model_card").trigger)
+        self.top_bar.arrangement.chosen.connect(self._choose_arrangement)
         self.appearance.presentation_changed.connect(self._present)
-        self.tabs.arrangement_chosen.connect(self._choose_arrangement)
-        self.worklist.columns_chosen.connect(self._remember_columns)
-        self.worklist.table.horizontalHeader().customContextMenuRequested.connect(self._offer_columns)
-        self.tabs.case.header.columns_picked.connect(self._remember_details)
-        self.tabs.case.replaced_reports_wanted.connect(self.cases.show_replaced)
-        self.tabs.case.supersede_requested.connect(self.cases.supersede)
 
-    def _choose_arrangement(self, for_research: bool) -> None:
+    def _choose_arrangement(self, for_research: bool = True) -> None:
         self.appearance.present(for_research=for_research)
 
     def _present(self, chosen: Presentation) -> None:
-        name, share, usual = _ARRANGEMENTS[chosen.for_research]
-        names = self.session.preferences.text(f"{name}_columns", usual).split()
-        self.worklist.present([column for column in Column if column.name in names], chosen.hides_identifiers)
+        self.tabs.case.sign_off.keep_draft()
+        self.top_bar.arrangement.offer([("Review", False), ("Research", True)], chosen.for_research)
+        self.worklist.present(chosen)
         self.tabs.arrange(chosen.for_research)
-        self.appearance.switch_splitter(self._panes, f"main_{name}", share)
         self.session.state.present(chosen)
         if chosen.hides_identifiers:
             self.session.messages.clear()
         self._show_title()
         self._show_decision()
-
-    def _offer_columns(self) -> None:
-        self.menus.submenu(COLUMNS_MENU).popup(QCursor.pos())
-
-    def _remember_columns(self, columns: list[int]) -> None:
-        name = _ARRANGEMENTS[self.appearance.presentation.for_research][0]
-        self.session.preferences.set(f"{name}_columns", " ".join(Column(each).name for each in columns))
-
-    def _remember_details(self, columns: list[str]) -> None:
-        self.session.preferences.set("patient_details", "\n".join(columns))
 
     def _show_title(self) -> None:
         review = self.session.review
@@ -180,11 +158,8 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(f"{name} – CaseScope" if is_named else "CaseScope")
 
     def _show_review(self) -> None:
-        review = self.session.review
         self.tabs.case.sign_off.clear()
-        self.worklist.set_review(review)
-        if review is not None:
-            self.worklist.restore(review.place.get("worklist", {}))
+        self.worklist.set_review(self.session.review)
         self.worklist.setFocus()
         self._show_title()
 
@@ -198,7 +173,7 @@ class MainWindow(QMainWindow):
         if review and case:
             with self.session.messages.showing_refusals():
                 found = case_details(review, case, index)
-        self.tabs.case.set_details(found, self.session.preferences.text("patient_details").splitlines())
+        self.tabs.case.set_case(found, self.session.preferences.text("patient_details").splitlines())
         self._show_decision()
         settle_layouts()
         self._place_timer.start()

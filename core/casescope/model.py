@@ -42,7 +42,7 @@ class Model:
     by_tumour: bool | None = None
     notices: Sequence[str] = ()
     card: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    recalled: bool = False
+    given: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         self.context.eval().requires_grad_(False)
@@ -88,13 +88,13 @@ class Model:
             tasks=tuple(self.tasks),
             encoder=self.encoder.kind,
             heads=self.context.heads,
-            forward_mask=self.context.rules.forward_mask,
-            alignment=self.context.rules.alignment,
-            hard=self.context.rules.hard,
+            forward_mask=bool(self.context.rules.forward_mask),
+            alignment=self.context.alignment_name,
+            hard=bool(self.context.rules.hard),
             by_tumour=self.by_tumour,
             notices=tuple(self.notices),
             card=self.card,
             stand_in_tokenizer=self.encoder.has_stand_in_tokenizer,
-            recalled=self.recalled,
+            given=self.given,
             reads_by_part=self.encoder.reads_by_section and {task.name for task in self.tasks} >= RULE_TASKS,
         )

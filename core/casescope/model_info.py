@@ -1,7 +1,8 @@
 """What there is to know about a model apart from its weights. Importing this does not import torch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import index
 from typing import Any, Literal, get_args
 
 from casescope.cases import Case
@@ -24,6 +25,8 @@ Alignment = Literal["scaled-dot", "dot", "general", "additive", "content", "loca
 ALIGNMENTS: tuple[Alignment, ...] = get_args(Alignment)
 PARAMETER_FREE_ALIGNMENTS: tuple[Alignment, ...] = ("scaled-dot", "dot", "content")
 
+HEAD_RULES = {"muted_heads": "muted", "uniform_heads": "uniform", "self_only_heads": "self-only"}
+
 REPORTABLE_TASK, SITE_TASK, SUBSITE_TASK = "reportable", "site", "subsite"
 SIDE_TASK, HISTOLOGY_TASK = "laterality", "histology"
 STAND_IN_NOTICE = (
@@ -34,16 +37,57 @@ STAND_IN_NOTICE = (
 
 @dataclass(frozen=True)
 class AttentionRules:
-    """The parts of the case layer that can be changed without training it again."""
+    """What can be changed in the case layer without training it again. None leaves a rule as it was
+    trained."""
 
-    forward_mask: bool
-    alignment: Alignment
-    hard: bool
+    forward_mask: bool | None = None
+    alignment: Alignment | None = None
+    hard: bool | None = None
     muted_heads: frozenset[int] = frozenset()
     """Heads, counted from 0, that pass nothing on."""
+    uniform_heads: frozenset[int] = frozenset()
+    """Those that weigh all the reports that they may see alike."""
+    self_only_heads: frozenset[int] = frozenset()
+    """Those in which each report attends only to itself."""
+    blocked_cells: frozenset[tuple[int, int]] = frozenset()
+    """Each a query and a key that it may not see, in any head. -1 is a case's last report."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "muted_heads", frozenset(self.muted_heads))
+        try:
+            for name in HEAD_RULES:
+                object.__setattr__(self, name, frozenset(map(index, getattr(self, name))))
+            cells = frozenset((index(query), index(key)) for query, key in self.blocked_cells)
+        except (TypeError, ValueError):
+            raise InputError(
+                "Give heads as a set of numbers, and blocked cells as pairs of numbers."
+            ) from None
+        object.__setattr__(self, "blocked_cells", cells)
+        if len(self.changed_heads) < sum(len(getattr(self, name)) for name in HEAD_RULES):
+            raise InputError("A head can be muted, uniform or self-only, but only one of those.")
+
+    @property
+    def changed_heads(self) -> frozenset[int]:
+        return self.muted_heads | self.uniform_heads | self.self_only_heads
+
+    def over(self, trained: "AttentionRules") -> "AttentionRules":
+        unset = {name: value for name, value in vars(trained).items() if getattr(self, name) is None}
+        return replace(self, **unset) if unset else self
+
+    def changes_from(self, trained: "AttentionRules") -> list[str]:
+        """In words, which count heads and reports from 1."""
+        changes = {
+            f"mask {'added' if self.forward_mask else 'lifted'}": self.forward_mask != trained.forward_mask,
+            f"{self.alignment} alignment": self.alignment != trained.alignment,
+            f"{'hard' if self.hard else 'soft'} attention": self.hard != trained.hard,
+        }
+        for name, done in HEAD_RULES.items():
+            heads = sorted(getattr(self, name))
+            changes[f"head{'s' * (len(heads) > 1)} {', '.join(str(each + 1) for each in heads)} {done}"] = (
+                bool(heads)
+            )
+        cells = ["→".join(str(at + (at >= 0)) for at in each) for each in sorted(self.blocked_cells)]
+        changes[f"{', '.join(cells) if len(cells) < 4 else f'{len(cells)} cells'} blocked"] = bool(cells)
+        return [change for change, applies in changes.items() if applies]
 
 
 @dataclass(frozen=True)
@@ -108,8 +152,8 @@ class ModelInfo:
     card: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
     stand_in_tokenizer: bool = False
     """The model's own rules for splitting raw text are unknown."""
-    recalled: bool = False
-    """The head count and the rules are those that the user gave for these weights on an earlier day."""
+    given: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False, compare=False)
+    """The hints in use, as JSON: those that the user gave now, or on an earlier day."""
     reads_by_part: bool = False
     """It reads by section and codes cancers, so it gives findings and tumours."""
 

@@ -11,11 +11,16 @@ from casescope.options import option
 from casescope_resources import DEFAULT_MODEL, RETIRED_MODELS
 
 CHECKPOINT_SUFFIXES = (".safetensors", ".h5", ".pt", ".pth", ".ckpt", ".bin", ".tar")
+_CORRECTABLE = {"data", "tasks", "max_words", "encoder_heads", "words_per_line"}
+NO_TOKEN_LIMIT = (
+    "No file records how many tokens the transformer read in training (max words), and with another limit "
+    "the attention is wrong."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelHints:
-    """Each field that is set wins over what the files say."""
+    """What a checkpoint does not record."""
 
     checkpoint: Path | None = None
     """Which of a folder's case-level files to open."""
@@ -66,7 +71,7 @@ class ModelHints:
     max_words: int | None = option(
         None,
         "the encoder's doc_max_len, or how many tokens a transformer reads",
-        caption="Length limit, in words or tokens",
+        caption="Length limit in training, in words or tokens",
     )
     pooling: Pooling | None = option(
         None, "a transformer's pooling, if not as its folder says", caption="The transformer's pooling"
@@ -89,6 +94,10 @@ class ModelHints:
                 raise ModelError(f"The {name} must be one of {', '.join(choices)}.")
 
 
+def lacks_token_limit(encoder: str | None, given: Mapping[str, Any]) -> bool:
+    return encoder == "transformer" and "encoder" in given and "max_words" not in given
+
+
 def is_transformer_folder(path: Path) -> bool:
     config = path / "config.json"
     return config.is_file() and b'"model_type"' in config.read_bytes()
@@ -96,8 +105,28 @@ def is_transformer_folder(path: Path) -> bool:
 
 def hints_as_json(hints: ModelHints) -> dict[str, Any]:
     """What a workspace keeps, to open its model again. `ModelHints(**json)` reads it."""
-    given = {name: value for name, value in vars(hints).items() if value is not None}
+    given = {
+        name: value
+        for name, value in vars(hints).items()
+        if value is not None and (value or name != "no_encoder")
+    }
     return {name: str(value.resolve()) if isinstance(value, Path) else value for name, value in given.items()}
+
+
+def in_words(hints: Mapping[str, Any]) -> str:
+    """Of `hints_as_json`. A path is given by its last part."""
+    values = {
+        name: ("on" if value else "off")
+        if isinstance(value, bool)
+        else Path(value).name
+        if isinstance(value, str)
+        else value
+        for name, value in hints.items()
+    }
+    return ", ".join(
+        f"{name.replace('_', ' ')} {'as given' if isinstance(value, Mapping) else value}"
+        for name, value in values.items()
+    )
 
 
 class OnlyAnEncoderError(ModelError):
@@ -133,12 +162,38 @@ def offer_of_hints(model: ModelInfo) -> NeedsHints | None:
     return NeedsHints(reason, (), optional=list(missing)) if missing else None
 
 
+def settings_in_use(model: ModelInfo) -> NeedsHints:
+    """With every hint that the user may want to correct."""
+    rules = {
+        "heads": model.heads,
+        "forward_mask": model.forward_mask,
+        "alignment": model.alignment,
+        "hard": model.hard,
+    }
+    names = [
+        *rules,
+        "labels",
+        "encoder",
+        *("max_words", "pooling", "normalize") * (model.encoder == "transformer"),
+    ]
+    reason = (
+        f"{model.name} runs with {in_words(rules | dict(model.given))}. A blank field leaves it to the files."
+    )
+    return NeedsHints(
+        reason, (), optional=list(dict.fromkeys([*names, *(model.given.keys() & _CORRECTABLE)]))
+    )
+
+
 @dataclass(frozen=True)
 class ModelSource:
     path: Path | None = None
     """None for the default model."""
     hints: ModelHints = field(default_factory=ModelHints)
     is_in_memory: bool = False
+    asks: bool = field(default=False, compare=False)
+    """Someone is there to answer, so nothing is assumed that could be asked."""
+    recalls: bool = field(default=True, compare=False)
+    """Hints of an earlier day fill in for those that are not given."""
 
     @property
     def file(self) -> Path:
@@ -154,10 +209,7 @@ class ModelSource:
 
     def settled(self, model: ModelInfo) -> "ModelSource":
         """It opens this model again, whatever one user's machine remembers."""
-        hints = self.hints
-        if model.recalled:
-            rules = {"forward_mask": model.forward_mask, "alignment": model.alignment, "hard": model.hard}
-            hints = ModelHints(**{**vars(hints), "heads": model.heads, **rules})
+        hints = ModelHints(**{**vars(self.hints), **model.given})
         if model.encoder is None:  # A command leaves out a missing encoder by itself, given embeddings.
             hints = replace(hints, no_encoder=True)
-        return replace(self, hints=hints)
+        return replace(self, hints=hints, asks=False, recalls=True)

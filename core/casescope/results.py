@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from casescope.arrays import Bools, Floats, Ints
+from casescope.display.figures import ATTENTION_SCALE, Matrix
+from casescope.display.tables import Cell, Columns, Table, number_cell
 from casescope.errors import InputError
-from casescope.model_info import Task
+from casescope.model_info import AttentionRules, ModelInfo, Task
 
 ABSTAINED = "abstained"
 NOT_APPLICABLE = "not applicable"
@@ -240,7 +242,10 @@ class Prediction:
     """[head, query, key], with 0 in masked cells."""
     values: Floats = field(repr=False)
     """[head, key, size]: what each report offers to each head."""
-    forward_mask: bool
+    scores: Floats = field(repr=False)
+    """[head, query, key], before the mask and the softmax."""
+    rules: AttentionRules = field(repr=False)
+    model: ModelInfo = field(repr=False)
     ntask_logits: Floats | None = field(default=None, repr=False)
     """[report], for FrESCO models with an Ntask head. Above 0 means "abstain"."""
     classifiers: Mapping[str, Classifier] = field(default_factory=dict, repr=False)
@@ -257,7 +262,10 @@ class Prediction:
     def masked(self) -> Bools:
         """[query, key]: the cells that the model could not attend to."""
         count = len(self.answers)
-        return np.triu(np.full((count, count), self.forward_mask), k=1)
+        masked = np.triu(np.full((count, count), self.rules.forward_mask), k=1)
+        for cell in self.rules.blocked_cells:
+            masked[cell] = True
+        return masked
 
     def probabilities(self, task: str) -> Floats:
         """[report, class]."""
@@ -268,6 +276,46 @@ class Prediction:
 
     def summary(self) -> CaseSummary:
         return self.result().summary()
+
+    def columns(self) -> Columns:
+        """A row for each report and task."""
+        rows = [
+            (
+                self.case_id,
+                at,
+                task,
+                each.label,
+                each.probability,
+                each.flag,
+                each.guess,
+                each.guess_probability,
+            )
+            for at, answers in enumerate(self.answers)
+            for task, each in answers.items()
+        ]
+        names = "case_id", "report", "task", "label", "probability", "flag", "guess", "guess_probability"
+        return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+
+    @property
+    def caption(self) -> str:
+        changes = ", ".join(self.rules.changes_from(self.model.rules))
+        return f"{self.case_id}, by {self.model.name}" + f"; what if: {changes}" * bool(changes)
+
+    def _repr_html_(self) -> str:
+        rows = [
+            [
+                Cell(task.title),
+                Cell(each.flag or task.describe(each.label)),
+                number_cell(each.probability or None, "{:.1%}"),
+            ]
+            for task, each in zip(self.model.tasks, self.answers[-1].values(), strict=True)
+        ]
+        names = [str(at + 1) for at in range(len(self.answers))]
+        weights = np.where(self.masked, np.nan, self.attention.mean(axis=0))
+        heatmap = Matrix(
+            "Attention, mean of all heads", "", weights, "Report", names, "Attends to", names, ATTENTION_SCALE
+        )
+        return Table(("Task", "Answer", "Probability"), rows).html(self.caption) + heatmap.html()
 
     def result(self, report_ids: Sequence[str] = ()) -> CaseResult:
         opinions = [" ".join(map(str, each)) for each in self.second_opinions] or [""] * len(self.answers)

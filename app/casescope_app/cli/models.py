@@ -3,13 +3,14 @@
 import argparse
 from dataclasses import replace
 from functools import reduce
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from casescope.cases import Cohort
 from casescope.checkpoints import remembered
 from casescope.errors import InputError, ModelError
-from casescope.model_info import STAND_IN_NOTICE, ModelInfo
+from casescope.model_info import STAND_IN_NOTICE, AttentionRules, ModelInfo
 from casescope.model_source import ModelHints, ModelSource, NeedsHints
 from casescope.oncology.codes import CodeBook
 from casescope.options import options_of
@@ -24,6 +25,12 @@ if TYPE_CHECKING:
     from casescope.devices.choosing import Device
     from casescope.model import Model
     from casescope.readers.imported import Import
+
+_HEAD_FLAGS = {
+    "muted_heads": ("--mute-head", "a head that passes nothing on"),
+    "uniform_heads": ("--uniform-head", "a head that weighs all reports alike"),
+    "self_only_heads": ("--self-only-head", "a head in which each report sees only itself"),
+}
 
 
 def add_device_argument(parser: argparse.ArgumentParser, default: str | None = "auto") -> None:
@@ -55,6 +62,29 @@ def add_model_arguments(parser: argparse.ArgumentParser, default_device: str | N
 
 def add_hint_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser.add_argument_group("settings that a checkpoint may not record"), ModelHints)
+
+
+def add_rule_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group(
+        "a what-if", "Heads and reports count from 1. Flags combine and repeat."
+    )
+    group.add_argument("--mask", action=argparse.BooleanOptionalAction, help="add or remove the forward mask")
+    for name, (flag, help) in _HEAD_FLAGS.items():
+        group.add_argument(flag, dest=name, type=int, action="append", default=[], metavar="N", help=help)
+    cell = "report QUERY may not see report KEY; -1 is the last"
+    group.add_argument(
+        "--block", type=int, nargs=2, action="append", default=[], metavar=("QUERY", "KEY"), help=cell
+    )
+    return group
+
+
+def given_rules(args: argparse.Namespace, info: ModelInfo) -> AttentionRules | None:
+    heads: dict[str, Any] = {name: [head - 1 for head in getattr(args, name)] for name in _HEAD_FLAGS}
+    if not all(0 <= head < info.heads for each in heads.values() for head in each) or 0 in chain(*args.block):
+        raise InputError(f"The model's heads are numbered 1 to {info.heads}, and reports from 1.")
+    cells = frozenset((query - (query > 0), key - (key > 0)) for query, key in args.block)
+    rules = AttentionRules(args.mask, blocked_cells=cells, **heads)
+    return None if rules == AttentionRules() else rules
 
 
 def model_source(args: argparse.Namespace) -> ModelSource:

@@ -39,6 +39,9 @@ def add_figure_arguments(parser: argparse.ArgumentParser) -> None:
     add("--figure", type=Path, metavar="FILE", help="also draw it: .png, .svg or .pdf; .csv for its numbers")
     add("--width", type=float, default=Page.width, metavar="MM", help="default: %(default)s")
     add("--height", type=float, default=Page.height, metavar="MM", help="default: %(default)s")
+    add("--title", metavar="TEXT")
+    add("--palette", metavar="NAME", help="a colour map such as viridis, or colours with commas between them")
+    add("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="of the colour scale or the axis")
     add("--font", default=Page.font, metavar="FAMILY", help="default: the system's")
     add("--font-size", type=float, default=Page.font_size, metavar="PT", help="default: %(default)s")
 
@@ -53,7 +56,9 @@ def check_figure(args: argparse.Namespace) -> None:
 
 def save_figure(args: argparse.Namespace, figure: Callable[[], Figure]) -> None:
     if args.figure is not None:
-        figure().save(args.figure, **vars(_page(args)))
+        figure().styled(title=args.title, palette=args.palette, value_range=args.range).save(
+            args.figure, **vars(_page(args))
+        )
 
 
 def of_split(name: str, cases: Iterable[Case], split: str | None) -> Iterator[Case]:

@@ -5,15 +5,15 @@ from functools import partial
 
 from casescope.display.result import Result
 from casescope.errors import InputError
+from casescope.studies.ablation import MEASURES, RULE_OF
 from casescope.studies.phrases import MOST_CASES
-from casescope.studies.reports_seen import ReportsSeen
 from casescope.studies.similar import USUAL_COUNT
 from casescope_app.cli.models import add_model_arguments
 from casescope_app.cli.results import add_cohort_arguments, open_study, save_figure, write_result
 
 _QUESTIONS = {
     "heads": "where each head attends, compared with uniform attention",
-    "ablation": "what muting each head does to each task",
+    "ablation": "what muting, flattening or isolating each head does to each task",
     "reports-seen": "accuracy against the number of reports seen",
     "leave-out": "attention and contribution against the effect of leaving each report out",
     "phrases": "a class's strongest phrases",
@@ -27,6 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parsers[name] = questions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         add_cohort_arguments(parsers[name], figure=name != "similar")
     parsers["reports-seen"].add_argument("--task", metavar="T", help="draw only this task")
+    add = parsers["ablation"].add_argument
+    add("--how", choices=RULE_OF, default="mute", help="flatten makes a head uniform, isolate self-only")
+    add("--all-but-one", action="store_true", help="change every other head instead")
+    add("--measure", choices=MEASURES, default="accuracy", help="what the figure shows")
     add = parsers["leave-out"].add_argument
     add("--case", metavar="ID", help="only this case, report by report")
     add("--task", metavar="T", help="with --case, the task")
@@ -57,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
             case "heads":
                 result = study.head_statistics()
             case "ablation":
-                result = study.head_ablation()
+                result = study.head_ablation(args.how, all_but_one=args.all_but_one)
             case "reports-seen":
                 result = study.reports_seen()
             case "leave-out" if args.case is None:
@@ -68,5 +72,6 @@ def run(args: argparse.Namespace) -> None:
                 result = study.phrases(args.task, args.label, most_cases=args.most_cases)
             case _:
                 result = study.similar(cohort.case(args.case), args.task, count=args.count)
-    save_figure(args, partial(result.figure, args.task) if isinstance(result, ReportsSeen) else result.figure)
+    drawn = [args.measure] if args.question == "ablation" else [args.task] * (args.question == "reports-seen")
+    save_figure(args, partial(result.figure, *drawn))
     write_result(args, result, info, cohort.name)

@@ -65,6 +65,11 @@ class CaseCommands(QObject):
 
             self._ask(dialog, plan, "Split the case. The new one is at the end of the list.")
 
+    def split_off(self) -> None:
+        found = self._state.tumours.found
+        done = "The other tumour has its own case now, at the end of the list."
+        self._carry_out(lambda review, index: regrouping.split_off(review, index, found, 2), done)
+
     def ask_to_move(self) -> None:
         shown = self._state.selection.source
         question = f"Move report {shown + 1} to which case? Its patient's later reports do not follow it."
@@ -140,7 +145,7 @@ class CaseCommands(QObject):
                 )
             )
             self._session.after_edit(None, shown)
-            session.messages.show(f"{done} Review > Undo Decision reverses this.")
+            session.messages.show(f"{done} Case > Undo Decision reverses this.")
 
     def _again(self, review: Review, write: Callable[[], int]) -> Iterator[list[int]]:
         try:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from casescope.cases import Case, Report
 from casescope.errors import InputError
-from casescope.model_source import CHECKPOINT_SUFFIXES, ModelSource, NeedsHints
+from casescope.model_source import CHECKPOINT_SUFFIXES, ModelSource, NeedsHints, settings_in_use
 from casescope.output import WORKSPACE_SUFFIX
 from casescope.progress import Progress
 from casescope.readers.options import NeedsChoice, ReadOptions
@@ -116,6 +117,12 @@ class FileCommands(QObject):
     def ask_for_model(self) -> None:
         patterns = " ".join(f"*{suffix}" for suffix in CHECKPOINT_SUFFIXES)
         self._ask("Open a model", self._open_model, f"Models ({patterns})", "All files (*)").open()
+
+    def ask_for_model_settings(self) -> None:
+        if info := self._session.host.info:
+            self._ask_for_hints(
+                replace(self._session.host.source.settled(info), recalls=False), settings_in_use(info)
+            )
 
     def ask_for_code_lists(self) -> None:
         self._ask("Choose the folder of SEER's lookup files", self._session.load_codes).for_folder().open()
@@ -242,7 +249,7 @@ class FileCommands(QObject):
         return PathDialog(title, self._window, on_chosen, *filters)
 
     def _open_model(self, path: Path) -> None:
-        self._session.open_model(ModelSource(path))
+        self._session.open_model(ModelSource(path, asks=True))
 
     def _open_reports(self, path: Path) -> None:
         from casescope.readers.fresco_folder import is_data_folder

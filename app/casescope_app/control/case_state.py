@@ -8,11 +8,17 @@ from typing import Literal
 from PySide6.QtCore import QObject, Signal
 
 from casescope.cases import Case, fingerprint
+from casescope.display.tables import Lazy
 from casescope.explain.contributions import Question, strongest_report
-from casescope.model_info import REPORTABLE_TASK, SITE_TASK, AttentionRules, ModelInfo
-from casescope.oncology.essentials import reading_order
+from casescope.explain.figures import CaseFigures, report_names
+from casescope.model_info import REPORTABLE_TASK, SITE_TASK, SUBSITE_TASK, AttentionRules, ModelInfo, Task
+from casescope.oncology.essentials import OPTIONAL_TASKS, reading_order
+from casescope.oncology.timeline import report_gist
 from casescope.pipeline.scorer import Stages
 from casescope.results import (
+    INFERRED,
+    NO_TUMOURS,
+    NOT_APPLICABLE,
     NOT_REPORTABLE,
     Answer,
     CaseSummary,
@@ -30,7 +36,7 @@ from casescope_app.control import case_jobs
 from casescope_app.control.model_host import ModelHost
 from casescope_app.control.selection import Presentation, Selection, WhatIf
 
-Shading = Literal["evidence", "words", "lines", "none"]
+Shading = Literal["phrases", "evidence", "words", "lines", "none"]
 # More would keep the worker from the open case. A longer case only has its reports encoded, job by job.
 _REPORTS_IN_A_JOB_AHEAD = 32
 
@@ -55,7 +61,7 @@ class CaseState(QObject):
         self.chosen_task = ""
         """The user's. A case that is not reportable opens on that answer instead, since it has no other."""
         self.what_if: WhatIf | None = None
-        self.shading: Shading = "evidence"
+        self.shading: Shading = "phrases"
         self.prediction: Prediction | None = None
         self.before: Prediction | None = None
         """During a what-if, the prediction without it."""
@@ -64,6 +70,7 @@ class CaseState(QObject):
         self.removal: RemovalTest | None = None
         self._follows_evidence = self._awaits_screening = True
         self._prepared: case_jobs.Prepared | None = None
+        self._figures: CaseFigures | None = None
         self._hidden: tuple[Case, Case] | None = None
         self.new_reports: Sequence[int] = ()
         """The positions of those that have come or changed since the case was signed off."""
@@ -105,7 +112,57 @@ class CaseState(QObject):
         """What a plot of the results is of."""
         if self._modelled is None or self.info is None:
             return ""
-        return f"{'What if: ' * bool(self.what_if)}{self.shown_id}, by {self.info.name}"
+        return f"{self.shown_id}, by {self.info.name}" + f"; what if: {self.changes}" * bool(self.what_if)
+
+    @property
+    def changes(self) -> str:
+        """The what-if's, in words."""
+        what_if, case, info = self.what_if, self.stored_case, self.info
+        return what_if.describe(case, info.rules) if what_if and case and info else ""
+
+    @property
+    def places(self) -> Sequence[int]:
+        """Each shown report's in the stored case."""
+        return (
+            self.what_if.places
+            if self.what_if
+            else range(len(self.stored_case.reports) if self.stored_case else 0)
+        )
+
+    @property
+    def tumours(self) -> Tumours:
+        return self.prediction.tumours if self.prediction else NO_TUMOURS
+
+    @property
+    def figures(self) -> CaseFigures | None:
+        if (case := self.case) is None or (prediction := self.prediction) is None:
+            return None
+        if self._figures is None or (self._figures.prediction, self._figures.caption) != (
+            prediction,
+            self.subject,
+        ):
+            notes = Lazy(
+                range(len(case.reports)), lambda at: report_gist(case.reports[at], at, prediction.tumours)
+            )
+            names = report_names(case, self.places)
+            self._figures = CaseFigures(prediction, self.subject, names, notes, self.before, self.places)
+        return self._figures
+
+    @property
+    def listed_tasks(self) -> list[Task]:
+        """Review leaves out those that do not apply, or that the reports state."""
+        tasks, answers = reading_order(self.info.tasks) if self.info else [], self.answers
+        if self.presentation.for_research or not self.info:
+            return tasks
+        names, by_part = [task.name for task in tasks], self.info.reads_by_part
+        left_out = {name for name, each in answers.items() if each.flag in (NOT_REPORTABLE, NOT_APPLICABLE)}
+        left_out |= {SUBSITE_TASK} if SITE_TASK in names else set()
+        left_out |= {
+            name
+            for name in OPTIONAL_TASKS
+            if by_part and (name not in answers or answers[name].source != INFERRED)
+        }
+        return [task for task in tasks if task.name not in left_out or task.name == self.selection.task]
 
     @property
     def is_live(self) -> bool:
@@ -162,7 +219,7 @@ class CaseState(QObject):
             if summary:
                 self._screen(summary.answers)
         if self.shading in ("words", "lines") and not (info and info.has_word_attention):
-            self.shading = "evidence"
+            self.shading = "phrases"
         self.stored_case, self.info, self.summary, self.new_reports = case, info, summary, new_reports
         self._predict()
 
@@ -184,9 +241,8 @@ class CaseState(QObject):
         """Review shows the stored case's final answers, whatever Research had picked."""
         self.presentation = presentation
         if not presentation.for_research and self.stored_case:
-            if self.what_if:
-                self.try_what_if(None)
-            self.shading, last = "evidence", len(self.stored_case.reports) - 1
+            self.reset_what_if()
+            self.shading, last = "phrases", len(self.stored_case.reports) - 1
             self._select(replace(self.selection, report=last, label=None, against=None, head=None))
             self._request_words()
         self.changed.emit()
@@ -211,6 +267,12 @@ class CaseState(QObject):
             else:
                 self._select(self._following(replace(self.selection, task=name, label=None, against=None)))
 
+    def follow_task(self, name: str) -> None:
+        """Choose it, and go to the report that says the most about it."""
+        self._follows_evidence = True
+        self.choose_task(name)
+        self._select(self._following(self.selection))
+
     def choose_classes(self, label: str | None, against: str | None) -> None:
         self._select(replace(self.selection, label=label, against=against))
 
@@ -223,8 +285,8 @@ class CaseState(QObject):
 
     def step_task(self, step: int) -> None:
         if self.info:
-            names = [task.name for task in reading_order(self.info.tasks)]
-            self.choose_task(names[(names.index(self.selection.task) + step) % len(names)])
+            names = [task.name for task in self.listed_tasks]
+            self.follow_task(names[(names.index(self.selection.task) + step) % len(names)])
 
     def step_head(self) -> None:
         following = 0 if self.selection.head is None else self.selection.head + 1
@@ -239,13 +301,13 @@ class CaseState(QObject):
         """What a further change starts from; None if the model cannot be asked."""
         if self.stored_case is None or self.info is None or not self.is_live:
             return None
-        return self.what_if or WhatIf(self.stored_case, self.info.rules)
+        return self.what_if or WhatIf.of(self.stored_case, self.info.rules)
 
     def try_what_if(self, what_if: WhatIf | None, show: int | None = None) -> None:
         """None resets. The answers shown are the last report's, beside the words of report `show`."""
         if self.stored_case is None or self.info is None:
             return
-        unchanged = what_if == WhatIf(self.stored_case, self.info.rules)
+        unchanged = what_if == WhatIf.of(self.stored_case, self.info.rules)
         self.what_if, self._follows_evidence = None if unchanged else what_if, False
         last = len((self._modelled or self.stored_case).reports) - 1
         if show is not None or what_if is None:
@@ -254,17 +316,25 @@ class CaseState(QObject):
             )
         self._predict()
 
+    def change_rules(self, rules: AttentionRules) -> None:
+        if what_if := self.current_what_if():
+            self.try_what_if(replace(what_if, rules=rules))
+
+    def reset_what_if(self) -> None:
+        if self.what_if:
+            self.try_what_if(None)
+
     def test_removal(self) -> None:
         if self._modelled and self.prediction and self.has_words:
-            work = partial(case_jobs.test_removal, self._modelled, self._question())
+            work = partial(case_jobs.test_removal, self._modelled, self.question)
             self._host.submit("removal", work, self._take_removal, self.failed.emit)
 
     def _select(self, selection: Selection) -> None:
         if selection == self.selection:
             return
-        question, source = self._question(), self.selection.source
+        question, source = self.question, self.selection.source
         self.selection = selection
-        if question != self._question():
+        if question != self.question:
             self._drop_words()
         if source != selection.source:
             self.attention_words = None
@@ -283,7 +353,8 @@ class CaseState(QObject):
             return selection
         return replace(selection, source=strongest_report(self.prediction, selection.task, selection.report))
 
-    def _question(self) -> Question:
+    @property
+    def question(self) -> Question:
         chosen = self.selection
         return Question(chosen.task, chosen.report, chosen.label, chosen.against, self._rules())
 
@@ -320,10 +391,10 @@ class CaseState(QObject):
         case, source = self._modelled, self.selection.source
         if case is None or self.prediction is None or not self.has_words:
             return
-        if self.shading == "evidence":
+        if self.shading in ("phrases", "evidence"):
             is_visible = not self.prediction.masked[self.selection.report, source]
             if self.evidence is None or (is_visible and self.evidence.reports[source] is None):
-                work = partial(case_jobs.find_evidence, case, self._question(), source)
+                work = partial(case_jobs.find_evidence, case, self.question, source)
                 self._host.submit("words", work, self._take_evidence, self.failed.emit)
         elif self.shading != "none":
             self.attention_words = None
@@ -344,7 +415,7 @@ class CaseState(QObject):
         self.prediction, self.before = predictions
         self._screen(self.prediction.answers[-1])
         self.selection = self._following(self.selection)
-        if prepared and prepared.question == self._question():
+        if prepared and prepared.question == self.question:
             self.evidence = prepared.evidence
         self._request_words()
         self.changed.emit()

@@ -1,7 +1,7 @@
 """The one owner of the models, and their worker. torch is imported on its thread, and tensors stay there."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from casescope.checkpoints.remembered import Remembered
 from casescope.model_info import ModelInfo
-from casescope.model_source import ModelSource
+from casescope.model_source import NO_TOKEN_LIMIT, ModelSource, NeedsHints, lacks_token_limit
 from casescope.progress import Progress
 from casescope_app.jobs import OnError, Worker
 
@@ -63,6 +63,11 @@ class ModelHost(QObject):
     @property
     def gpus(self) -> tuple["Device", ...]:
         return self._loaded.gpus if self._loaded else ()
+
+    @property
+    def takes_hints(self) -> bool:
+        """It is a checkpoint, or our own file with an encoder from elsewhere."""
+        return bool(self.info and self.source.path and (self.info.given or "settings" not in self.info.card))
 
     @property
     def is_loading(self) -> bool:
@@ -163,7 +168,9 @@ def _load(source: ModelSource, model: "Model | None", device: str, memory: Remem
     from casescope.scoring.engine import Engine
 
     chosen = choose_device(device)
-    model = model or open_model(source.file, source.hints, memory)
+    model = model or open_model(source.file, source.hints, memory and replace(memory, recalls=source.recalls))
+    if source.asks and lacks_token_limit(model.encoder.kind, model.given):
+        raise NeedsHints(NO_TOKEN_LIMIT, ["max_words"], optional=("pooling", "normalize"))
     engine = Engine(model, chosen)
     engine.keep_projections()
     return _Loaded(source, model, engine, find_gpus())

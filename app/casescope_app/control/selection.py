@@ -33,22 +33,57 @@ class WhatIf:
 
     case: Case
     rules: AttentionRules
+    places: tuple[int, ...]
+    """Each report's in the stored case, so that it keeps its number. An added one's lies past the end."""
+
+    @classmethod
+    def of(cls, case: Case, rules: AttentionRules) -> "WhatIf":
+        return cls(case, rules, tuple(range(len(case.reports))))
 
     def without(self, index: int) -> "WhatIf":
-        return self._with_reports([*self.case.reports[:index], *self.case.reports[index + 1 :]])
+        return self._in_order([at for at in range(len(self.places)) if at != index])
 
     def moved(self, index: int, to: int) -> "WhatIf":
-        reports = list(self.case.reports)
-        reports.insert(to, reports.pop(index))
-        return self._with_reports(reports)
+        order = list(range(len(self.places)))
+        order.insert(to, order.pop(index))
+        return self._in_order(order)
 
     def edited(self, index: int, text: str) -> "WhatIf":
         reports = list(self.case.reports)
         reports[index] = reports[index].with_text(text)
-        return self._with_reports(reports)
-
-    def extended(self, text: str) -> "WhatIf":
-        return self._with_reports([*self.case.reports, Report("what-if", text, title="what-if")])
-
-    def _with_reports(self, reports: list[Report]) -> "WhatIf":
         return replace(self, case=replace(self.case, reports=tuple(reports)))
+
+    def extended(self, text: str, stored: Case) -> "WhatIf":
+        case = replace(self.case, reports=(*self.case.reports, Report("what-if", text, title="what-if")))
+        return WhatIf(case, self.rules, (*self.places, max(len(stored.reports), max(self.places) + 1)))
+
+    def toggled(self, query: int, key: int) -> "WhatIf":
+        return replace(
+            self, rules=replace(self.rules, blocked_cells=self.rules.blocked_cells ^ {(query, key)})
+        )
+
+    def describe(self, stored: Case, trained: AttentionRules) -> str:
+        count, own = len(stored.reports), dict(zip(self.places, self.case.reports, strict=True))
+        done = {
+            "left out": [at for at in range(count) if at not in own],
+            "edited": [at for at in own if at < count and own[at] != stored.reports[at]],
+            "added": [at for at in own if at >= count],
+        }
+        changes = [
+            f"report{'s' * (len(places) > 1)} {', '.join(str(at + 1) for at in places)} {verb}"
+            for verb, places in done.items()
+            if places
+        ]
+        cells = frozenset((self.places[query], self.places[key]) for query, key in self.rules.blocked_cells)
+        changes += ["order changed"] * (list(own) != sorted(own))
+        return ", ".join(changes + replace(self.rules, blocked_cells=cells).changes_from(trained))
+
+    def _in_order(self, order: list[int]) -> "WhatIf":
+        """A blocked cell stays with its reports."""
+        cells = frozenset(
+            (order.index(query), order.index(key))
+            for query, key in self.rules.blocked_cells
+            if {query, key} <= {*order}
+        )
+        case = replace(self.case, reports=tuple(self.case.reports[at] for at in order))
+        return WhatIf(case, replace(self.rules, blocked_cells=cells), tuple(self.places[at] for at in order))

@@ -5,24 +5,24 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from casescope.errors import InputError
 from casescope.evaluation.of_workspace import Subset, filter_of
 from casescope.model_info import ModelInfo
 from casescope.model_source import ModelSource
 from casescope.progress import Progress, Resumable
-from casescope.workspace.listing import CaseRow
 from casescope.workspace.query import Query
 from casescope.workspace.store import Workspace
 from casescope_app.control.session import Session
-from casescope_app.jobs import OnError
+from casescope_app.jobs import OnError, Worker
 
 if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
     from casescope.studies.study import Study
 
 T = TypeVar("T")
+_REFRESH_MS = 1500
 Work = Callable[["Study"], Resumable[T]]
 
 
@@ -35,6 +35,8 @@ class Studies(QObject):
     outdated = Signal()
     """The workspace, its reports or its model changed, and no earlier result holds."""
     subset_changed = Signal()
+    answers_changed = Signal()
+    """Or the decisions. While a cohort is being coded, it comes now and then."""
     cases_chosen = Signal(object, str)
     """Indices into the cohort, and a caption that says what those cases share."""
 
@@ -43,6 +45,13 @@ class Studies(QObject):
         self._session, self.state, self.open_case = session, session.state, session.choose_case
         self.subset = Subset(Query())
         self._ground: object = None
+        self.reader = Worker(self)
+        """For what needs only the stored answers."""
+        self._soon = QTimer(self, singleShot=True, interval=_REFRESH_MS)
+        self._soon.timeout.connect(self.answers_changed)
+        session.cases_changed.connect(self._note_changes)
+        for changed in (session.run.ended, session.review_opened):
+            changed.connect(self.answers_changed)
         session.review_closing.connect(self._outdate)
         for changed in (session.cases_changed, session.review_opened, session.host.changed):
             changed.connect(self._check_ground)
@@ -51,6 +60,14 @@ class Studies(QObject):
     @property
     def info(self) -> ModelInfo | None:
         return self._session.review.model if self._session.review else None
+
+    @property
+    def workspace(self) -> Workspace | None:
+        return self._session.review
+
+    @property
+    def case_index(self) -> int | None:
+        return self._session.case_index
 
     @property
     def task(self) -> str:
@@ -62,10 +79,9 @@ class Studies(QObject):
             self.subset = replace(self.subset, query=query)
             self.subset_changed.emit()
 
-    def choose(self, split: str | None, against_review: bool) -> None:
-        if (split, against_review) != (self.subset.split, self.subset.against_review):
-            self.subset = replace(self.subset, split=split, against_review=against_review)
-            self.subset_changed.emit()
+    def choose(self, **changes: Any) -> None:
+        self.subset = replace(self.subset, **changes)
+        self.subset_changed.emit()
 
     def start(
         self,
@@ -110,15 +126,18 @@ class Studies(QObject):
         second = self._session.host.second
         return partial(work, second=second) if second else None
 
-    def case_rows(self, indices: list[int]) -> list[CaseRow]:
-        return self._session.review.case_rows(indices) if self._session.review else []
-
     @property
     def waits_for_coding(self) -> bool:
         return self._session.run.is_running
 
     def cancel(self, channel: str) -> None:
         self._session.host.worker.cancel(channel)
+
+    def _note_changes(self, indices: list[int] | None) -> None:
+        if indices is None:
+            self.answers_changed.emit()
+        elif not self._soon.isActive():
+            self._soon.start()
 
     def _check_ground(self) -> None:
         review, loaded = self._session.review, self._session.host.info
@@ -128,7 +147,7 @@ class Studies(QObject):
             self.outdated.emit()
 
     def _outdate(self) -> None:
-        self._ground = None
+        self._ground, self.subset = None, replace(self.subset, split=None)
         self.outdated.emit()
 
 

@@ -31,7 +31,9 @@ class Dialog(QDialog):
 class PathDialog(QFileDialog):
     """Asks for a file to open. `for_folder` and `for_saving` make it ask for those."""
 
-    def __init__(self, title: str, parent: QWidget, on_chosen: Callable[[Path], None], *filters: str) -> None:
+    def __init__(
+        self, title: str, parent: QWidget, on_chosen: Callable[[Path], object], *filters: str
+    ) -> None:
         super().__init__(parent, title)
         self._on_chosen = on_chosen
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

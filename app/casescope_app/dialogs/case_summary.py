@@ -28,7 +28,7 @@ class CaseSummaryDialog(Page):
 
     def show_page(self, page: OnePage) -> None:
         self._page = page
-        self.browser.setHtml(_html(page, colors(self)))
+        self.browser.setHtml(_html(page, colors()))
 
     def _copy(self) -> None:
         if self._page:

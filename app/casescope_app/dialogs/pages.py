@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QTextBrowser, QWidget
 
 from casescope import __version__
 from casescope.model_info import ModelInfo, task_title
+from casescope.model_source import in_words
 from casescope_app.dialogs.base import Dialog
 
 _SCORES = {
@@ -75,6 +76,7 @@ def model_card_page(info: ModelInfo, parent: QWidget) -> Page:
         "encoder": info.encoder_title,
         "case layer": f"{info.heads} heads, {'hard' if info.hard else 'soft'} {info.alignment} attention",
         "forward mask": "on" if info.forward_mask else "off",
+        "settings given": in_words(info.given) or "none",
         "digest": info.digest[:16],
     }
     for title, values in (

@@ -126,7 +126,7 @@ class ReplacedReportsDialog(Dialog):
             self.reports.addItem(
                 hiding(" · ".join(filter(None, [report.id, report.date, report.title, why])))
             )
-        self.text = ShadedText()
+        self.text = ShadedText("The report")
         self.text.setAccessibleName("The replaced report's text")
         self.set_contents((self.reports, 1), (self.text, 4))
         self.ok_button.setDefault(False)

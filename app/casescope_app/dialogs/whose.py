@@ -27,7 +27,7 @@ class _Side(QWidget):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self._name, self.title, self.text = name, plain.heading(), ShadedText()
+        self._name, self.title, self.text = name, plain.heading(), ShadedText("The report")
         self.person = plain.label(wrap=True)
         self.text.setAccessibleName(name)
         self.setLayout(column(self.title, self.person, (self.text, 1)))

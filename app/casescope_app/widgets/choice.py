@@ -1,9 +1,10 @@
 """A drop-down of values that can be refilled without signalling."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtWidgets import QComboBox, QStyledItemDelegate
 
 Options = Sequence[tuple[str, object]]
 """Each option's caption and value."""
@@ -13,18 +14,20 @@ class Choice(QComboBox):
     chosen = Signal(object)
     """With the value that the user picked."""
 
-    def __init__(self, name: str, characters: int = 0) -> None:
+    def __init__(self, name: str, options: Options = (), characters: int = 0) -> None:
         """With `characters`, it asks for that much room and not for that of its longest option."""
         super().__init__()
         self._options: Options = ()
         self.setAccessibleName(name)
         self.setToolTip(name)
+        self.setItemDelegate(QStyledItemDelegate(self))  # The usual one ignores the theme.
         policy = QComboBox.SizeAdjustPolicy
         self.setSizeAdjustPolicy(
             policy.AdjustToMinimumContentsLengthWithIcon if characters else policy.AdjustToContents
         )
         self.setMinimumContentsLength(characters)
         self.activated.connect(self._announce)
+        self.offer(options, None)
 
     def offer(self, options: Options, value: object) -> None:
         if options != self._options:
@@ -33,7 +36,7 @@ class Choice(QComboBox):
             self.addItems([caption for caption, _ in options])
         self.setCurrentIndex(next((i for i, (_, each) in enumerate(options) if each == value), 0))
 
-    def value(self) -> object:
+    def value(self) -> Any:
         return self._options[self.currentIndex()][1] if self._options else None
 
     def showPopup(self) -> None:

@@ -1,30 +1,19 @@
-"""What every plot shares: a title, the theme, values on hover, and export."""
+"""What every plot shares: a card with a title, the theme, values on hover, and export."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from math import isnan
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import (
-    QApplication,
-    QMenu,
-    QSizePolicy,
-    QToolButton,
-    QToolTip,
-    QWidget,
-)
+from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QApplication, QSizePolicy, QToolTip, QWidget
 
-from casescope.arrays import Floats
-from casescope.display import figures
-from casescope.display.figures import Page
-from casescope.errors import OutputError
+from casescope.display.figures import Figure, Page
 from casescope.output import CsvValue
-from casescope_app.widgets import plain
-from casescope_app.widgets.banner import Banner
-from casescope_app.widgets.export_dialog import ExportDialog
+from casescope_app.widgets import plain, theme
+from casescope_app.widgets.exporting import ExportButton
 from casescope_app.widgets.figure_export import (
     Drawing,
     Sheet,
@@ -33,110 +22,67 @@ from casescope_app.widgets.figure_export import (
     picture_writer,
     write_numbers,
 )
-from casescope_app.widgets.layouts import column, fill, row
+from casescope_app.widgets.layouts import card, column, fill, row
 from casescope_app.widgets.painting import GAP, Layer
-from casescope_app.widgets.theme import LIGHT, Colors, colors
+from casescope_app.widgets.rows import ENTER
 
+F = TypeVar("F", bound=Figure)
 _MOVES = {Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0), Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1)}
 _DEPTH = 10_000  # Beyond any of pyqtgraph's own items.
+_UNTIL_THE_MOUSE_LEAVES_MS = 10**8
 
 
-def csv_number(value: float) -> CsvValue:
-    """Empty for NaN, whole for a count, and otherwise with the digits that a float32 holds."""
-    if isnan(value):
-        return None
-    return int(value) if float(value).is_integer() else float(f"{value:.8g}")
+class PlotWidget(QWidget, Generic[F]):
+    """Build it once and refill it. A subclass overrides the methods under "For subclasses"."""
 
+    cases_chosen = Signal(object, str)
+    _figure: F
+    """Set unless the plot is empty."""
 
-def matrix_rows(
-    lead: Sequence[CsvValue], labels: Sequence[str], values: Floats
-) -> Iterator[Sequence[CsvValue]]:
-    for label, numbers in zip(labels, values, strict=True):
-        yield [*lead, label, *map(csv_number, numbers.tolist())]
-
-
-class PlotWidget(QWidget):
-    """The base of every plot. Build it once and refill it.
-
-    A subclass adds its pyqtgraph items to `canvas`, overrides the methods under "For subclasses", and
-    calls `_show_data` when it has new numbers.
-    """
-
-    def __init__(self, title: str = "") -> None:
+    def __init__(self, *controls: QWidget) -> None:
         super().__init__()
-        self.hover_text = ""
-        self._scheme: Colors = colors(self)
-        self._area = QRectF()
-        self._placeholder: str | None = ""
-        """Shown while there are no numbers; None when there are."""
-        self.subject = ""
-        """The caption of an exported picture: the model, and the case or the number of cases."""
+        self.hover_text, self.placeholder, self.is_empty = "", "", True
+        self._scheme, self._area = theme.colors(), QRectF()
         self._sheet: Sheet | None = None
         self._pressed_at: QPointF | None = None
-
-        self._title = plain.ElidedHeading(Qt.TextElideMode.ElideRight)
-        self.menu = QMenu(self)
-        self._export_action = self.menu.addAction("Export…")
-        self._export_action.setIconText("Export…")
-        self._export_action.setToolTip("Save this plot as PNG, SVG or PDF, or its numbers as CSV")
-        self._export_action.triggered.connect(self.ask_export)
-        self._export_action.setEnabled(False)
-        self.export_button = QToolButton(autoRaise=True)
-        self.export_button.setDefaultAction(self._export_action)
-        self._header = row((self._title, 1), self.export_button)
-        self.banner = Banner()
-
+        self.title, self.export_button = plain.Elided(), ExportButton()
         self.canvas = pg.GraphicsView()
         self.canvas.setAntialiasing(True)
         self.canvas.setMinimumSize(160, 90)
         self.canvas.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.canvas.setAcceptDrops(False)  # Dropped files are for the window.
         self._layers = (Layer(self._paint_below, -_DEPTH), Layer(self._paint_above, _DEPTH))
         for layer in self._layers:
             self.canvas.addItem(layer)
-        layout = column(self._header, self.banner, (self.canvas, 1))
-        layout.setSpacing(2)
-        fill(self, layout, 0)
+        self.header = row((self.title, 1), *controls, self.export_button)
+        self.header.setContentsMargins(GAP, 0, 0, 0)
+        fill(self, column(card(self.header, self.export_button.banner, (self.canvas, 1))), 0)
         self.canvas.viewport().installEventFilter(self)
-        self.set_title(title)
 
-    def title(self) -> str:
-        return self._title.text()
+    @property
+    def figure(self) -> F | None:
+        return None if self.is_empty else self._figure
 
-    def set_title(self, title: str) -> None:
-        self._title.setText(title)
-        self._title.setToolTip(plain.tooltip(title))
-        self.setAccessibleName(title)
-        self.export_button.setAccessibleName(f"Export {title}")
-
-    def add_control(self, widget: QWidget) -> None:
-        """Put `widget` between the title and the Export button."""
-        self._header.insertWidget(self._header.count() - 1, widget)
-
-    def clear(self, placeholder: str = "") -> None:
-        """Show `placeholder` in place of the plot."""
-        self._set_placeholder(placeholder)
-
-    def placeholder(self) -> str:
-        return self._placeholder or ""
-
-    def is_empty(self) -> bool:
-        return self._placeholder is not None
+    def show_figure(self, figure: F | None, placeholder: str = "") -> None:
+        """Without a figure, the `placeholder` says why."""
+        if figure is not None:
+            self._take(figure)
+            self._figure = figure
+        self.is_empty, self.placeholder, title = figure is None, placeholder, figure.title if figure else ""
+        self.title.setText(title)
+        self.setAccessibleName(title or placeholder)
+        self.export_button.offer(title, self._writer if figure else None)
+        self._say("", QPointF())
+        self._refresh()
 
     def export(self, path: Path | str, page: Page | None = None) -> None:
         """Write the plot, in light colours, or its numbers. The extension chooses. Raises OutputError."""
         self._writer(Path(path), page or Page())()
 
     def drawing(self, page: Page) -> Drawing:
-        sheet = Sheet(page, self.title(), self.subject)
+        sheet = Sheet(page, self._figure.title, self._figure.caption)
         return sheet.drawing(partial(self._paint_sheet, sheet))
-
-    def ask_export(self) -> None:
-        dialog = ExportDialog(self, self.title(), self._writer)
-        dialog.ended.connect(self._show_export_error)
-        dialog.open()
 
     def sizeHint(self) -> QSize:
         return QSize(400, 240)
@@ -149,7 +95,7 @@ class PlotWidget(QWidget):
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        usable = self.focusWidget() is not self.export_button and not self.is_empty()
+        usable = self.focusWidget() in (self, None) and not self.is_empty
         if usable and event.key() in _MOVES:
             self._step(*_MOVES[Qt.Key(event.key())])
         elif usable and _is_enter(event):
@@ -157,27 +103,22 @@ class PlotWidget(QWidget):
         else:
             super().keyPressEvent(event)
 
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.FontChange):
-            self._refresh()
-        super().changeEvent(event)
-
-    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        self.menu.popup(event.globalPos())
-
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.Resize, QEvent.Type.Show):
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Show, QEvent.Type.StyleChange):
             self._refresh()
-        elif event.type() == QEvent.Type.Leave:
-            self._say("", QPointF())
-        elif isinstance(event, QMouseEvent) and not self.is_empty():
+        elif event.type() == QEvent.Type.Leave and not self.is_empty:
+            self._say(self._describe(nowhere := QPointF(-1, -1)), nowhere)
+        elif isinstance(event, QMouseEvent) and not self.is_empty:
             self._follow_mouse(event)
         return False
 
     # For subclasses. Points and boxes are in the canvas's pixels.
 
+    def _take(self, figure: F) -> None:
+        """It is about to replace the figure."""
+
     def _arrange(self) -> None:
-        """Place and colour the items, for `_area` and `_scheme`. Called only when there are numbers."""
+        """Place and colour the items, for `_area` and `_scheme`."""
 
     def _paint_background(self, painter: QPainter) -> None:
         """Paint what lies behind pyqtgraph's items."""
@@ -205,12 +146,9 @@ class PlotWidget(QWidget):
         """The plot's numbers, header first. A worker reads them, so a generator must not hold the plot."""
         raise NotImplementedError
 
-    def _name_after(self, figure: figures.Figure) -> None:
-        self.set_title(figure.title)
-        self.subject = figure.caption
-
-    def _show_data(self) -> None:
-        self._set_placeholder(None)
+    def _list_cases(self, first: int, second: int) -> None:
+        if self._figure.cell_at and (cell := self._figure.cell_at(first, second)).cases:
+            self.cases_chosen.emit(cell.cases(), cell.caption)
 
     def _repaint(self) -> None:
         self.canvas.viewport().update()
@@ -223,7 +161,7 @@ class PlotWidget(QWidget):
         if self._sheet is not None:
             return self._sheet.font
         font = QFont(self.font())
-        font.setPixelSize(max(11, round(self.fontInfo().pixelSize() * 0.9)))
+        font.setPixelSize(max(11, round(self.fontInfo().pixelSize() * 0.92)))
         return font
 
     def _metrics(self) -> QFontMetricsF:
@@ -232,61 +170,49 @@ class PlotWidget(QWidget):
     def _say(self, text: str, point: QPointF) -> None:
         """Show `text` beside `point`, and offer it to screen readers."""
         if text != self.hover_text:
-            self.hover_text = text
+            self.hover_text, place = text, self.canvas.mapToGlobal(point.toPoint())
             self.setAccessibleDescription(text)
-            QToolTip.showText(self.canvas.mapToGlobal(point.toPoint()), plain.tooltip(text), self.canvas)
+            QToolTip.showText(place, plain.tooltip(text), self, msecShowTime=_UNTIL_THE_MOUSE_LEAVES_MS)
 
     # The rest is the base's own.
 
     def _writer(self, path: Path, page: Page) -> Writer:
-        if self.is_empty():
-            raise OutputError(f"Cannot write {path}: the plot is empty.")
         if is_for_numbers(path):
             return partial(write_numbers, path, self._rows())
         return picture_writer(path, self.drawing(page))
 
-    def _set_placeholder(self, placeholder: str | None) -> None:
-        self._placeholder = placeholder
-        self._export_action.setEnabled(placeholder is None)
-        self._say("", QPointF())
-        self._refresh()
-
     def _refresh(self) -> None:
-        self._lay_out(QRectF(self.canvas.viewport().rect()), colors(self))
+        self._lay_out(QRectF(self.canvas.viewport().rect()), theme.colors())
 
-    def _lay_out(self, box: QRectF, scheme: Colors) -> None:
-        self._scheme = scheme
-        self._area = box.adjusted(GAP, GAP, -GAP, -GAP)
+    def _lay_out(self, box: QRectF, scheme: theme.Colors) -> None:
+        self._scheme, self._area = scheme, box.adjusted(GAP, GAP, -GAP, -2)
         self.canvas.setBackground(scheme.base)
         for layer in self._layers:
             layer.setFont(self._plot_font())
             layer.setGeometry(box)
-        if not self.is_empty():
+        if not self.is_empty:
             self._arrange()
         self._repaint()
 
     def _paint_below(self, painter: QPainter) -> None:
-        if not self.is_empty():
+        if not self.is_empty:
             self._paint_background(painter)
 
     def _paint_above(self, painter: QPainter) -> None:
-        if self._placeholder is None:
+        if not self.is_empty:
             self._paint_foreground(painter)
             return
         painter.fillRect(self._layers[1].rect(), QColor(self._scheme.base))
         painter.setFont(self.font())
         painter.setPen(QColor(self._scheme.muted))
-        painter.drawText(
-            self._area.adjusted(3 * GAP, 0, -3 * GAP, 0),
-            Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,
-            self._placeholder,
-        )
+        flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+        painter.drawText(self._area.adjusted(3 * GAP, 0, -3 * GAP, 0), flags, self.placeholder)
 
     def _paint_sheet(self, sheet: Sheet, painter: QPainter, target: QRectF) -> None:
         source = QRectF(QPointF(), target.size())
         self._sheet = sheet
         try:
-            self._lay_out(source, LIGHT)
+            self._lay_out(source, theme.LIGHT)
             self.canvas.scene().prepareForPaint()
             self.canvas.scene().render(painter, target, source)
         finally:
@@ -306,11 +232,7 @@ class PlotWidget(QWidget):
             if moved < QApplication.startDragDistance():
                 self._click(point)
 
-    def _show_export_error(self, message: str) -> None:
-        self.banner.show_message(message, "error")
-
 
 def _is_enter(event: QEvent) -> bool:
-    if not isinstance(event, QKeyEvent) or event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier:
-        return False
-    return event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+    is_bare = isinstance(event, QKeyEvent) and not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+    return is_bare and isinstance(event, QKeyEvent) and event.key() in ENTER

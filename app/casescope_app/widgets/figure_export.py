@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import isnan
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRect, QRectF, QSize, QSizeF, Qt
@@ -105,6 +106,13 @@ def _write(path: Path, content: Callable[[], bytes]) -> None:
 def write_numbers(path: Path, rows: Iterable[Sequence[CsvValue]]) -> None:
     with replacing_text(path) as stream:
         write_csv(stream, rows)
+
+
+def csv_number(value: float) -> CsvValue:
+    """Empty for NaN, whole for a count, and otherwise with the digits that a float32 holds."""
+    if isnan(value):
+        return None
+    return int(value) if float(value).is_integer() else float(f"{value:.8g}")
 
 
 def is_for_numbers(path: Path) -> bool:

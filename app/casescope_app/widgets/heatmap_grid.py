@@ -1,17 +1,17 @@
-"""Small multiples: matrices of one shape side by side, on one scale."""
+"""Small multiples: square matrices side by side, on one scale."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from math import ceil
 
-import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPen
 
-from casescope.arrays import Bools, Floats
+from casescope.display.figures import Panels
 from casescope.output import CsvValue
 from casescope_app.widgets.color_scale import ColorScale
-from casescope_app.widgets.figure import PlotWidget, matrix_rows
+from casescope_app.widgets.figure import PlotWidget
+from casescope_app.widgets.heatmap import describe_cell, matrix_header, matrix_rows
 from casescope_app.widgets.painting import (
     GAP,
     MOST_VECTOR_CELLS,
@@ -19,128 +19,96 @@ from casescope_app.widgets.painting import (
     draw_frame,
     draw_hatch,
     draw_text,
-    image_of,
 )
 
-_SPACING = 8
+_SPACING = 10
 _PRINTED_CELLS_PER_PIXEL = 4
 
 
-class HeatmapGrid(PlotWidget):
+class HeatmapGrid(PlotWidget[Panels]):
+    """On screen, the colour bar of the heatmap beside it serves it too."""
+
     panel_chosen = Signal(int)
 
-    def __init__(self, title: str = "") -> None:
-        super().__init__(title)
-        self._panels: dict[str, Floats] = {}
-        """Each panel's name and its [row, column], NaN where masked."""
-        self._any_masked = False
-        self._labels: Sequence[str] = ()
-        self._titles = ("", "")
-        self._scale = ColorScale("")
-        self._current = 0
-        self._across = 1
-        self._boxes: list[QRectF] = []
-        self._images: list[QImage] = []
-        self._legend = QRectF()
+    def __init__(self) -> None:
+        super().__init__()
+        self.boxes: list[QRectF] = []
+        """Where each panel lies on `canvas`."""
+        self._current, self._across = 0, 1
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-
-    def set_panels(
-        self,
-        panels: Mapping[str, Floats],
-        *,
-        masked: Bools,
-        labels: Sequence[str],
-        row_title: str,
-        column_title: str,
-        scale: ColorScale,
-    ) -> None:
-        """Show square matrices by name. `labels` name the rows and the columns alike."""
-        self._panels = {name: np.where(masked, np.nan, values) for name, values in panels.items()}
-        self._any_masked, self._labels, self._scale = bool(masked.any()), labels, scale
-        self._titles = (row_title, column_title)
-        self._show_data()
 
     def set_current(self, panel: int) -> None:
         self._current = panel
         self._repaint()
 
-    def panel_rect(self, panel: int) -> QRectF:
-        """Where a panel lies on `canvas`."""
-        return self._boxes[panel]
-
     def _arrange(self) -> None:
-        area, metrics, count = self._area, self._metrics(), len(self._panels)
-        line, legend = metrics.height(), self._scale.legend_width(metrics, masked=self._any_masked)
-        width, height = area.width() - legend, area.height() - line
+        area, line, panels = self._area, self._metrics().height(), list(self._figure.panels.values())
+        self._scale = scale = ColorScale(self._figure, panels, self._scheme)
+        legend = scale.legend_width(self._metrics()) * self._exporting
+        width, count = area.width() - legend, len(panels)
 
         def side_with(across: int) -> int:
-            return int(min(width / across - _SPACING, height / ceil(count / across) - line - GAP))
+            return int(min(width / across - _SPACING, area.height() / ceil(count / across) - line - GAP))
 
         self._across = max(range(1, count + 1), key=side_with)
         side = max(1, side_with(self._across))
-        left = round(area.left() + (width - self._across * (side + _SPACING)) / 2)
-        self._boxes = [
-            QRectF(
-                left + column * (side + _SPACING),
-                round(area.top() + line + row * (side + line + GAP)),
-                side,
-                side,
-            )
-            for row, column in (divmod(panel, self._across) for panel in range(count))
+        first = QRectF(
+            round(area.left() + (width - self._across * (side + _SPACING)) / 2),
+            round(area.top() + line),
+            side,
+            side,
+        )
+        places = (divmod(panel, self._across) for panel in range(count))
+        self.boxes = [
+            first.translated(column * (side + _SPACING), row * round(side + line + GAP))
+            for row, column in places
         ]
-        self._legend = QRectF(left + self._across * (side + _SPACING), area.top(), legend, height)
-        self._images = [] if self._exporting else [self._image(values) for values in self._panels.values()]
-
-    def _image(self, values: Floats) -> QImage:
-        merged, _, _ = self._scale.shrink(values, self._boxes[0].size() * self.devicePixelRatioF())
-        return image_of(self._scale.pixels(merged, self._scheme))
+        self._legend = QRectF(
+            first.left() + self._across * (side + _SPACING), area.top(), legend, area.height()
+        )
+        pixels = first.size() * (_PRINTED_CELLS_PER_PIXEL if self._exporting else self.devicePixelRatioF())
+        self._pixels = [
+            scale.pixels(scale.shrink(each.values.astype("float32"), pixels)[0]) for each in panels
+        ]
 
     def _paint_foreground(self, painter: QPainter) -> None:
         scheme, line = self._scheme, self._metrics().height()
-        for panel, (name, box) in enumerate(zip(self._panels, self._boxes, strict=True)):
-            if self._any_masked:
+        for name, box, pixels in zip(self._figure.panels, self.boxes, self._pixels, strict=True):
+            if self._scale.has_masked:
                 draw_hatch(painter, box, scheme)
-            if self._exporting:
-                merged, _, _ = self._scale.shrink(self._panels[name], box.size() * _PRINTED_CELLS_PER_PIXEL)
-                pixels = self._scale.pixels(merged, scheme)
-                draw_cells(painter, box, pixels, MOST_VECTOR_CELLS // len(self._panels))
-            else:
-                painter.drawImage(box, self._images[panel])
-            draw_frame(painter, box, QPen(QColor(scheme.line)))
-            draw_text(painter, QRectF(box.left(), box.top() - line - 2, box.width(), line), name, scheme.text)
-        self._scale.draw_legend(painter, self._legend, scheme, masked=self._any_masked)
-        axes = QRectF(self._area.left(), self._boxes[-1].bottom() + GAP, self._area.width(), line)
-        draw_text(painter, axes, "Down: {}.  Across: {}.".format(*map(str.lower, self._titles)), scheme.muted)
-        if not self._exporting and self._current < len(self._boxes):
-            style = Qt.PenStyle.DotLine if self.hasFocus() else Qt.PenStyle.SolidLine
-            draw_frame(
+            draw_cells(painter, box, pixels, MOST_VECTOR_CELLS // len(self.boxes))
+            draw_text(
                 painter,
-                self._boxes[self._current].adjusted(-2, -2, 2, 2),
-                QPen(QColor(scheme.text), 2, style),
+                QRectF(box.left() - GAP, box.top() - line - 2, box.width() + _SPACING, line),
+                name,
+                scheme.muted,
             )
+        if self._exporting:
+            self._scale.draw_legend(painter, self._legend)
+        elif self._current < len(self.boxes):
+            pen = QPen(
+                QColor(scheme.link), 2, Qt.PenStyle.DotLine if self.hasFocus() else Qt.PenStyle.SolidLine
+            )
+            draw_frame(painter, self.boxes[self._current].adjusted(-2, -2, 2, 2), pen)
 
     def _describe(self, point: QPointF) -> str:
-        for (name, values), box in zip(self._panels.items(), self._boxes, strict=True):
+        for (name, figure), box in zip(self._figure.panels.items(), self.boxes, strict=True):
             if box.contains(point):
-                offset = (point - box.topLeft()) * len(values) / box.width()
-                row, column = (min(int(each), len(values) - 1) for each in (offset.y(), offset.x()))
-                places = [
-                    f"{title}: {self._labels[at]}"
-                    for title, at in zip(self._titles, (row, column), strict=True)
-                ]
-                return "\n".join([name, *places, self._scale.describe(values[row, column])])
+                offset = (point - box.topLeft()) * len(figure.values) / box.width()
+                row, column = (min(int(each), len(figure.values) - 1) for each in (offset.y(), offset.x()))
+                return f"{name}\n{describe_cell(figure, self._scale, row, column)}"
         return ""
 
     def _click(self, point: QPointF) -> None:
-        for panel, box in enumerate(self._boxes):
+        for panel, box in enumerate(self.boxes):
             if box.contains(point):
                 self.panel_chosen.emit(panel)
 
     def _step(self, down: int, right: int) -> None:
-        panel = self._current + down * self._across + right
-        if 0 <= panel < len(self._panels):
+        if 0 <= (panel := self._current + down * self._across + right) < len(self.boxes):
             self.panel_chosen.emit(panel)
 
     def _rows(self) -> Iterator[Sequence[CsvValue]]:
-        panels = [matrix_rows([name], self._labels, values) for name, values in self._panels.items()]
-        return chain([["panel", " \\ ".join(self._titles), *self._labels]], *panels)
+        panels = self._figure.panels
+        header = ["panel", *matrix_header(next(iter(panels.values())))]
+        return chain([header], *(matrix_rows(each, name) for name, each in panels.items()))

@@ -3,21 +3,17 @@
 pyqtgraph's AxisItem neither turns nor shortens a label, and draws crowded ones over each other.
 """
 
-from bisect import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from heapq import nlargest
 from math import ceil, floor, radians, sin
 
-import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QFontMetricsF, QPainter
 
-from casescope.arrays import Floats
-from casescope_app.widgets.painting import GAP, RIGHT, draw_text, draw_turned_text
+from casescope_app.widgets.painting import GAP, LEFT, RIGHT, draw_text, draw_turned_text
 from casescope_app.widgets.theme import Colors
 
-_TICK = 3
 _NUMBER_LENGTH = 4
 
 
@@ -25,22 +21,20 @@ _NUMBER_LENGTH = 4
 class LabelAxis:
     labels: Sequence[str] = field(default=(), repr=False)
     title: str = ""
-    strength: Floats | None = field(default=None, repr=False)
-    """[label]. When not all fit, the strongest are shown; without it, evenly spaced ones."""
     _length: float = 0.0
     _degrees: float = 0.0
     _depth: float = 0.0
 
     def fit_beside(self, metrics: QFontMetricsF, room: float) -> float:
         """Lay out as row labels, at most `room` wide. Gives the width that the axis takes."""
-        self._length = self._depth = min(widest(self.labels, metrics), room)
+        self._length = self._depth = min(widest(self.labels, metrics) + GAP, room)
         return self._thickness(metrics)
 
     def fit_below(self, metrics: QFontMetricsF, room: float, width: float) -> float:
         """Lay out as the labels of columns that share `width`. Gives the height that the axis takes."""
         self._length, cell = widest(self.labels, metrics), width / len(self.labels)
-        numbered = self.strength is None and all(len(label) <= _NUMBER_LENGTH for label in self.labels)
-        if self._length + GAP <= cell or (numbered and self.labels[0] == "1"):
+        numbered = all(len(label) <= _NUMBER_LENGTH for label in self.labels)
+        if self._length + GAP <= cell or (numbered and self.labels[0] in "123"):
             self._degrees, self._depth = 0, metrics.height()
         else:
             self._degrees = 40 if cell > 1.6 * metrics.height() else 90
@@ -54,10 +48,8 @@ class LabelAxis:
         line = painter.fontMetrics().height()
         for index, offset in self._shown(span, box.height(), line - 2):
             y = box.top() + offset
-            painter.setPen(QColor(scheme.muted))
-            painter.drawLine(QLineF(box.left() - _TICK, y, box.left(), y))
             label = QRectF(box.left() - GAP - self._length, y - line / 2, self._length, line)
-            draw_text(painter, label, self.labels[index], scheme.text, RIGHT)
+            draw_text(painter, label, self.labels[index], scheme.text, LEFT if self._are_numbered else RIGHT)
         length = max(box.height(), painter.fontMetrics().horizontalAdvance(self.title))
         end = QPointF(box.left() - 2 * GAP - self._depth - line / 2, box.top())
         draw_turned_text(painter, end, length, self.title, scheme.muted)
@@ -68,8 +60,6 @@ class LabelAxis:
             span, box.width(), line - 2 if self._degrees else self._length + GAP
         ):
             x, text = box.left() + offset, self.labels[index]
-            painter.setPen(QColor(scheme.muted))
-            painter.drawLine(QLineF(x, box.bottom(), x, box.bottom() + _TICK))
             if self._degrees:
                 length = self._length if self._degrees == 90 else min(self._length, 1.2 * x)
                 draw_turned_text(
@@ -80,6 +70,10 @@ class LabelAxis:
         title = QRectF(0, top + self._depth, 2 * box.center().x(), line)
         draw_text(painter, title, self.title, scheme.muted)
 
+    @property
+    def _are_numbered(self) -> bool:
+        return self.labels[0][:2] in ("1 ", "2 ", "3 ")
+
     def _thickness(self, metrics: QFontMetricsF) -> float:
         return self._depth + GAP + (metrics.height() + GAP if self.title else 0)
 
@@ -87,13 +81,9 @@ class LabelAxis:
         """The labels to draw, each with its distance in pixels along the axis."""
         cell = max(pixels, 1) / (span[1] - span[0])
         visible = range(max(0, ceil(span[0] - 0.5)), min(len(self.labels), floor(span[1] + 0.5)))
-        step = ceil(spacing / cell)
-        if self.strength is None:
-            step = _round_up(step)
-            wanted = [index for index in visible if (index + 1) % step == 0 or index == 0]
-        else:
-            wanted = sorted(visible, key=np.negative(self.strength).__getitem__)
-        return [(index, (index + 0.5 - span[0]) * cell) for index in _spaced(wanted, spacing / cell)]
+        step = _round_up(ceil(spacing / cell))
+        wanted = [at for at in visible if (at + 1) % step == 0 or (at == 0 and (step - 1) * cell >= spacing)]
+        return [(at, (at + 0.5 - span[0]) * cell) for at in wanted]
 
 
 def widest(labels: Sequence[str], metrics: QFontMetricsF) -> float:
@@ -103,13 +93,3 @@ def widest(labels: Sequence[str], metrics: QFontMetricsF) -> float:
 
 def _round_up(step: int) -> int:
     return next((each for each in (1, 2, 5, 10, 20, 50, 100, 200, 500) if each >= step), step)
-
-
-def _spaced(wanted: Iterable[int], distance: float) -> list[int]:
-    """Take each index that keeps `distance` from those taken before it."""
-    taken: list[int] = []
-    for index in wanted:
-        place = bisect(taken, index)
-        if all(abs(index - other) >= distance for other in taken[max(0, place - 1) : place + 1]):
-            taken.insert(place, index)
-    return taken

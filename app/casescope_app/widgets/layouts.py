@@ -3,8 +3,10 @@
 from PySide6.QtCore import QCoreApplication, QEvent, Qt
 from PySide6.QtWidgets import QBoxLayout, QLayout, QSplitter, QWidget
 
-SPACING = 6
-MARGIN = 8
+from casescope_app.widgets.plain import styled
+
+SPACING = 8
+MARGIN = 12
 _DEEPEST_NESTING = 8
 
 Item = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
@@ -30,12 +32,18 @@ def panel(layout: QLayout, margin: int = 0) -> QWidget:
     return widget
 
 
+def card(*items: Item) -> QWidget:
+    layout = column(*items)
+    layout.setSpacing(2)
+    return styled(panel(layout, SPACING), "card")
+
+
 def splitter(name: str, orientation: Qt.Orientation, *panes: tuple[QWidget, int]) -> QSplitter:
     """Panes with their relative sizes. The window remembers the user's sizes under `name`."""
     widget = QSplitter(orientation)
     widget.setObjectName(name)
     widget.setChildrenCollapsible(False)
-    widget.setHandleWidth(MARGIN)
+    widget.setHandleWidth(SPACING + 2)
     for pane, _ in panes:
         widget.addWidget(pane)
     widget.setSizes([1000 * share for _, share in panes])

@@ -10,11 +10,14 @@ import pyqtgraph as pg
 from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform
+from PySide6.QtWidgets import QWidget
 
 from casescope.arrays import Floats, Ints
 from casescope.display.figures import Lines, Series
 from casescope.output import CsvValue
-from casescope_app.widgets.figure import PlotWidget, csv_number
+from casescope_app.widgets.color_scale import series_colours
+from casescope_app.widgets.figure import PlotWidget
+from casescope_app.widgets.figure_export import csv_number
 from casescope_app.widgets.label_axis import widest
 from casescope_app.widgets.painting import GAP, LEFT, RIGHT, draw_text, one_line
 from casescope_app.widgets.theme import translucent
@@ -35,7 +38,7 @@ class _PercentAxis(pg.AxisItem):  # type: ignore[misc]
         return QRectF(super().boundingRect()).adjusted(-40, -2 * GAP, 40, 2 * GAP)
 
 
-class LinePlot(PlotWidget):
+class LinePlot(PlotWidget[Lines]):
     """pyqtgraph draws the axes and the grid, but not the lines and their legend.
 
     Its curves need cosmetic pens, which are hairlines in a PNG and blots in some SVG viewers, and its legend
@@ -45,9 +48,8 @@ class LinePlot(PlotWidget):
     x_chosen = Signal(float)
     """The x of the point nearest to a click or a drag."""
 
-    def __init__(self, title: str = "") -> None:
-        super().__init__(title)
-        self._figure = Lines(title, "", (), "", "")
+    def __init__(self, *controls: QWidget) -> None:
+        super().__init__(*controls)
         self._current: float | None = None
         self._current_name = ""
         self._keys: list[QRectF] = []
@@ -62,13 +64,10 @@ class LinePlot(PlotWidget):
         for item in (self._view, *self._axes):
             self.canvas.addItem(item)
 
-    def show_figure(self, figure: Lines) -> None:
-        self._name_after(figure)
-        self._figure = figure
+    def _take(self, figure: Lines) -> None:
         x_range = (-0.4, len(figure.x_labels) - 0.6) if figure.x_labels else figure.x_range
         self._view.setXRange(*x_range or _extent([each.places for each in figure.series]), 0.04)
-        self._view.setYRange(*figure.y_range or _extent([each.y for each in figure.series]), 0.06)
-        self._show_data()
+        self._view.setYRange(*figure.value_range or _extent([each.y for each in figure.series]), 0.06)
 
     def set_current(self, x: float | None, name: str = "") -> None:
         """Mark `x` with an upright line."""
@@ -85,7 +84,7 @@ class LinePlot(PlotWidget):
             metrics.horizontalAdvance("99.5%") + metrics.height() + 2 * GAP,
             2 * metrics.height() + GAP,
         )
-        self._keys = self._arrange_keys()
+        self._keys, self._colours = self._arrange_keys(), series_colours(figure, len(figure.series), scheme)
         box = area.adjusted(left, self._keys[-1].bottom() - area.top() + GAP, -2 * GAP, -below)
         self._view.setGeometry(box)
         x_axis, y_axis = self._axes
@@ -156,7 +155,7 @@ class LinePlot(PlotWidget):
             painter.setPen(QPen(QColor(self._scheme.muted), 1, Qt.PenStyle.DashLine))
             painter.drawPolyline(line)
             return
-        color = QColor(self._scheme.series[number % len(self._scheme.series)])
+        color = self._colours[number]
         painter.setPen(QPen(color, 1.6, c=Qt.PenCapStyle.RoundCap))
         painter.drawLines([QLineF(*ends) for ends in pairwise(line)])  # Far faster than one wide path.
         symbol = _TO_SYMBOL_SIZE.map(Symbols[_SYMBOLS[number % len(_SYMBOLS)]])
@@ -186,11 +185,16 @@ class LinePlot(PlotWidget):
         return "\n".join(lines)
 
     def _click(self, point: QPointF) -> None:
-        for series, index in self._nearest(point)[:1]:
-            self.x_chosen.emit(float(series.places[index]))
+        self._drag(point)
+        if nearest := self._nearest(point):
+            series, index = min(
+                nearest, key=lambda each: abs(self.position(0, each[0].y[each[1]]).y() - point.y())
+            )
+            self._list_cases(self._figure.series.index(series), index)
 
     def _drag(self, point: QPointF) -> None:
-        self._click(point)
+        for series, index in self._nearest(point)[:1]:
+            self.x_chosen.emit(float(series.places[index]))
 
     def _rows(self) -> Iterator[Sequence[CsvValue]]:
         return _rows(self._figure)

@@ -20,7 +20,7 @@ GAP = 5
 FAINTEST_SHARE = 0.04
 
 _ONE_LINE = Qt.AlignmentFlag.AlignVCenter.value | Qt.TextFlag.TextDontClip.value  # Flags are slow to join.
-_STRONGEST_FILL = 0.62
+_STRONGEST_FILL = 0.48
 _HATCH_SPACING = 7
 _SHARP_PIXELS = 1000
 MOST_VECTOR_CELLS = 40_000
@@ -63,6 +63,19 @@ def draw_text(
     painter.drawText(box, align.value | _ONE_LINE, fitted)
 
 
+def draw_pill(painter: QPainter, box: QRectF, text: str, color: str, fill: str) -> None:
+    """At the right end of `box`."""
+    pill = box.adjusted(box.width() - painter.fontMetrics().horizontalAdvance(text) - 14, 0, 0, 0)
+    draw_rounded(painter, pill, fill)
+    draw_text(painter, pill, text, color)
+
+
+def draw_rounded(painter: QPainter, box: QRectF, fill: str | QColor, radius: float = 10) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(fill))
+    painter.drawRoundedRect(box, radius := min(radius, box.height() / 2), radius)
+
+
 def draw_turned_text(
     painter: QPainter,
     end: QPointF,
@@ -95,7 +108,7 @@ def draw_hatch(painter: QPainter, box: QRectF, scheme: Colors) -> None:
     ]
     painter.save()
     painter.translate(box.topLeft())
-    painter.setPen(QPen(translucent(scheme.muted, 0.4), 1))
+    painter.setPen(QPen(translucent(scheme.muted, 0.3), 1))
     painter.drawLines(lines)
     painter.restore()
 
@@ -105,12 +118,14 @@ def draw_shade(painter: QPainter, box: QRectF, share: float, scheme: Colors) -> 
     strength = min(abs(share), 1)
     if strength >= FAINTEST_SHARE:
         box = box.adjusted(-1, 0.5, 1, -0.5)
-        painter.fillRect(
-            box, translucent(scheme.positive if share > 0 else scheme.negative, _STRONGEST_FILL * strength)
+        draw_rounded(
+            painter,
+            box,
+            translucent(scheme.positive if share > 0 else scheme.negative, _STRONGEST_FILL * strength),
+            3,
         )
         if share < 0:
-            painter.setPen(translucent(scheme.text, 0.8 * strength))
-            painter.drawRect(box.adjusted(0, 0, -1, -1))
+            draw_frame(painter, box, QPen(translucent(scheme.text, 0.7 * strength)))
 
 
 def draw_unknown(painter: QPainter, box: QRectF, scheme: Colors) -> None:

@@ -1,168 +1,203 @@
-"""A table of results, whose numbers lead to their cases."""
+"""The one table of results. Its numbers may lead to their cases."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from math import inf
-from pathlib import Path
 
-from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QPalette
-from PySide6.QtWidgets import QHeaderView, QTableView, QToolButton, QWidget
+from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
-from casescope.display.figures import Page
-from casescope.display.tables import Cell, Table
+from casescope.display.tables import DASH, Cell, Table
 from casescope_app.widgets import plain
-from casescope_app.widgets.banner import Banner
-from casescope_app.widgets.export_dialog import ExportDialog
-from casescope_app.widgets.figure_export import Writer, write_numbers
-from casescope_app.widgets.layouts import column, fill, row
+from casescope_app.widgets.exporting import ExportButton
+from casescope_app.widgets.figure_export import write_numbers
+from casescope_app.widgets.layouts import card, column, fill, row
 from casescope_app.widgets.painting import LEFT, RIGHT
+from casescope_app.widgets.rows import ENTER, ROOT, Index
+from casescope_app.widgets.theme import colors
 
-_Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
 _Role = Qt.ItemDataRole
-_MEASURED_ROWS = 40
-_WIDEST_COLUMN = 300
-_PADDING = 8
+_MEASURED_ROWS, _WIDEST_COLUMN, _PADDING, _LONGEST_CELL = 30, 300, 18, 500
+_ASCENDING, _DESCENDING = Qt.SortOrder.AscendingOrder, Qt.SortOrder.DescendingOrder
+_EMPTY = Table((), ())
 
 
-class ResultTable(QWidget):
-    """A click or Enter chooses a cell. A click on a heading sorts."""
+class TableView(QTableView):
+    """A click on a heading sorts, as does S. Rows are counted as they were given."""
 
     cases_chosen = Signal(object, str)
+    row_chosen = Signal()
+    row_opened = Signal()
+    """By Enter or a double click."""
 
-    def __init__(self, title: str = "") -> None:
-        super().__init__()
-        self._title = plain.ElidedHeading(Qt.TextElideMode.ElideRight)
-        self.view = _View()
-        self._model = _Model(self.view)
-        self.view.setModel(self._model)
-        self.export_button = QToolButton(autoRaise=True)
-        self.export_button.setText("Export…")
-        self.export_button.setToolTip("Save this table as CSV")
-        self.banner = Banner()
-        layout = column(row((self._title, 1), self.export_button), self.banner, (self.view, 1))
-        layout.setSpacing(2)
-        fill(self, layout, 0)
-
-        self.view.clicked.connect(self._choose)
-        self.view.entered_by_key.connect(self._choose)
-        self.export_button.clicked.connect(self._ask_export)
-        self.show_table(title, None)
-
-    @property
-    def rows(self) -> Sequence[Sequence[Cell]]:
-        return self._model.table.rows
-
-    def show_table(self, title: str, table: Table | None) -> None:
-        """The order and the place are kept for as long as the title is."""
-        view, header = self.view, self.view.horizontalHeader()
-        place = view.verticalScrollBar().value() if title == self._title.text() else 0
-        if title != self._title.text():
-            header.setSortIndicator(-1, Qt.SortOrder.DescendingOrder)
-        self._title.setText(title)
-        view.setAccessibleName(title)
-        self.export_button.setAccessibleName(f"Export {title}")
-        self.export_button.setEnabled(table is not None)
-        self._model.replace(table or Table((), ()))
-        self._model.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
-        view.resizeColumnsToContents()
-        for section in range(header.count()):
-            header.resizeSection(section, header.sectionSize(section) + _PADDING)
-        view.verticalScrollBar().setValue(place)
-
-    def _writer(self, path: Path, page: Page) -> Writer:
-        return partial(write_numbers, path, self._model.table.values())
-
-    def _choose(self, index: QModelIndex) -> None:
-        cell = self.rows[index.row()][index.column()]
-        if cell.cases is not None:
-            self.cases_chosen.emit(cell.cases(), cell.caption)
-
-    def _ask_export(self) -> None:
-        dialog = ExportDialog(self, self._title.text(), self._writer, picture=False)
-        dialog.ended.connect(self._show_export_error)
-        dialog.open()
-
-    def _show_export_error(self, message: str) -> None:
-        self.banner.show_message(message, "error")
-
-
-class _View(QTableView):
-    entered_by_key = Signal(QModelIndex)
-
-    def __init__(self) -> None:
+    def __init__(self, name: str, help: Mapping[str, str] = {}, *, by_row: bool = False) -> None:
+        """`help` explains columns, by their titles."""
         super().__init__(showGrid=False, wordWrap=False)
-        self.setAlternatingRowColors(True)
         self.setTabKeyNavigation(False)
+        self._model = _Model(self, help)
+        self.setModel(self._model)
+        self.setAccessibleName(name)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setSelectionBehavior(QTableView.SelectionBehavior(int(by_row)))
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.verticalHeader().hide()
-        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.verticalHeader().setMinimumSectionSize(1)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         header = self.horizontalHeader()
-        header.setResizeContentsPrecision(_MEASURED_ROWS)
-        header.setMaximumSectionSize(_WIDEST_COLUMN)
         header.setHighlightSections(False)
         header.setSortIndicatorClearable(True)
-        self.setSortingEnabled(True)
-        header.setSortIndicatorShown(False)  # Its room in every heading would push columns out of sight.
-        header.sortIndicatorChanged.connect(self._mark_sorted)
+        header.setSortIndicator(-1, _ASCENDING)
+        header.sortIndicatorChanged.connect(self._sort)
+        self.clicked.connect(self._list_cases)
+        self.doubleClicked.connect(self.row_opened)
+        self.selectionModel().selectionChanged.connect(self.row_chosen)
+
+    @property
+    def table(self) -> Table:
+        return self._model.table
+
+    @property
+    def rows(self) -> list[Sequence[Cell]]:
+        """In the order shown."""
+        return [self.table.rows[at] for at in self._model.order]
+
+    @property
+    def chosen_row(self) -> int | None:
+        return next((self._model.order[each.row()] for each in self.selectedIndexes()), None)
+
+    def choose_row(self, row: int) -> None:
+        self.selectRow(self._model.order.index(row))
+
+    def show_table(self, table: Table | None, stretched: int | None = None) -> None:
+        """The column `stretched` takes the room that the others leave."""
+        table, header, place = table or _EMPTY, self.horizontalHeader(), self.verticalScrollBar().value()
+        is_alike, self._model.given = table.header == self.table.header, table
+        if not is_alike and header.sortIndicatorSection() >= 0:
+            header.setSortIndicator(-1, _ASCENDING)
+        self._sort()
+        measured, metrics = (
+            [table.rows[at] for at in range(min(len(table.rows), _MEASURED_ROWS))],
+            self.fontMetrics(),
+        )
+        for at, title in enumerate(table.header):
+            texts = [*title.split("\n"), *(cells[at].text[:80] for cells in measured)]
+            header.setSectionResizeMode(
+                at, QHeaderView.ResizeMode.Stretch if at == stretched else QHeaderView.ResizeMode.Interactive
+            )
+            header.resizeSection(
+                at, min(_WIDEST_COLUMN, max(map(metrics.horizontalAdvance, texts)) + _PADDING)
+            )
+        self.verticalScrollBar().setValue(place if is_alike else 0)
+
+    def fit_height(self, rows: int) -> None:
+        header = max(self.horizontalHeader().sizeHint().height(), self.fontMetrics().height() + 8)
+        self.setFixedHeight(header + rows * self.verticalHeader().defaultSectionSize() + 4)
 
     def event(self, event: QEvent) -> bool:
         is_key = event.type() in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
-        if is_key and isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            event.accept()  # With the focus here, Enter is the table's, whatever the window binds it to.
-            if event.type() == QEvent.Type.KeyPress and self.currentIndex().isValid():
-                self.entered_by_key.emit(self.currentIndex())
-            return True
-        return super().event(event)
+        if not (is_key and isinstance(event, QKeyEvent) and (event.key() in ENTER or event.text() == "s")):
+            return super().event(event)
+        event.accept()  # With the focus here, these keys are the table's, whatever the window binds them to.
+        index, header = self.currentIndex(), self.horizontalHeader()
+        if event.type() == QEvent.Type.KeyPress and index.isValid() and event.key() in ENTER:
+            self._list_cases(index)
+            self.row_opened.emit()
+        elif event.type() == QEvent.Type.KeyPress and index.isValid():
+            again = (header.sortIndicatorSection(), header.sortIndicatorOrder()) == (
+                index.column(),
+                _ASCENDING,
+            )
+            header.setSortIndicator(at := index.column(), _DESCENDING if again else _ASCENDING)
+            self.setCurrentIndex(self._model.index(0, at))
+        return True
 
-    def _mark_sorted(self, section: int) -> None:
-        self.horizontalHeader().setSortIndicatorShown(section >= 0)
+    def _sort(self) -> None:
+        header = self.horizontalHeader()
+        header.setSortIndicatorShown(header.sortIndicatorSection() >= 0)
+        self._model.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
+        self.row_chosen.emit()
+
+    def _list_cases(self, index: QModelIndex) -> None:
+        if (cell := self._model.cell(index)).cases is not None:
+            self.cases_chosen.emit(cell.cases(), cell.caption)
+
+
+class ResultTable(QWidget):
+    """A table on a card, with its title and its export."""
+
+    def __init__(self, *controls: QWidget) -> None:
+        super().__init__()
+        self.title, self.view, self.export_button = plain.Elided(), TableView(""), ExportButton(picture=False)
+        self.cases_chosen = self.view.cases_chosen
+        fill(
+            self,
+            column(
+                card(
+                    row((self.title, 1), *controls, self.export_button),
+                    self.export_button.banner,
+                    (self.view, 1),
+                )
+            ),
+            0,
+        )
+
+    def show_table(self, title: str, table: Table | None) -> None:
+        self.title.setText(title)
+        self.view.setAccessibleName(title)
+        self.view.show_table(table)
+        self.export_button.offer(
+            title, (lambda path, _: partial(write_numbers, path, table.values())) if table else None
+        )
 
 
 class _Model(QAbstractTableModel):
-    def __init__(self, view: _View) -> None:
+    def __init__(self, view: TableView, help: Mapping[str, str]) -> None:
         super().__init__(view)
-        self.table = self._given = Table((), ())
+        self.table = self.given = _EMPTY
+        self.order: Sequence[int] = ()
+        self._help, self._sides = help, list[Qt.AlignmentFlag]()
 
-    def replace(self, table: Table) -> None:
-        self._given = table
+    def cell(self, index: Index) -> Cell:
+        return self.table.rows[self.order[index.row()]][index.column()]
 
-    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        def key(cells: Sequence[Cell]) -> tuple[float, str]:
-            return -inf if (value := cells[column].value) is None else value, cells[column].text
-
-        rows = self._given.rows
-        if 0 <= column < len(self._given.header):
-            rows = sorted(rows, key=key, reverse=order == Qt.SortOrder.DescendingOrder)
+    def sort(self, column: int, order: Qt.SortOrder = _ASCENDING) -> None:
         self.beginResetModel()
-        self.table = Table(self._given.header, rows)
+        self.table, self.order = self.given, range(len(self.given.rows))
+        if 0 <= column < len(self.table.header):
+            keys = [
+                (-inf if (cell := cells[column]).value is None else cell.value, cells[column].text)
+                for cells in self.table.rows
+            ]
+            self.order = sorted(self.order, key=keys.__getitem__, reverse=order == _DESCENDING)
+        first = self.table.rows[0] if self.table.rows else [Cell("")] * len(self.table.header)
+        self._sides = [
+            (LEFT if each.value is None and each.text != DASH else RIGHT) | Qt.AlignmentFlag.AlignVCenter
+            for each in first
+        ]
         self.endResetModel()
 
-    def rowCount(self, parent: _Index = _ROOT) -> int:
-        return len(self.table.rows)
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return len(self.order)
 
-    def columnCount(self, parent: _Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(self.table.header)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> object:
-        is_title = orientation == Qt.Orientation.Horizontal and role == _Role.DisplayRole
-        return self.table.header[section] if is_title else None
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        title = self.table.header[section]
+        found: dict[int, object] = {_Role.DisplayRole: title, _Role.ToolTipRole: self._help.get(title)}
+        return self._sides[section] if role == _Role.TextAlignmentRole else found.get(role)
 
-    def data(self, index: _Index, role: int = _Role.DisplayRole) -> object:
-        cell = self.table.rows[index.row()][index.column()]
+    def data(self, index: Index, role: int = _Role.DisplayRole) -> object:
         if role == _Role.DisplayRole:
-            return cell.text
+            return self.cell(index).text[:_LONGEST_CELL]
         if role == _Role.TextAlignmentRole:
-            return (
-                LEFT if cell.value is None and cell.text != "-" else RIGHT
-            ) | Qt.AlignmentFlag.AlignVCenter
+            return self._sides[index.column()]
         if role == _Role.ToolTipRole:
+            cell = self.cell(index)
             return plain.tooltip(
-                f"List the cases. {cell.caption}" if cell.cases and cell.caption else cell.text
+                f"List the cases. {cell.caption}" if cell.cases else cell.text[:_LONGEST_CELL]
             )
-        if role == _Role.ForegroundRole and cell.cases and isinstance(view := self.parent(), QWidget):
-            return view.palette().brush(QPalette.ColorRole.Link)
-        return None
+        return QColor(colors().link) if role == _Role.ForegroundRole and self.cell(index).cases else None

@@ -1,17 +1,18 @@
-"""A list of frozen values that paint themselves."""
+"""A list of frozen values that paint themselves. Only those on screen are asked for."""
 
 from collections.abc import Sequence
 from typing import Protocol
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPen
-from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from casescope_app.widgets import plain
-from casescope_app.widgets.theme import Colors, colors, translucent
+from casescope_app.widgets.theme import Colors, colors
 
-_Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
+Index = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
+ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 class PaintedRow(Protocol):
@@ -21,95 +22,103 @@ class PaintedRow(Protocol):
     def paint(self, painter: QPainter, box: QRectF, scheme: Colors) -> None: ...
 
 
-class RowList(QListView):
+class RowList(QTableView):
+    """A table of one column, or one row of cards. Qt's list view would lay out each of a million rows."""
+
     chosen = Signal(int)
     """The user moved to a row, clicked it or pressed Enter on it."""
 
-    def __init__(self, name: str, lines: int, characters: int = 0) -> None:
-        """Rows are `lines` high. With `characters` they are that wide, and run left to right."""
-        super().__init__()
+    def __init__(self, name: str, lines: float, *, as_cards: bool = False) -> None:
+        super().__init__(showGrid=False)
+        self.rows: Sequence[PaintedRow] = ()
+        self.as_cards, self.row_height = as_cards, round(lines * self.fontMetrics().height())
         self._model = _Model(self)
-        self.setAccessibleName(name)
+        plain.styled(self, "rows").setAccessibleName(name)
         self.setModel(self._model)
-        metrics = self.fontMetrics()
-        self.row_size = QSize(characters * metrics.averageCharWidth(), lines * metrics.height() + 6)
         self.setItemDelegate(_Delegate(self))
-        self.setUniformItemSizes(True)
-        self.setFlow(QListView.Flow.LeftToRight if characters else QListView.Flow.TopToBottom)
-        self.setHorizontalScrollMode(QListView.ScrollMode.ScrollPerPixel)
+        self.setTabKeyNavigation(False)
+        self.setSelectionMode(QTableView.SelectionMode.NoSelection)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        across, down = self.horizontalHeader(), self.verticalHeader()
+        across.hide()
+        down.hide()
+        down.setMinimumSectionSize(1)
+        down.setDefaultSectionSize(self.row_height)
+        (down if as_cards else across).setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.pressed.connect(self._announce)
 
     @property
-    def rows(self) -> Sequence[PaintedRow]:
-        return self._model.rows
+    def current(self) -> int | None:
+        return self.position_of(index) if (index := self.currentIndex()).isValid() else None
+
+    def index_at(self, position: int) -> QModelIndex:
+        return self._model.index(*((0, position) if self.as_cards else (position, 0)))
+
+    def position_of(self, index: Index) -> int:
+        return index.column() if self.as_cards else index.row()
 
     def set_rows(self, rows: Sequence[PaintedRow], current: int | None = None) -> None:
-        self._model.replace(rows)
-        index = _ROOT if current is None else self._model.index(current)
-        if index != self.currentIndex():
-            self.setCurrentIndex(index)
+        if len(rows) == len(self.rows):
+            self.rows = rows
+        else:
+            self._model.beginResetModel()
+            self.rows = rows
+            self._model.endResetModel()
+        self.set_current(current)
+        self.viewport().update()
+
+    def set_current(self, position: int | None) -> None:
+        if position != self.current:
+            self.setCurrentIndex(ROOT if position is None else self.index_at(position))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        before = self.currentIndex().row()
+        before = self.current
         super().keyPressEvent(event)
-        if self.currentIndex().row() != before or event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if self.current != before or event.key() in ENTER:
             self._announce(self.currentIndex())
+
+    def keyboardSearch(self, search: str) -> None:
+        """It would read every row."""
 
     def _announce(self, index: QModelIndex) -> None:
         if index.isValid():
-            self.chosen.emit(index.row())
+            self.chosen.emit(self.position_of(index))
 
 
-class _Model(QAbstractListModel):
-    def __init__(self, parent: RowList) -> None:
-        super().__init__(parent)
-        self.rows: Sequence[PaintedRow] = ()
+class _Model(QAbstractTableModel):
+    def __init__(self, view: RowList) -> None:
+        super().__init__(view)
+        self._view = view
 
-    def replace(self, rows: Sequence[PaintedRow]) -> None:
-        if len(rows) != len(self.rows):
-            self.beginResetModel()
-            self.rows = rows
-            self.endResetModel()
-            return
-        before, self.rows = self.rows, rows
-        if rows != before:
-            self.dataChanged.emit(self.index(0), self.index(len(rows) - 1))
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 1 if self._view.as_cards else len(self._view.rows)
 
-    def rowCount(self, parent: _Index = _ROOT) -> int:
-        return len(self.rows)
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return len(self._view.rows) if self._view.as_cards else 1
 
-    def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> object:
-        if role == Qt.ItemDataRole.AccessibleTextRole:
-            return self.rows[index.row()].describe()
-        return (
-            plain.tooltip(self.rows[index.row()].describe()) if role == Qt.ItemDataRole.ToolTipRole else None
-        )
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> object:
+        if role not in (Qt.ItemDataRole.AccessibleTextRole, Qt.ItemDataRole.ToolTipRole):
+            return None
+        text = self._view.rows[self._view.position_of(index)].describe()
+        return plain.tooltip(text) if role == Qt.ItemDataRole.ToolTipRole else text
 
 
 class _Delegate(QStyledItemDelegate):
-    def _view(self) -> RowList:
-        view = self.parent()
-        if not isinstance(view, RowList):
-            raise TypeError("the delegate belongs to a RowList")
-        return view
+    def __init__(self, view: RowList) -> None:
+        super().__init__(view)
+        self._view = view
 
-    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
-        return self._view().row_size
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
-        view = self._view()
-        scheme, box = colors(view), QRectF(option.rect)
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        view, scheme, is_current = self._view, colors(), index == self._view.currentIndex()
+        box = QRectF(option.rect).adjusted(1, 1, -1 - 7 * view.as_cards, -1)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if index == view.currentIndex():
-            painter.setPen(QPen(QColor(scheme.accent), 2 if view.hasFocus() else 1))
-            painter.setBrush(translucent(scheme.accent, 0.12))
-            painter.drawRoundedRect(box.adjusted(1.5, 1.5, -1.5, -1.5), 3, 3)
-        view.rows[index.row()].paint(painter, box.adjusted(7, 3, -7, -3), scheme)
+        if view.as_cards or is_current:
+            has_ring = is_current and (view.as_cards or view.hasFocus())
+            edge = scheme.link if has_ring else scheme.line if view.as_cards else scheme.selected
+            painter.setPen(QPen(QColor(edge), 1 + (has_ring and view.as_cards)))
+            is_filled = is_current and (view.hasFocus() or not view.as_cards)
+            painter.setBrush(QColor(scheme.selected if is_filled else scheme.base))
+            painter.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), 7, 7)
+        view.rows[view.position_of(index)].paint(painter, box.adjusted(8, 0, -8, 0), scheme)
         painter.restore()
-
-
-def set_bold(painter: QPainter, bold: bool) -> None:
-    font = painter.font()
-    font.setBold(bold)
-    painter.setFont(font)

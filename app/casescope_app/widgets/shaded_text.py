@@ -1,195 +1,137 @@
-"""Read-only text whose words are shaded by a signed score, and the key to that shading."""
+"""A read-only text in folding sections, whose words are shaded by a signed score."""
 
-from bisect import bisect_left
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+import re
+from collections.abc import Iterator, Sequence
+from html import escape
+from typing import Literal, NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import (
-    QBrush,
     QColor,
-    QFont,
     QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
     QPainter,
     QPaintEvent,
-    QPalette,
+    QTextBlockFormat,
+    QTextCharFormat,
     QTextCursor,
-    QTextDocument,
-    QTextLayout,
-    QTextLine,
+    QTextOption,
 )
-from PySide6.QtWidgets import QApplication, QPlainTextEdit, QSizePolicy, QToolTip, QWidget
+from PySide6.QtWidgets import QLabel, QTextEdit, QToolTip
 
-from casescope.arrays import Bools, Floats, Ints
-from casescope_app.widgets import plain
-from casescope_app.widgets.painting import FAINTEST_SHARE, GAP, draw_shade, draw_text, draw_unknown
-from casescope_app.widgets.text_offsets import document_positions, in_short_paragraphs
-from casescope_app.widgets.theme import Colors, colors, translucent
+from casescope.display.figures import ShadedWords
+from casescope_app.widgets import plain, theme
+from casescope_app.widgets.painting import (
+    FAINTEST_SHARE,
+    RIGHT,
+    draw_pill,
+    draw_shade,
+    draw_text,
+    draw_unknown,
+)
+from casescope_app.widgets.rows import ENTER
+from casescope_app.widgets.text_boxes import boxes, document_positions, visible_lines
 
-_SELECTION = "#ffe95c"
-UNKNOWN = "Not in the model's vocabulary"
-UNREAD = "The model did not read this far"
-
-_SMALLEST_POINTS = 5
-_LINES_AT_ONCE = 5000
-
-
-@dataclass(frozen=True)
-class _Shading:
-    """Words in the order of the text. Positions are the document's, not Python's."""
-
-    starts: Ints
-    ends: Ints
-    scores: Floats
-    unknown: Bools
-    limit: float
-    unread_from: int | None
+UNKNOWN, UNREAD = "Not in the model's vocabulary", "The model did not read this far"
+Span = tuple[int, int]
+# Qt lays a paragraph out whole, in a time that grows with the square of its longest word.
+_PARAGRAPH = re.compile(r"(?s).{1,2000}(?:\Z|(?<=\n))|.{1,2000}(?<=\s)|.{1,1000}")
+_PADDING = re.compile(r"(?<=\s)[^\S\n]+|(?<=\n)\s+")
+_OPEN_AT_ONCE = 12_000
+_SELECTION = "#ffe95c"  # The usual blue would read as evidence.
 
 
-@dataclass(frozen=True)
-class _Line:
-    """One line on screen."""
-
-    line: QTextLine
-    origin: QPointF
-    block_start: int
-
-    @property
-    def span(self) -> tuple[int, int]:
-        start = self.block_start + self.line.textStart()
-        return start, start + self.line.textLength()
-
-    def box(self, start: int, end: int) -> QRectF:
-        """Where the part of `start` to `end` that is on this line lies in the viewport."""
-        first, last = self.span
-        left, right = sorted(self._x(position) for position in (max(start, first), min(end, last)))
-        return QRectF(left, self.line.y(), right - left, self.line.height()).translated(self.origin)
-
-    def _x(self, position: int) -> float:
-        found: tuple[float, int] = self.line.cursorToX(position - self.block_start)  # type: ignore[assignment]
-        return found[0]
+class Line(NamedTuple):
+    span: Span
+    style: Literal["text", "specimen", "finding", "field"] = "text"
+    lead: str | Span = ""
+    """A part's letter, or a field's name."""
+    tag: str = ""
+    is_marked: bool = False
+    """The tag is of something that matters."""
 
 
-class ShadedText(QPlainTextEdit):
-    """Offsets count the code points of the string given to `set_text`.
+class Fold(NamedTuple):
+    title: str
+    lines: Sequence[Line]
+    is_open: bool = True
+    note: str = ""
 
-    Only the words on screen are shaded, as they are painted, so the length of the text costs nothing.
-    """
+    def holds(self, offset: int) -> bool:
+        return any(
+            (each.span if isinstance(each.lead, str) else each.lead)[0] <= offset < each.span[1]
+            for each in self.lines
+        )
 
-    def __init__(self) -> None:
-        super().__init__(readOnly=True)
-        self._text = ""
-        self._positions = document_positions("")
-        self._shading: _Shading | None = None
-        self._waiting: list[str] = []
-        self._loader = QTimer(self, interval=0)
-        self._loader.timeout.connect(self._load_more)
+
+class ShadedText(QTextEdit):
+    """Offsets count the code points of the text. A click or Enter opens and closes a section."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(readOnly=True, tabChangesFocus=True, undoRedoEnabled=False)
+        self.setAcceptDrops(False)
+        self.text, self.folds, self._zoom = "", list[Fold](), 0
+        self.shading: ShadedWords | None = None
+        self._given: Sequence[Fold] | None = None
+        self._positions = np.zeros(1, dtype=np.intp)
+        self._titles: dict[int, int] = {}
+        self._tags: dict[int, Line] = {}
+        """Both are by the position of their paragraph."""
+        self.setAccessibleName(name)
         self.setTextInteractionFlags(
             Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
         )
-        self.setTabChangesFocus(True)
-        self.setUndoRedoEnabled(False)
-        self.setAcceptDrops(False)
-        self.document().setDocumentMargin(2 * GAP)
-        # The usual blue selection would read as evidence for the class.
-        selection = QPalette()
-        selection.setColor(QPalette.ColorRole.Highlight, QColor(_SELECTION))
-        selection.setColor(QPalette.ColorRole.HighlightedText, QColor("black"))
-        self.setPalette(selection)
-
-    def text(self) -> str:
-        """The text as it was given; `toPlainText` alters some spaces and line ends."""
-        return self._text
-
-    def set_text(self, text: str) -> None:
-        """Show `text` unshaded. If it is already shown, the reader's place is kept."""
-        self.clear_shading()
-        if text != self._text:
-            self._text, (shown, self._positions) = text, in_short_paragraphs(text)
-            lines = shown.split("\n")
-            starts = range(0, len(lines), _LINES_AT_ONCE)
-            first, *self._waiting = ("\n".join(lines[at : at + _LINES_AT_ONCE]) for at in starts)
-            self.setPlainText(first)
-            self._loader.start()
-
-    def _load_more(self) -> None:
-        if self._waiting:
-            end = QTextCursor(self.document())
-            end.movePosition(QTextCursor.MoveOperation.End)
-            end.insertText(f"\n{self._waiting.pop(0)}")
-        else:
-            self._loader.stop()
-
-    def _load_all(self) -> None:
-        while self._waiting:
-            self._load_more()
-
-    def set_shading(
-        self,
-        spans: Ints,
-        scores: Floats,
-        *,
-        limit: float,
-        unknown: Bools | None = None,
-        unread_from: int | None = None,
-    ) -> None:
-        """Shade `spans` [word, 2] by `scores` [word]. A score of `limit`, of either sign, shades fully."""
-        spans = np.asarray(spans, dtype=np.intp).reshape(-1, 2)
-        order = np.argsort(spans[:, 0], kind="stable")
-        starts, ends = self._positions[spans[order]].T
-        self._shading = _Shading(
-            starts,
-            ends,
-            np.asarray(scores)[order],
-            np.zeros(len(order), dtype=bool) if unknown is None else np.asarray(unknown)[order],
-            limit or 1.0,
-            None if unread_from is None else int(self._positions[unread_from]),
+        self.document().setDocumentMargin(8)
+        self.setStyleSheet(
+            f"QTextEdit {{ selection-background-color: {_SELECTION}; selection-color: black; }}"
         )
-        self.viewport().update()
 
-    def clear_shading(self) -> None:
-        self._shading = None
-        self.viewport().update()
+    def set_text(self, text: str, folds: Sequence[Fold] | None = None) -> None:
+        """Unshaded, and without `folds` as it is written. If it is already shown, the place is kept."""
+        self.set_shading(None)
+        if (text, folds) != (self.text, self._given):
+            place = self.verticalScrollBar().value() * (text == self.text)
+            self.text, self._given = text, folds
+            self.folds = [
+                each for fold in folds or [Fold("", [Line((0, len(text)))])] for each in self._in_pages(fold)
+            ]
+            self._build(place)
 
-    def reveal(self, start: int, end: int) -> None:
-        """Scroll to the characters from `start` to `end`, and select them."""
-        self._load_all()
-        cursor = self.textCursor()
-        cursor.setPosition(int(self._positions[start]))
-        cursor.setPosition(int(self._positions[end]), cursor.MoveMode.KeepAnchor)
-        self.setTextCursor(cursor)
-        self.centerCursor()
-
-    def find_next(self, query: str, backwards: bool = False) -> bool:
-        """Select the next match, ignoring case and wrapping round. False if there is none."""
-        self._load_all()
-        document = self.document()
-        flags = QTextDocument.FindFlag.FindBackward if backwards else QTextDocument.FindFlag(0)
-        found = document.find(query, self.textCursor(), flags)
-        if found.isNull():
-            found = document.find(query, document.characterCount() - 1 if backwards else 0, flags)
-        if not found.isNull():
-            self.setTextCursor(found)
-        return not found.isNull()
+    def set_shading(self, shading: ShadedWords | None) -> None:
+        self.shading = shading
+        self._place_shading()
 
     def set_text_zoom(self, points: int) -> None:
-        """Make the text `points` larger than the application's; 0 restores it."""
-        font = QFont(self.font())
-        font.setPointSizeF(max(_SMALLEST_POINTS, QApplication.font().pointSizeF() + points))
-        self.setFont(font)
+        self._zoom = points
+        self._build(0)
+
+    def reveal(self, start: int, end: int, *, selects: bool = True) -> None:
+        """Open the section of these characters, and scroll to them."""
+        for number, fold in enumerate(self.folds):
+            if not fold.is_open and fold.holds(start):
+                self._toggle(number)
+        if len(shown := (own := self._positions[start : end + 1])[own >= 0]):
+            cursor = self.textCursor()
+            cursor.setPosition(int(shown[0]))
+            cursor.setPosition(int(shown[-1 if selects else 0]), QTextCursor.MoveMode.KeepAnchor)
+            self.setTextCursor(cursor)
+
+    def offset(self) -> int:
+        """Of the cursor, or of the selection's start."""
+        return int(np.argmax(self._positions == self.textCursor().selectionStart()))
 
     def describe(self, point: QPointF) -> str:
         """What the tooltip says at `point` of the viewport."""
-        if (shading := self._shading) is None:
-            return ""
-        for line in self._lines(point.y(), point.y()):
-            for word, box in _words(shading, line):
-                if box.contains(point):
-                    score = f"Score {shading.scores[word]:+.3g}"
-                    return f"{score}\n{UNKNOWN}" if shading.unknown[word] else score
-            if (unread := _unread(shading, line)) and unread.contains(point):
+        for line in visible_lines(self) if self.shading else ():
+            for mark, box in boxes(self._marks, *line):
+                if self.shading and box.contains(point):
+                    word = self._words[mark]
+                    return f"Score {self.shading.scores[word]:+.3g}" + f"\n{UNKNOWN}" * bool(
+                        self.shading.unknown[word]
+                    )
+            if any(box.contains(point) for _, box in boxes(self._unread, *line)):
                 return UNREAD
         return ""
 
@@ -199,112 +141,200 @@ class ShadedText(QPlainTextEdit):
             return True
         return super().viewportEvent(event)
 
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.StyleChange and self.text:
+            self._build(self.verticalScrollBar().value())
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        self._toggle_at_cursor()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not (event.key() in ENTER and self._toggle_at_cursor()):
+            super().keyPressEvent(event)
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        if (shading := self._shading) is None:
-            super().paintEvent(event)
-            return
-        scheme, lines = colors(self), list(self._lines(event.rect().top(), event.rect().bottom() + 1))
+        scheme, lines, shading = theme.colors(), list(visible_lines(self)), self.shading
         with QPainter(self.viewport()) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for line in lines:
-                for word, box in _words(shading, line, marked_only=True):
-                    draw_shade(painter, box, float(shading.scores[word]) / shading.limit, scheme)
+                if line[0].lineNumber() == 0:
+                    self._paint_margin(painter, line[1], line[2], scheme)
+                for mark, box in boxes(self._marks, *line) if shading else ():
+                    assert shading
+                    draw_shade(
+                        painter, box, float(shading.scores[word := self._words[mark]]) / shading.limit, scheme
+                    )
                     if shading.unknown[word]:
                         draw_unknown(painter, box, scheme)
         super().paintEvent(event)
         with QPainter(self.viewport()) as painter:
-            for line in lines:
-                if unread := _unread(shading, line):
-                    _draw_unread(painter, unread, scheme)
+            for _, box in (each for line in lines for each in boxes(self._unread, *line)):
+                painter.fillRect(box, theme.translucent(scheme.base, 0.6))
 
-    def _lines(self, top: float, bottom: float) -> Iterator[_Line]:
-        """The lines that reach between two heights of the viewport."""
-        block = self.firstVisibleBlock()
-        origin = self.blockBoundingGeometry(block).translated(self.contentOffset()).topLeft()
-        while block.isValid() and origin.y() <= bottom:
-            height, layout = self.blockBoundingRect(block).height(), block.layout()
-            numbers = range(layout.lineCount())
-            first = bisect_left(numbers, top - origin.y(), key=partial(_line_bottom, layout))
-            for line in map(layout.lineAt, numbers[first:]):
-                if origin.y() + line.y() > bottom:
-                    return
-                yield _Line(line, origin, block.position())
-            block, origin = block.next(), origin + QPointF(0, height)
+    def _paint_margin(self, painter: QPainter, paragraph: int, corner: QPointF, scheme: theme.Colors) -> None:
+        painter.setFont(theme.font("small", self._zoom))
+        box = QRectF(8, corner.y(), self.viewport().width() - 16, painter.fontMetrics().height() + 2)
+        if line := self._tags.get(paragraph):
+            draw_pill(
+                painter,
+                box,
+                line.tag,
+                *((scheme.link, scheme.selected) if line.is_marked else (scheme.muted, scheme.window)),
+            )
+        elif (number := self._titles.get(paragraph)) is not None:
+            draw_text(painter, box, self.folds[number].note, scheme.muted, RIGHT)
+            if number:
+                painter.fillRect(
+                    QRectF(box.left(), round(box.top()) - 8, box.width(), 1), QColor(scheme.line)
+                )
 
+    def _toggle_at_cursor(self) -> bool:
+        number = self._titles.get(self.textCursor().block().position())
+        if number is None or self.textCursor().hasSelection():
+            return False
+        self._toggle(number)
+        cursor = self.textCursor()
+        cursor.setPosition(next(at for at, each in self._titles.items() if each == number))
+        self.setTextCursor(cursor)
+        return True
 
-class ShadingLegend(QWidget):
-    """A one-line key to `ShadedText`, drawn with the same marks."""
+    def _toggle(self, number: int) -> None:
+        self.folds[number] = self.folds[number]._replace(is_open=not self.folds[number].is_open)
+        self._build(self.verticalScrollBar().value())
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._captions: dict[str, str] = {}
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        self.set_captions("for", "against")
+    def _in_pages(self, fold: Fold) -> Iterator[Fold]:
+        """A text of any length opens at once, since only its first pages do."""
+        lines, size = list[Line](), 0
+        for line in fold.lines:
+            pieces = [each.span() for each in _PARAGRAPH.finditer(self.text, *line.span)] or [line.span]
+            for at, span in enumerate(pieces):
+                if size > _OPEN_AT_ONCE:
+                    yield fold._replace(lines=lines)
+                    fold, lines, size = Fold(f"Continued, from character {span[0]:,}", (), False), [], 0
+                lines.append(Line(span) if at else line._replace(span=span))
+                size += span[1] - span[0]
+        yield fold._replace(lines=lines)
 
-    def set_captions(self, positive: str, negative: str | None) -> None:
-        """What each sign means. `negative` is None for scores that have no sign."""
-        captions = {"positive": positive, "negative": negative, "unknown": "unknown word", "unread": "unread"}
-        self._captions = {kind: caption for kind, caption in captions.items() if caption}
-        meanings = {
-            "positive": "Shaded by strength",
-            "negative": "Shaded and boxed",
-            "unknown": "Dotted",
-            "unread": "Faded",
-        }
-        key = "\n".join(f"{meanings[kind]}: {caption}" for kind, caption in self._captions.items())
-        self.setAccessibleName(key)
-        self.setToolTip(plain.tooltip(key))
-        self.updateGeometry()
-        self.update()
-
-    def sizeHint(self) -> QSize:
-        return QSize(sum(self._widths()) + 2 * GAP * len(self._captions), self.fontMetrics().height() + 4)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        scheme, widths = colors(self), self._widths()
-        # The longest captions give up the room that is lacking.
-        room, left = self.width() - 2 * GAP * len(widths), 1.0
-        longest = next(
-            (most for most in range(max(widths), 0, -1) if np.minimum(widths, most).sum() <= room), 0
+    def _build(self, place: int) -> None:
+        self.clear()
+        self._positions, self._titles, self._tags = np.full(len(self.text) + 1, -1), {}, {}
+        cursor, scheme, em = (
+            QTextCursor(self.document()),
+            theme.colors(),
+            theme.font("", self._zoom).pointSizeF(),
         )
-        with QPainter(self) as painter:
-            for (kind, caption), width in zip(self._captions.items(), widths, strict=True):
-                box = QRectF(left, 1, min(width, longest), self.height() - 2)
-                painter.fillRect(box, QColor(scheme.base))
-                draw_shade(painter, box, {"positive": 0.7, "negative": -0.7}.get(kind, 0), scheme)
-                draw_text(painter, box.adjusted(GAP, 0, -GAP, 0), caption, scheme.text)
-                if kind == "unknown":
-                    draw_unknown(painter, box.adjusted(GAP, 0, -GAP, -1), scheme)
-                elif kind == "unread":
-                    _draw_unread(painter, box, scheme)
-                left = box.right() + 2 * GAP
+        cursor.beginEditBlock()
+        for number, fold in enumerate(self.folds):
+            if fold.title:
+                _start_paragraph(cursor, 16)
+                self._titles[cursor.position()] = number
+                role, mark = ("caption", "") if fold.is_open else ("", "▸ ")
+                cursor.insertText(mark + fold.title, self._format(role, scheme.muted))
+            has_letters = any(each.style != "field" and each.lead for each in fold.lines)
+            for line in fold.lines if fold.is_open else ():
+                indent = (
+                    17 * em if line.style == "field" else 2.5 * em * (has_letters and line.style != "text")
+                )
+                above = 8 if line.style == "specimen" or line.tag else 2 * bool(fold.title)
+                _start_paragraph(cursor, above, indent, bool(line.lead), em * len(line.tag))
+                self._tags |= {cursor.position(): line} if line.tag else {}
+                if line.lead:
+                    self._insert(
+                        cursor, line.lead, self._format("strong" * (line.style != "field"), scheme.muted)
+                    )
+                    cursor.insertText("\t")
+                self._insert(
+                    cursor, line.span, self._format("strong" * (line.style == "specimen"), scheme.text)
+                )
+        cursor.endEditBlock()
+        self.moveCursor(QTextCursor.MoveOperation.Start)
+        self.verticalScrollBar().setValue(place)
+        self._place_shading()
 
-    def _widths(self) -> list[int]:
-        return [self.fontMetrics().horizontalAdvance(text) + 2 * GAP for text in self._captions.values()]
+    def _format(self, role: str, color: str) -> QTextCharFormat:
+        found = QTextCharFormat()
+        found.setFont(theme.font(role, self._zoom + (role != "caption")))
+        found.setForeground(QColor(color))
+        return found
+
+    def _insert(self, cursor: QTextCursor, piece: str | Span, style: QTextCharFormat) -> None:
+        if isinstance(piece, str):
+            cursor.insertText(piece, style)
+            return
+        text = self.text[slice(*piece)]
+        widths = np.diff(document_positions(text))
+        for padding in _PADDING.finditer(text) if self._given else ():
+            widths[slice(*padding.span())] = 0
+        shown = re.sub(
+            r"\r\n?|[\n\u2029]", "\u2028", _PADDING.sub("", text) if self._given else text
+        ).removesuffix("\u2028")
+        start = cursor.position()
+        cursor.insertText(shown, style)
+        self._positions[piece[0] : piece[1] + 1] = np.minimum(
+            start + np.cumsum([0, *widths.tolist()]), cursor.position()
+        )
+
+    def _place_shading(self) -> None:
+        self._marks = self._unread = np.zeros((0, 2), dtype=np.intp)
+        if shading := self.shading:
+            places = self._positions[shading.spans.reshape(-1, 2)]
+            is_marked = shading.unknown | (abs(shading.scores) >= FAINTEST_SHARE * shading.limit)
+            words = np.flatnonzero(is_marked & (places[:, 0] >= 0) & (places[:, 1] > places[:, 0]))
+            self._words = words[np.argsort(places[words, 0], kind="stable")]
+            self._marks = places[self._words]
+            unread = self._positions[
+                len(self.text) + 1 if shading.unread_from is None else shading.unread_from :
+            ]
+            runs = np.split(shown := np.unique(unread[unread >= 0]), np.flatnonzero(np.diff(shown) > 3) + 1)
+            self._unread = np.array([each[[0, -1]] for each in runs if len(each)]).reshape(-1, 2)
+        self.viewport().update()
 
 
-def _line_bottom(layout: QTextLayout, number: int) -> float:
-    return layout.lineAt(number).rect().bottom()
+def _start_paragraph(
+    cursor: QTextCursor, above: float, indent: float = 0, hangs: bool = False, right: float = 0
+) -> None:
+    style = QTextBlockFormat()
+    style.setTopMargin(above)
+    style.setLeftMargin(indent)
+    style.setRightMargin(right)
+    style.setLineHeight(118, QTextBlockFormat.LineHeightTypes.ProportionalHeight.value)
+    if hangs:
+        style.setTextIndent(-indent)
+        style.setTabPositions([QTextOption.Tab(indent, QTextOption.TabType.LeftTab)])
+    if cursor.atStart():
+        cursor.setBlockFormat(style)
+    else:
+        cursor.insertBlock(style)
 
 
-def _words(shading: _Shading, line: _Line, *, marked_only: bool = False) -> Iterator[tuple[int, QRectF]]:
-    """Each word on `line`, with its box."""
-    start, end = line.span
-    words = np.arange(np.searchsorted(shading.ends, start, "right"), np.searchsorted(shading.starts, end))
-    if marked_only:
-        words = words[shading.unknown[words] | (abs(shading.scores[words]) >= FAINTEST_SHARE * shading.limit)]
-    for word in words.tolist():
-        yield word, line.box(int(shading.starts[word]), int(shading.ends[word]))
+class Legend(QLabel):
+    """A line of captions, each marked as the words that it stands for are."""
 
+    def show_keys(self, *keys: tuple[str, str]) -> None:
+        """Each a caption and its colour, if it has one."""
+        fills = (
+            theme.translucent(color, 0.35 * bool(color)).name(QColor.NameFormat.HexArgb) for _, color in keys
+        )
+        marked = (
+            f"<span style='background:{fill}'>&nbsp;{escape(text)}&nbsp;</span>"
+            for (text, _), fill in zip(keys, fills, strict=True)
+            if text
+        )
+        self.setText(f"<span>{' '.join(marked)}</span>")
 
-def _unread(shading: _Shading, line: _Line) -> QRectF | None:
-    end = line.span[1]
-    return (
-        None
-        if shading.unread_from is None or shading.unread_from >= end
-        else line.box(shading.unread_from, end)
-    )
-
-
-def _draw_unread(painter: QPainter, box: QRectF, scheme: Colors) -> None:
-    painter.fillRect(box, translucent(scheme.base, 0.45))
-    painter.fillRect(box, QBrush(translucent(scheme.muted, 0.25), Qt.BrushStyle.BDiagPattern))
+    def show_shading(self, shading: ShadedWords | None) -> None:
+        if shading is None:
+            self.clear()
+            return
+        scheme, (positive, negative) = theme.colors(), shading.meanings
+        others = ["dotted: unknown word"] * bool(shading.unknown.any()) + ["faded: unread"] * (
+            shading.unread_from is not None
+        )
+        against = (negative or "") * bool((shading.scores < 0).any())
+        self.show_keys(
+            (positive, scheme.positive),
+            (against and f"{against} (boxed)", scheme.negative),
+            (" · ".join(others), ""),
+        )

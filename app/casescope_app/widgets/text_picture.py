@@ -2,62 +2,38 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import cast
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Signal
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QTextLayout, QTextLine, QTextOption
-from PySide6.QtWidgets import QToolButton
 
 from casescope.display.figures import Page, ShadedWords
 from casescope.errors import OutputError
 from casescope.output import CsvValue
-from casescope_app.widgets.export_dialog import ExportDialog
-from casescope_app.widgets.figure import csv_number
+from casescope_app.widgets.color_scale import series_colours
+from casescope_app.widgets.exporting import MakeWriter
 from casescope_app.widgets.figure_export import (
     Drawing,
     Sheet,
-    Writer,
+    csv_number,
     is_for_numbers,
     picture_writer,
     write_numbers,
 )
 from casescope_app.widgets.painting import GAP, draw_shade, draw_text, draw_unknown, one_line
-from casescope_app.widgets.text_offsets import document_positions
-from casescope_app.widgets.theme import LIGHT
+from casescope_app.widgets.text_boxes import document_positions
+from casescope_app.widgets.theme import LIGHT, Colors
 
 _MOST_CHARACTERS, _MOST_LINES = 30_000, 400
 
 
-class ExportTextButton(QToolButton):
-    ended = Signal(str)
-    """With why the file could not be written, or an empty string."""
-
-    def __init__(self) -> None:
-        super().__init__(autoRaise=True)
-        self._figure: ShadedWords | None = None
-        self.setText("Export…")
-        self.setAccessibleName("Export the shaded text")
-        self.setToolTip("Save the shaded text as PNG, SVG or PDF, or its words' scores as CSV")
-        self.setEnabled(False)
-        self.clicked.connect(self._ask)
-
-    def offer(self, figure: ShadedWords | None) -> None:
-        self._figure = figure
-        self.setEnabled(figure is not None)
-
-    def _ask(self) -> None:
-        if self._figure is not None:
-            dialog = ExportDialog(self, self._figure.title, partial(_writer, self._figure))
-            dialog.ended.connect(self.ended)
-            dialog.open()
-
-
-def _writer(figure: ShadedWords, path: Path, page: Page) -> Writer:
-    """No widget is painted, so even the drawing is left to it."""
-    return partial(export_text, figure, path, page)
+def text_writer(figure: ShadedWords | None) -> MakeWriter | None:
+    """No widget is painted, so even the drawing is left to the writer."""
+    return (lambda path, page: partial(export_text, figure, path, page)) if figure else None
 
 
 def export_text(figure: ShadedWords, path: Path, page: Page) -> None:
@@ -95,16 +71,19 @@ def text_drawing(figure: ShadedWords, page: Page) -> Drawing:
 
 
 def _paint(figure: ShadedWords, layout: QTextLayout, painter: QPainter, body: QRectF) -> None:
-    _paint_key(figure, painter, body.topLeft() + QPointF(GAP, 2))
     positions = document_positions(figure.text)
     starts, ends = positions[figure.spans].T
     unread = positions[-1 if figure.unread_from is None else figure.unread_from]
+    limit = max(map(abs, figure.value_range)) if figure.value_range else figure.limit
+    positive, negative = (each.name() for each in series_colours(figure, 2, LIGHT))
+    scheme = replace(LIGHT, positive=positive, negative=negative) if figure.palette else LIGHT
+    _paint_key(figure, painter, body.topLeft() + QPointF(GAP, 2), scheme)
     units = layout.text().encode("utf-16-le")
     for line in map(layout.lineAt, range(layout.lineCount())):
         first, last = line.textStart(), line.textStart() + line.textLength()
         for word in np.flatnonzero((starts < last) & (ends > first)).tolist():
             box = _box(line, max(first, starts[word]), min(last, ends[word])).translated(body.topLeft())
-            draw_shade(painter, box, float(figure.scores[word]) / figure.limit, LIGHT)
+            draw_shade(painter, box, float(figure.scores[word]) / limit, scheme)
             if figure.unknown[word]:
                 draw_unknown(painter, box, LIGHT)
         # Word by word, so that each stays on its shade in a viewer that lacks the font.
@@ -120,7 +99,7 @@ def _box(line: QTextLine, start: int, end: int) -> QRectF:
     return QRectF(left, line.y(), right - left, line.height())
 
 
-def _paint_key(figure: ShadedWords, painter: QPainter, corner: QPointF) -> None:
+def _paint_key(figure: ShadedWords, painter: QPainter, corner: QPointF, scheme: Colors) -> None:
     metrics = painter.fontMetrics()
     keys = {figure.meanings[0]: 0.7, figure.meanings[1]: -0.7}
     if figure.unknown.any():
@@ -130,7 +109,7 @@ def _paint_key(figure: ShadedWords, painter: QPainter, corner: QPointF) -> None:
             box = QRectF(
                 corner.x(), corner.y(), metrics.horizontalAdvance(caption) + 2 * GAP, metrics.height()
             )
-            draw_shade(painter, box, share, LIGHT)
+            draw_shade(painter, box, share, scheme)
             draw_text(painter, box, caption, LIGHT.text)
             if not share:
                 draw_unknown(painter, box, LIGHT)

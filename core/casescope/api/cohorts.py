@@ -8,7 +8,6 @@ from casescope.api.evaluating import evaluate_stream
 from casescope.api.models import Predictor, checked_case, engine_of
 from casescope.cases import Case, Cohort, Report
 from casescope.errors import InputError
-from casescope.evaluation.comparison import Comparison
 from casescope.evaluation.heads import HeadStatistics
 from casescope.evaluation.report import Evaluation
 from casescope.model_info import AttentionRules
@@ -17,7 +16,7 @@ from casescope.pipeline.scorer import Scorer, Stages
 from casescope.progress import Progress, finish, no_progress
 from casescope.readers.labels import label_columns, named_cohort, with_cells
 from casescope.studies import two_models
-from casescope.studies.ablation import HeadAblation, head_ablation
+from casescope.studies.ablation import HeadAblation, How, head_ablation
 from casescope.studies.leave_out import CaseLeaveOut, CohortLeaveOut, case_leave_out, cohort_leave_out
 from casescope.studies.phrases import MOST_CASES, ClassPhrases, class_phrases
 from casescope.studies.reports_seen import ReportsSeen, reports_seen
@@ -43,8 +42,8 @@ def evaluate(
 
 def compare(
     first: Predictor, second: Predictor, cases: Iterable[Case], *, progress: Progress = no_progress
-) -> Comparison:
-    """By their best labels, flagged or not, on the tasks and classes that they share."""
+) -> two_models.Comparison:
+    """By their best labels, flagged or not, on the tasks that they share."""
     cohort = _labelled(_labelled(cases, first), second)
     return finish(
         two_models.compare(Study.of_cases(engine_of(first), cohort.cases), engine_of(second)), progress
@@ -82,8 +81,9 @@ class CohortStudy:
         alteration = Alteration(rules or self._model.info.rules, keep_last, shuffle, seed, at)
         return finish(what_if(self._study, alteration), self._progress)
 
-    def head_ablation(self) -> HeadAblation:
-        return finish(head_ablation(self._study), self._progress)
+    def head_ablation(self, how: How = "mute", *, all_but_one: bool = False) -> HeadAblation:
+        """To flatten a head makes it uniform; to isolate it makes it self-only."""
+        return finish(head_ablation(self._study, how, all_but_one), self._progress)
 
     def reports_seen(self) -> ReportsSeen:
         return finish(reports_seen(self._study), self._progress)

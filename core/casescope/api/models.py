@@ -1,8 +1,10 @@
 """The Python API for running a model. docs/python.md has examples."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 from torch import nn
 
@@ -16,7 +18,7 @@ from casescope.encoders.function import EmbedTexts
 from casescope.errors import InputError
 from casescope.explain.contributions import Question
 from casescope.explain.evidence import removal_test, word_attention, word_evidence
-from casescope.explain.figures import attention_figure, evidence_figure
+from casescope.explain.figures import CaseFigures, View, evidence_figure, report_names, word_attention_figure
 from casescope.model_info import AttentionRules, ModelInfo
 from casescope.model_source import ModelHints
 from casescope.pipeline.scorer import NO_FINDINGS, Scorer, Stages
@@ -108,21 +110,70 @@ class Predictor:
         """A HiSAN encoder's own attention. All tasks share it."""
         return word_attention(self._engine, report, whole_lines)
 
-    def attention_figure(self, case: Case, *, head: int | None = None) -> Figure:
-        """Of one head, or the mean of all."""
-        return attention_figure(self.info, self.predict(case), head)
+    def attention_figure(
+        self,
+        case: Case,
+        *,
+        head: int | Literal["each"] | None = None,
+        rules: AttentionRules | None = None,
+        view: View = "attention",
+        other: "Predictor | None" = None,
+    ) -> Figure:
+        """Of one head, each, or their mean. A difference is from `other`, or else from the trained rules."""
+        baseline = (other or self).predict(case) if view == "difference" and (other or rules) else None
+        figures = replace(self._figures(case, rules), baseline=baseline)
+        return figures.heads(view) if head == "each" else figures.map(view, head)
+
+    def contribution_figure(
+        self,
+        case: Case,
+        task: str,
+        *,
+        head: int | Literal["each"] | None = None,
+        report: int = -1,
+        label: str | None = None,
+        against: str | None = None,
+        rules: AttentionRules | None = None,
+    ) -> Figure:
+        """Of each report to each or, for each head, to `report`."""
+        question, figures = Question(task, report, label, against), self._figures(case, rules)
+        return (
+            figures.contribution(question, by_head=True)
+            if head == "each"
+            else figures.contribution(question, head)
+        )
+
+    def course_figure(self, case: Case, task: str, *, rules: AttentionRules | None = None) -> Figure:
+        """The likeliest classes' probabilities as the reports arrive."""
+        return self._figures(case, rules).course(Question(task))
+
+    def word_attention_figure(self, report: Report, *, whole_lines: bool = False) -> Figure:
+        words = self.word_attention(report, whole_lines=whole_lines)
+        return word_attention_figure(f"Report {report.id}, by {self.info.name}", report.text, words)
 
     def evidence_figure(
-        self, case: Case, task: str, *, report: int = -1, label: str | None = None, limit: float | None = None
+        self,
+        case: Case,
+        task: str,
+        *,
+        report: int = -1,
+        label: str | None = None,
+        limit: float | None = None,
+        rules: AttentionRules | None = None,
     ) -> Figure:
         """The words of `report`, shaded by the evidence for the case's answer. `limit` shades fully."""
-        return evidence_figure(self.info, case, self.word_evidence(case, task, label=label), report, limit)
+        evidence = self.word_evidence(case, task, label=label, rules=rules)
+        return evidence_figure(self.predict(case, rules=rules), case, evidence, report, limit)
 
     def removal_test(
         self, case: Case, task: str, *, share: float = 0.05, report: int = -1, label: str | None = None
     ) -> RemovalTest:
         """What is left of a class's probability once the strongest `share` of the words is deleted."""
         return removal_test(self._engine, checked_case(case), Question(task, report, label), share)
+
+    def _figures(self, case: Case, rules: AttentionRules | None) -> CaseFigures:
+        prediction = self.predict(case, rules=rules)
+        return CaseFigures(prediction, prediction.caption, report_names(case))
 
 
 def engine_of(model: Predictor) -> Engine:

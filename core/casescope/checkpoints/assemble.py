@@ -1,6 +1,7 @@
 """A checkpoint's case layer, its labels and its encoder, checked against each other and joined."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from casescope.checkpoints.fresco.companions import (
 )
 from casescope.checkpoints.fresco.encoders import encoder_for
 from casescope.checkpoints.labels import given_labels, source_name
-from casescope.checkpoints.layer import build_layer
+from casescope.checkpoints.layer import build_layer, layer_digest
 from casescope.checkpoints.remembered import Remembered
 from casescope.checkpoints.tasks import FoundLabels, make_tasks, task_heads, task_names
 from casescope.encoders.function import EmbedTexts, FunctionEncoder
@@ -25,7 +26,7 @@ from casescope.encoders.given import GivenEmbeddings
 from casescope.encoders.protocol import Encoder
 from casescope.model import Model
 from casescope.model_info import Task
-from casescope.model_source import ModelHints, NeedsHints, OnlyAnEncoderError
+from casescope.model_source import ModelHints, NeedsHints, OnlyAnEncoderError, hints_as_json, in_words
 from casescope.readers.fresco_folder import read_labels
 
 _MODULES_NAMED = 4
@@ -40,7 +41,13 @@ def assemble(
             "train one with `casescope train --frozen-encoder`."
         )
     with reading(context.path):
-        return _assemble(context, hints, memory, function)
+        digest, given = layer_digest(context), hints_as_json(hints)
+        earlier = memory.recall(digest, given) if memory else {}
+        model = _assemble(context, replace(hints, **earlier), function)
+    if memory:
+        memory.keep(digest, (memory.recall(digest, {}) if hints.no_encoder else earlier) | given)
+    recalled = [f"Using what you gave for these weights before: {in_words(earlier)}."] * bool(earlier)
+    return replace(model, notices=[*recalled, *model.notices], given=earlier | given)
 
 
 def outside_encoder(
@@ -66,11 +73,9 @@ def outside_encoder(
     return encoder, prefix
 
 
-def _assemble(
-    context: Checkpoint, hints: ModelHints, memory: Remembered | None, function: EmbedTexts | None
-) -> Model:
+def _assemble(context: Checkpoint, hints: ModelHints, function: EmbedTexts | None) -> Model:
     run = run_settings(context, hints)
-    layer = build_layer(context, run, hints, memory)
+    layer = build_layer(context, run, hints)
     wants_frescos = function is None and expects_encoder(context, run, hints)
     frescos = find_encoder(context, run, hints) if wants_frescos else None
     metadata = context.metadata or (frescos and frescos.metadata)
@@ -91,7 +96,7 @@ def _assemble(
     notices += _notices(context, frescos if hints.encoder is None else None, prefix)
     card = {"about": _about(context, frescos.path if frescos else hints.encoder)}
     by_tumour = run.data_args.get("split_by_tumorid")
-    return Model(context.name, tasks, layer.module, encoder, by_tumour, notices, card, layer.recalled)
+    return Model(context.name, tasks, layer.module, encoder, by_tumour, notices, card)
 
 
 def _tasks(

@@ -1,5 +1,5 @@
 """A case layer from a checkpoint. Its weights do not tell its head count or its mask, and a wrong guess
-loads cleanly, so those come from the user, from the files, or from what the user said before."""
+loads cleanly, so those come from the files or from the user."""
 
 import hashlib
 import json
@@ -9,9 +9,8 @@ from typing import Any
 
 from casescope.checkpoints.checkpoint import Checkpoint
 from casescope.checkpoints.fresco.companions import RunSettings, overwrite_notices
-from casescope.checkpoints.remembered import Remembered
 from casescope.model_info import ALIGNMENTS, PARAMETER_FREE_ALIGNMENTS, Alignment
-from casescope.model_source import ModelHints, NeedsHints
+from casescope.model_source import ModelHints, NeedsHints, in_words
 from casescope.nets.case_context import CaseLevelContext
 from casescope.nets.weights import with_weights
 
@@ -23,20 +22,14 @@ _ESSENTIAL = ("heads", "forward_mask")
 class Layer:
     module: CaseLevelContext
     notices: tuple[str, ...]
-    recalled: bool
 
 
-def build_layer(
-    checkpoint: Checkpoint, run: RunSettings, hints: ModelHints, memory: Remembered | None
-) -> Layer:
-    given = _usable(vars(hints))
-    saved = _usable(run.layer) if run.layer else _recorded(checkpoint)
-    is_told_by_files = all(name in saved for name in _ESSENTIAL)
-    digest = _digest(checkpoint)
-    earlier = _usable(memory.recall(digest)) if memory and not is_told_by_files else {}
-    if all(name in given for name in _ESSENTIAL):
-        earlier = {}
-    settings = saved | earlier | given
+def build_layer(checkpoint: Checkpoint, run: RunSettings, hints: ModelHints) -> Layer:
+    """What the checkpoint itself records stands. FrESCO's settings file may be a later run's, and gives
+    way."""
+    given, recorded = _usable(vars(hints)), {} if run.layer else _recorded(checkpoint)
+    saved = _usable(run.layer) if run.layer else recorded
+    settings = saved | given | recorded
     if needs := [name for name in _ESSENTIAL if name not in settings]:
         reason = run.mismatch or (
             f"{checkpoint.path} does not record its head count and forward mask"
@@ -45,19 +38,23 @@ def build_layer(
         raise NeedsHints(reason, needs, optional=() if checkpoint.is_frescos else ("labels", "encoder"))
 
     module = _built(checkpoint, settings)
-    if memory and not is_told_by_files:
-        memory.keep(digest, earlier | given)
     said = f"{module.heads} heads with the forward mask {'on' if module.rules.forward_mask else 'off'}"
     if (module.rules.alignment, module.rules.hard) != ("scaled-dot", False):
         said += f" and {'hard' if module.rules.hard else 'soft'} {module.rules.alignment} attention"
     notices: tuple[str, ...] = ()
-    if earlier:
-        notices = (f"Using {said}, as you gave for these weights before.",)
+    if differing := [name for name in given if saved.get(name, given[name]) != given[name]]:
+        unused = in_words({name: (given if recorded else saved)[name] for name in differing})
+        source = (
+            f"as {checkpoint.path.name} records, and not what was given"
+            if recorded
+            else "as given, and not what clc_args.json says"
+        )
+        notices = (f"Using {said}, {source} ({unused}).",)
     elif hints.heads is None and run.layer:
         notices = overwrite_notices(checkpoint, run, said)
     elif hints.heads is None and checkpoint.is_file:
         notices = (f"Using {said}, from the settings saved in {checkpoint.path.name}.",)
-    return Layer(module, notices, bool(earlier))
+    return Layer(module, notices)
 
 
 def _usable(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -79,7 +76,7 @@ def _recorded(checkpoint: Checkpoint) -> dict[str, Any]:
     return found[0] if len({json.dumps(each) for each in found}) == 1 else {}
 
 
-def _digest(checkpoint: Checkpoint) -> str:
+def layer_digest(checkpoint: Checkpoint) -> str:
     digest = hashlib.sha256()
     for name in ("q.weight", "k.weight", "v.weight"):
         digest.update(checkpoint.weights[name].detach().cpu().float().contiguous().numpy().data)

@@ -14,7 +14,15 @@ from casescope.encoders.function import EmbedTexts
 from casescope.encoders.protocol import TokenEncoder
 from casescope.errors import ModelError
 from casescope.model import Model, TrainedEncoder
-from casescope.model_source import ModelHints, NeedsHints, OnlyAnEncoderError, is_transformer_folder
+from casescope.model_source import (
+    NO_TOKEN_LIMIT,
+    ModelHints,
+    NeedsHints,
+    OnlyAnEncoderError,
+    hints_as_json,
+    is_transformer_folder,
+    lacks_token_limit,
+)
 
 Weights = nn.Module | Mapping[str, Any]
 _FOR_A_TRANSFORMER = ("encoder", "pooling", "normalize", "max_words")
@@ -38,7 +46,7 @@ def open_model(
                 source = hints.checkpoint or _model_in(source)
             is_our_file = is_ours(source)
         if is_our_file:
-            return _adjusted(read_model(source), source, hints, function)
+            return _with_limit_named(_adjusted(read_model(source), source, hints, function))
     from casescope.checkpoints.assemble import assemble
     from casescope.checkpoints.checkpoint import checkpoint_of, read_checkpoint
 
@@ -47,7 +55,7 @@ def open_model(
         if isinstance(source, Path)
         else checkpoint_of(source, hints.layer)
     )
-    return assemble(found, hints, memory, function)
+    return _with_limit_named(assemble(found, hints, memory, function))
 
 
 def open_encoder(path: Path, hints: ModelHints | None = None) -> TrainedEncoder:
@@ -91,7 +99,14 @@ def _adjusted(model: Model, path: Path, hints: ModelHints, function: EmbedTexts 
         return model
     from casescope.checkpoints.assemble import outside_encoder
 
-    return replace(model, encoder=outside_encoder(model.encoder.size, hints, function)[0])
+    encoder, _ = outside_encoder(model.encoder.size, hints, function)
+    return replace(model, encoder=encoder, given=hints_as_json(hints))
+
+
+def _with_limit_named(model: Model) -> Model:
+    if not lacks_token_limit(model.encoder.kind, model.given):
+        return model
+    return replace(model, notices=[*model.notices, f"{NO_TOKEN_LIMIT} All of each report is read."])
 
 
 def _model_in(folder: Path) -> Path:

@@ -1,14 +1,18 @@
 """What a figure shows, as plain values. The window's plots draw them, also for a file or a notebook."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from base64 import b64encode
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from html import escape
 from os import PathLike
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from casescope.arrays import Bools, Estimate, Floats, Ints
 from casescope.display import renderer
+from casescope.display.tables import Cell, Table, number_cell
 from casescope.errors import OutputError
 
 SIDES_IN_MM, FONT_SIZES = (40, 500), (5, 24)
@@ -38,6 +42,26 @@ class Figure:
     title: str
     caption: str
     """The model, and the case or the number of cases."""
+    palette: str | Sequence[str] = field(default=(), kw_only=True, repr=False)
+    """A colour map's name, or colours. Empty for the theme's."""
+    value_range: tuple[float, float] | None = field(default=None, kw_only=True, repr=False)
+    """Of the colour scale, the bars or the upright axis. None suits the values."""
+    cell_at: Callable[[int, int], Cell] | None = field(default=None, kw_only=True, repr=False)
+    """The cases behind a row and column, a bar and measure, or a series and point."""
+
+    def styled(
+        self,
+        *,
+        title: str | None = None,
+        palette: str | Sequence[str] | None = None,
+        value_range: tuple[float, float] | None = None,
+    ) -> Self:
+        if value_range is not None and not (len(value_range) == 2 and value_range[0] < value_range[1]):
+            raise OutputError("A figure's range is two numbers, the lower one first.")
+        title = self.title if title is None else title
+        return replace(
+            self, title=title, palette=palette or self.palette, value_range=value_range or self.value_range
+        )
 
     def save(
         self,
@@ -55,6 +79,10 @@ class Figure:
         """A notebook shows this inline. An inline SVG would share its clip paths' names with the others."""
         return renderer.find().figure_as_png(self, Page()), {"width": 680}
 
+    def html(self) -> str:
+        picture = b64encode(renderer.find().figure_as_png(self, Page(120, 80))).decode()
+        return f'<img width="450" alt="{escape(self.title)}" src="data:image/png;base64,{picture}">'
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -64,9 +92,20 @@ class Scale:
     diverging: bool = False
     """From the theme's negative colour to its positive one, neutral half way."""
     number_format: str = "{:.2f}"
-    logarithmic: bool = False
+    power: float = 1
+    """Below 1, small values get more of the colours."""
     blank_zero: bool = False
     """Leave cells of 0 empty, as suits counts."""
+
+    @classmethod
+    def around_zero(cls, title: str, values: Floats, least: float, number_format: str = "{:+.2f}") -> "Scale":
+        """It reaches the largest value, and at least to `least`, so that what is negligible looks it."""
+        limit = float(np.nanmax(np.abs(values), initial=least))
+        return cls(title, -limit, limit, True, number_format)
+
+
+# The same colour is the same weight everywhere. With the square root, a long case's small weights still show.
+ATTENTION_SCALE = Scale("Attention", power=0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +117,17 @@ class Matrix(Figure):
     column_title: str
     column_labels: Sequence[str] = field(repr=False)
     scale: Scale = field(repr=False)
+    faint: Bools | None = field(default=None, repr=False)
+    """[row, column]: within noise, and so left uncoloured."""
+    notes: Sequence[str] = field(default=(), repr=False)
+    """Where rows and columns are the same reports, what each shows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Panels(Figure):
+    """Matrices of one shape side by side, on the first one's scale."""
+
+    panels: Mapping[str, Matrix] = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +156,6 @@ class Lines(Figure):
     y_title: str
     x_labels: Sequence[str] | None = field(default=None, repr=False)
     x_range: tuple[float, float] | None = None
-    y_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,10 +170,8 @@ class Measure:
     """[row, 2], drawn as whiskers."""
 
     @classmethod
-    def of(
-        cls, title: str, estimates: Sequence[Estimate], number_format: str, factor: float = 1
-    ) -> "Measure":
-        numbers = factor * np.array([[each.value, each.low, each.high] for each in estimates])
+    def of(cls, title: str, estimates: Sequence[Estimate], number_format: str) -> "Measure":
+        numbers = np.array([[each.value, each.low, each.high] for each in estimates])
         return cls(f"{title} (95% interval)", numbers[:, 0], number_format, intervals=numbers[:, 1:])
 
     def text(self, row: int) -> str:
@@ -157,3 +204,11 @@ class ShadedWords(Figure):
     """Of a positive score, and of a negative one if there can be any."""
     unknown: Bools = field(repr=False)
     unread_from: int | None
+
+
+def bars_as_table(figure: Bars) -> Table:
+    rows = [
+        [Cell(name), *(number_cell(each.values[row].item(), each.number_format) for each in figure.measures)]
+        for row, name in enumerate(figure.labels)
+    ]
+    return Table((figure.label_title, *(each.title for each in figure.measures)), rows)

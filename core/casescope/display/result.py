@@ -6,7 +6,7 @@ from html import escape
 from typing import Any
 
 from casescope.display.figures import Figure
-from casescope.display.tables import Table
+from casescope.display.tables import Columns, Table
 from casescope.errors import InputError
 
 
@@ -25,6 +25,10 @@ class Result(ABC):
     def figure(self) -> Figure:
         raise InputError("This result is a table, and has no figure.")
 
+    def columns(self) -> Columns:
+        """The table, for `pandas.DataFrame`."""
+        return self.table().columns()
+
     def remarks(self) -> list[str]:
         """What a reader of the table should know."""
         return []
@@ -34,7 +38,7 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         """For a notebook."""
-        return f"<pre>{escape(str(self))}</pre>"
+        return self.table().html(self.caption) + "".join(f"<p>{escape(each)}</p>" for each in self.remarks())
 
 
 def caption_for(model: str, cases: int, which: str = "") -> str:

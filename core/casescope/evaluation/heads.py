@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from casescope.arrays import Floats, Ints
-from casescope.display.figures import Bars, Measure
+from casescope.display.figures import Bars, Measure, bars_as_table
 from casescope.display.result import Result, caption_for
-from casescope.display.tables import Cell, Table, number_cell
+from casescope.display.tables import Table
 from casescope.model_info import ModelInfo
 
 _COLUMNS = {
@@ -18,10 +18,6 @@ _COLUMNS = {
     "on_previous": ("On previous", "{:.0%}", 1),
     "on_first": ("On first", "{:.0%}", 1),
 }
-
-
-def head_name(head: int | None) -> str:
-    return "Mean" if head is None else f"Head {head + 1}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +29,9 @@ class HeadStatistics(Result):
     cases: Ints = field(repr=False)
 
     @classmethod
-    def of(cls, model: ModelInfo, found: Iterable[tuple[int, int, Floats | None]]) -> "HeadStatistics | None":
+    def of(
+        cls, model: ModelInfo, found: Iterable[tuple[int, int, Floats | None]], which: str = ""
+    ) -> "HeadStatistics | None":
         """From each case's index, number of reports and statistics. None if no case has several reports."""
         sums, report_counts, cases = np.zeros((model.heads, len(_COLUMNS))), [], []
         for case, count, statistics in found:
@@ -48,16 +46,11 @@ class HeadStatistics(Result):
             np.arange(2, count + 1) if model.forward_mask else np.array([count]) for count in counts.tolist()
         ]
         evens = [[np.log2(each).mean(), *[(1 / each).mean()] * 3] for each in seen]
-        caption = caption_for(model.name, len(cases), "of several reports")
+        caption = caption_for(model.name, len(cases), f"of several reports {which}")
         return cls(caption, sums / len(cases), np.average(evens, axis=0, weights=weights), np.array(cases))
 
     def table(self) -> Table:
-        figure = self.figure()
-        rows = [
-            [Cell(name), *(number_cell(each.values[row], each.number_format) for each in figure.measures)]
-            for row, name in enumerate(figure.labels)
-        ]
-        return Table(("Head", *(each.title for each in figure.measures)), rows)
+        return bars_as_table(self.figure())
 
     def as_dict(self) -> dict[str, Any]:
         *heads, uniform = (dict(zip(_COLUMNS, row, strict=True)) for row in self._rows().tolist())
@@ -68,7 +61,7 @@ class HeadStatistics(Result):
             Measure(title, values, form, limit)
             for (title, form, limit), values in zip(_COLUMNS.values(), self._rows().T, strict=True)
         ]
-        names = [*map(head_name, range(len(self.means))), "Uniform"]
+        names = [*(f"Head {head + 1}" for head in range(len(self.means))), "Uniform"]
         return Bars("Statistics of the heads", self.caption, "Head", names, measures)
 
     def _rows(self) -> Floats:

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from casescope.arrays import Floats
 from casescope.display.result import caption_for
 from casescope.evaluation.heads import HeadStatistics
@@ -71,7 +69,12 @@ class CohortScores:
 
 
 def score_cohort(
-    workspace: Workspace, task: str, subset: Subset, by: str | None = None, progress: Progress = no_progress
+    workspace: Workspace,
+    subset: Subset,
+    progress: Progress = no_progress,
+    *,
+    task: str,
+    by: str | None = None,
 ) -> CohortScores:
     model, decided = workspace.required_model(), set(workspace.decisions)
     headers = {batch.number: batch.header for batch in workspace.batches()}
@@ -122,17 +125,23 @@ def _slice_of(workspace: Workspace, index: int, by: str, headers: Mapping[int, S
     return slice_of(by, [(each.report, headers.get(each.batch or 0, ())) for each in stored])
 
 
-def head_statistics(workspace: Workspace, progress: Progress = no_progress) -> HeadStatistics | None:
+def head_statistics(
+    workspace: Workspace, subset: Subset, progress: Progress = no_progress
+) -> HeadStatistics | None:
     if (model := workspace.model) is None:
         return None
-    with workspace.database.reading():
-        counts = workspace.listing.report_counts()
-    indices = np.flatnonzero(counts > 1)
+    total, heads_by_page = subset.pages(workspace)
 
     def cases() -> Iterator[tuple[int, int, Floats | None]]:
-        for done, page in enumerate(pages(indices)):
-            progress(done * PAGE, len(indices))
-            own = (row for row in workspace.summary_rows(page) if row[0] == model.digest)
-            yield from ((row[1], int(counts[row[1]]), rows.read_head_statistics(row[4])) for row in own)
+        for done, heads in enumerate(heads_by_page):
+            progress(done * PAGE, total)
+            counts = {
+                each.index: each.report_count
+                for each in heads
+                if each.report_count > 1 and subset.holds(each)
+            }
+            own = (row for row in workspace.summary_rows(list(counts)) if row[0] == model.digest)
+            yield from ((row[1], counts[row[1]], rows.read_head_statistics(row[4])) for row in own)
 
-    return HeadStatistics.of(model, cases())
+    which = replace(subset, against_review=False).describe(is_filtered=total < len(workspace.cases))
+    return HeadStatistics.of(model, cases(), which)

@@ -6,18 +6,17 @@ from typing import Any, NamedTuple, TypeVar
 
 from casescope.display.figures import Figure
 from casescope.display.result import Result, caption_for
-from casescope.display.tables import DASH, Cell, Table, interval_json
+from casescope.display.tables import DASH, Cell, Table, count_cell, interval_json
 from casescope.errors import InputError
 from casescope.evaluation import plots
-from casescope.evaluation.scores import Scores, TaskEvaluation, evaluate_answers
+from casescope.evaluation.scores import SCORE_TITLES, Scores, TaskEvaluation, evaluate_answers
 from casescope.evaluation.slices import group, slice_figure, slice_table
 from casescope.model_info import ModelInfo
 from casescope.results import Answer
 from casescope.wording import counted
 
 T = TypeVar("T")
-FIGURES = ("confusion", "reliability", "coverage", "slices")
-_HEADER = ("Task", "Scored", "Accuracy (95% interval)", "Macro F1 (95% interval)", "Calibration error")
+FIGURES = (*plots.FIGURES, "slices")
 
 
 class Slice(NamedTuple):
@@ -36,11 +35,19 @@ class Evaluation(Result):
     def table(self) -> Table:
         rows = []
         for name, each in self.tasks.items():
-            texts = each.with_context.texts() if each.with_context else (DASH,) * 3
-            rows.append((name, f"{len(each.scored):,}", *texts))
-            others = {"last report alone": each.last_report_alone, "without context": each.without_context}
-            rows += [(f"  {kind}", "", *scores.texts()) for kind, scores in others.items() if scores]
-        return Table(_HEADER, [list(map(Cell, row)) for row in rows])
+            named = {"with context": each.with_context, "last report alone": each.last_report_alone}
+            named["without context"] = each.without_context
+            rows += [
+                [
+                    Cell(name),
+                    Cell(kind),
+                    count_cell(each.scored, name),
+                    *(scores.cells() if scores else [Cell(DASH)] * 3),
+                ]
+                for kind, scores in named.items()
+                if scores or kind == "with context"
+            ]
+        return Table(("Task", "Read", "Scored", *SCORE_TITLES), rows)
 
     def remarks(self) -> list[str]:
         lines = []
@@ -67,18 +74,13 @@ class Evaluation(Result):
     def figure(self, task: str | None = None, kind: str = "confusion") -> Figure:
         evaluation = one_task(self.tasks, task)
         caption = caption_for(self.model, len(evaluation.scored))
-        match kind:
-            case "confusion":
-                return plots.confusion_figure(evaluation, caption)[0]
-            case "reliability":
-                return plots.reliability_figure(evaluation, caption)
-            case "coverage":
-                return plots.coverage_figure(evaluation, caption)
-            case "slices" if self.by is not None:
-                return slice_figure(self.by, self.slices_of(evaluation.task.name), caption)
-        raise InputError(
-            "An evaluation's figures are confusion, reliability, coverage and, with `by`, slices."
-        )
+        if kind == "slices" and self.by is not None:
+            return slice_figure(self.by, self.slices_of(evaluation.task.name), caption)
+        if kind not in plots.FIGURES:
+            raise InputError(
+                f"An evaluation's figures are {', '.join(plots.FIGURES)} and, with `by`, slices."
+            )
+        return plots.FIGURES[kind](evaluation, caption)
 
     def slices_of(self, task: str) -> dict[str, TaskEvaluation]:
         return {value: each.tasks[task] for value, each in self.slices.items() if task in each.tasks}

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from casescope.arrays import Bools, Estimate, Floats, Ints
+from casescope.display.tables import Cell, estimate_cell, number_cell
 from casescope.metrics import classification
 from casescope.metrics.classification import Confusion, CoverageCurve, Reliability
 from casescope.model_info import Task
@@ -23,6 +24,7 @@ WITH_CONTEXT = "With context"
 LAST_REPORT_ALONE = "Last report alone"
 ENCODER_ALONE = "Encoder alone"
 LEFT_BLANK = "left blank"
+SCORE_TITLES = ("Accuracy (95% interval)", "Macro F1 (95% interval)", "Calibration error")
 
 # A note quotes only what looks like a code: the wrong column may have been taken for the labels.
 _QUOTABLE = re.compile(r"[\w./-]{1,12}")
@@ -40,14 +42,13 @@ class Scores:
     reliability: Reliability = field(repr=False)
     coverage: CoverageCurve = field(repr=False)
 
-    def texts(self) -> tuple[str, str, str]:
-        """Accuracy, macro F1 and calibration error, as the window and the terminal show them."""
-        accuracy, f1 = self.accuracy, self.macro_f1
-        return (
-            f"{accuracy.value:.1%} ({100 * accuracy.low:.1f}–{100 * accuracy.high:.1f})",
-            f"{f1.value:.3f} ({f1.low:.3f}–{f1.high:.3f})",
-            f"{self.reliability.error:.3f}",
-        )
+    def cells(self, cases: Ints | None = None, caption: str = "") -> list[Cell]:
+        """Under `SCORE_TITLES`."""
+        return [
+            estimate_cell(self.accuracy, "{:.1%}", cases, caption),
+            estimate_cell(self.macro_f1, "{:.3f}", cases, caption),
+            number_cell(self.reliability.error, "{:.3f}", cases, caption),
+        ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from casescope.cases import Case, Report
 from casescope.display.figures import Bars, Measure
 from casescope.display.tables import DASH, Cell, Table, count_cell
 from casescope.errors import InputError
-from casescope.evaluation.scores import TaskEvaluation
+from casescope.evaluation.scores import SCORE_TITLES, TaskEvaluation
 from casescope.output import NO_VALUE
 from casescope.readers import names
 
@@ -71,26 +70,16 @@ def slice_table(by: str, slices: Mapping[str, TaskEvaluation]) -> Table:
     rows = []
     for value, each in slices.items():
         caption = f"{each.task.title}: {BUILT_IN.get(by, by).lower()} {slice_name(value)}"
-        row = [Cell(slice_name(value)), count_cell(each.scored, caption)]
-        if scores := each.with_context:
-            numbers = scores.accuracy.value, scores.macro_f1.value, scores.reliability.error
-            row.append(count_cell(each.errors, f"{caption}, errors"))
-            row += map(partial(Cell, cases=each.scored.copy, caption=caption), scores.texts(), numbers)
-        rows.append(row + [Cell(DASH)] * (6 - len(row)))
-    return Table(
-        (BUILT_IN.get(by, by), "Scored", "Errors", "Accuracy", "Macro F1", "Calibration error"), rows
-    )
-
-
-def largest_slices(slices: Mapping[str, TaskEvaluation]) -> dict[str, TaskEvaluation]:
-    """Those that get a bar, in their order."""
-    scored = [value for value, each in slices.items() if each.with_context]
-    kept = set(sorted(scored, key=lambda value: -len(slices[value].scored))[:_MOST_BARS])
-    return {value: slices[value] for value in scored if value in kept}
+        scores = each.with_context.cells(each.scored, caption) if each.with_context else [Cell(DASH)] * 3
+        counts = count_cell(each.scored, caption), count_cell(each.errors, f"{caption}, errors")
+        rows.append([Cell(slice_name(value)), *counts, *scores])
+    return Table((BUILT_IN.get(by, by), "Scored", "Errors", *SCORE_TITLES), rows)
 
 
 def slice_figure(by: str, slices: Mapping[str, TaskEvaluation], caption: str) -> Bars:
-    if not (shown := largest_slices(slices)):
+    scored = [value for value, each in slices.items() if each.with_context]
+    largest = set(sorted(scored, key=lambda value: -len(slices[value].scored))[:_MOST_BARS])
+    if not (shown := {value: slices[value] for value in scored if value in largest}):
         raise InputError("No slice has a scored case, so there is nothing to draw.")
     scores = [each.with_context for each in shown.values() if each.with_context]
     name, task = BUILT_IN.get(by, by), next(iter(shown.values())).task
@@ -103,4 +92,5 @@ def slice_figure(by: str, slices: Mapping[str, TaskEvaluation], caption: str) ->
             Measure.of("Accuracy", [each.accuracy for each in scores], "{:.1%}"),
             Measure("Cases", np.array([len(each.confidence) for each in scores])),
         ],
+        cell_at=lambda row, _: slice_table(by, shown).rows[row][1],
     )

@@ -80,8 +80,8 @@ def strongest_report(prediction: Prediction, task: str, query: int) -> int:
     return int(np.where(prediction.masked[query], -np.inf, parts).argmax())
 
 
-MOST_PHRASES = 12
-_MOST_WORDS = 6
+MOST_PHRASES, _KEY_PHRASES = 12, 3
+_MOST_WORDS, _WIDEST_GAP = 6, 3
 # A neighbour joins a phrase if it has at least this share of the strongest word's score.
 _JOINING_SHARE = 0.2
 
@@ -91,18 +91,30 @@ def strongest_phrases(reports: Sequence[WordScores | None]) -> tuple[Phrase, ...
     return tuple(sorted(phrases, key=lambda phrase: -abs(phrase.score))[:MOST_PHRASES])
 
 
+def key_phrases(phrases: Sequence[Phrase], report: int) -> list[Phrase]:
+    """The few of one report that matter to a reader. One that speaks against must be stronger to count."""
+    own = [each for each in phrases if each.report == report]
+    strongest = max((abs(each.score) for each in own), default=0)
+    return [each for each in own if abs(each.score) >= strongest * (0.2 if each.score > 0 else 0.6)][
+        :_KEY_PHRASES
+    ]
+
+
 def _phrases(report: int, words: WordScores) -> Iterator[Phrase]:
     """Grow each from the strongest word that is left."""
     left = np.where(words.spans[:, 1] > words.spans[:, 0], words.scores, 0)
+    gaps = words.spans[1:, 0] - words.spans[:-1, 1]
+    adjoins = np.append((gaps >= 0) & (gaps <= _WIDEST_GAP), False)
     for _ in range(MOST_PHRASES):
         if not left.any():
             return
         first = last = int(np.abs(left).argmax())
         relative = np.concatenate([left / left[first], [0]])  # The 0 stands beyond both ends.
-        while (
-            last - first + 1 < _MOST_WORDS and max(relative[first - 1], relative[last + 1]) >= _JOINING_SHARE
-        ):
-            first, last = (first - 1, last) if relative[first - 1] > relative[last + 1] else (first, last + 1)
+        while last - first + 1 < _MOST_WORDS:
+            before, after = relative[first - 1] * adjoins[first - 1], relative[last + 1] * adjoins[last]
+            if max(before, after) < _JOINING_SHARE:
+                break
+            first, last = (first - 1, last) if before > after else (first, last + 1)
         yield Phrase(
             report, int(words.spans[first, 0]), int(words.spans[last, 1]), float(left[first : last + 1].sum())
         )

@@ -31,7 +31,7 @@ def word_evidence(
     case = as_read(engine, case)
     with guarded(engine.torch_device), torch.enable_grad():
         embeddings = engine.encode(case, progress).embeddings[:seen].requires_grad_()
-        logits = engine.logits_at(embeddings[None], query, question.task, question.rules)[0]
+        logits = engine.logits_at(embeddings[None], query, case, question.task, question.rules)[0]
         task = engine.info.task(question.task)
         chosen = int(logits.argmax()) if question.label is None else task.index(question.label)
         rival = None if question.against is None else task.index(question.against)
@@ -128,6 +128,6 @@ def probabilities_without(
             progress(done, len(removals))
             kept = list(map(engine.encoder.read_without, case.reports[:seen], removal))
             embeddings = engine.encoder.embed(kept)[None]
-            logits = engine.logits_at(embeddings, query, question.task, question.rules)[0]
+            logits = engine.logits_at(embeddings, query, case, question.task, question.rules)[0]
             probabilities.append(float(logits.softmax(dim=0)[chosen]))
     return probabilities

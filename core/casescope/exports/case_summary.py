@@ -196,7 +196,9 @@ def _timeline(reports: Sequence[Report], tumours: Tumours) -> Iterator[Visit]:
     )
     for at, report in enumerate(reports):
         if at not in hidden:
-            yield Visit(report.date, f"{at + 1}. {report_name(report, at)}", report_gist(report, at, tumours))
+            yield Visit(
+                report.date, f"{at + 1}. {report_name(report) or 'Report'}", report_gist(report, at, tumours)
+            )
         elif at == hidden[0]:
             yield Visit("…", f"{len(hidden):,} more reports", "")
 

@@ -33,14 +33,18 @@ def rank_correlation(first: Floats, second: Floats) -> Floats:
     return correlation
 
 
-def mean_correlation(values: Floats) -> Estimate | None:
+def mean_of(values: Floats, bound: float = np.inf) -> Estimate | None:
     """Of those that are not NaN, with the normal interval. One value says nothing of the others."""
     known = values[~np.isnan(values)]
     if not known.size:
         return None
     mean = float(known.mean())
-    reach = Z * float(known.std(ddof=1)) / sqrt(known.size) if known.size > 1 else 2
-    return Estimate(mean, max(-1.0, mean - reach), min(1.0, mean + reach))
+    reach = Z * float(known.std(ddof=1)) / sqrt(known.size) if known.size > 1 else max(2, 2 * abs(mean))
+    return Estimate(mean, max(-bound, mean - reach), min(bound, mean + reach))
+
+
+def mean_correlation(values: Floats) -> Estimate | None:
+    return mean_of(values, 1)
 
 
 def _centred_ranks(values: Floats) -> Floats:

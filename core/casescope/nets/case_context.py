@@ -58,7 +58,7 @@ class CaseLevelContext(nn.Module):
     ) -> None:
         super().__init__()
         self.heads, self.head_size, self.positions = att_heads, att_dim_per_head, positions
-        self.rules = AttentionRules(forward_mask, alignment, hard)
+        self.rules, self.alignment_name = AttentionRules(forward_mask, alignment, hard), alignment
         width = att_heads * att_dim_per_head
         self.q = xavier_linear(doc_embed_size, width)
         self.k = xavier_linear(doc_embed_size, width)
@@ -78,7 +78,7 @@ class CaseLevelContext(nn.Module):
         position = torch.arange(doc_embeds.shape[1], device=doc_embeds.device)
         real = position < num_docs.to(doc_embeds.device)[:, None]
         x = self.dropout(doc_embeds.masked_fill(~real[..., None], 0))
-        return self.attend_projected(self.project(x), real, rules or self.rules)
+        return self.attend_projected(self.project(x), real, (rules or self.rules).over(self.rules))
 
     def attend_projected(
         self, projected: Sequence[Tensor], real: Tensor, rules: AttentionRules
@@ -98,11 +98,12 @@ class CaseLevelContext(nn.Module):
         joined = self.dropout(self._mix(queries, keys, values, real, self.rules)[1][real])
         return [layer(joined) for layer in self.classify_layers]
 
-    def logits_at(self, seen: Tensor, query: int, task: int, rules: AttentionRules) -> Tensor:
-        """One task's [case, class] at one report. `seen` [case, report, size] holds no masked report."""
+    def logits_at(self, seen: Tensor, query: int, reports: int, task: int, rules: AttentionRules) -> Tensor:
+        """One task's [case, class] at one of `reports`. `seen` [case, report, size] holds no masked one."""
         queries = project(self.q, seen[:, query, None], self.heads)
         keys, values = (project(layer, seen, self.heads) for layer in (self.k, self.v))
-        logits: Tensor = self.classify_layers[task]((self.weigh(queries, keys, rules) @ values).flatten(1))
+        attention = self.weigh(queries, keys, rules, query, reports)
+        logits: Tensor = self.classify_layers[task]((attention @ values).flatten(1))
         return logits
 
     def project(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -110,18 +111,47 @@ class CaseLevelContext(nn.Module):
         queries, keys, values = (project(layer, x, self.heads) for layer in (self.q, self.k, self.v))
         return queries, keys, values
 
+    def score(self, queries: Tensor, keys: Tensor, rules: AttentionRules) -> Tensor:
+        """Before the softmax, as [case, head, query, key]."""
+        alignment: nn.Module = self.alignment
+        if rules.alignment and rules.alignment != self.alignment_name:
+            alignment = make_alignment(rules.alignment, self.heads, self.head_size, self.positions)
+        scores: Tensor = alignment(queries, keys)
+        return (
+            scores.masked_fill(self._among(rules.uniform_heads, scores), 0) if rules.uniform_heads else scores
+        )
+
     def weigh(
-        self, queries: Tensor, keys: Tensor, rules: AttentionRules, allowed: Tensor | None = None
+        self,
+        queries: Tensor,
+        keys: Tensor,
+        rules: AttentionRules,
+        first: int,
+        reports: Tensor | int,
+        allowed: Tensor | None = None,
     ) -> Tensor:
-        """The attention, [case, head, query, key]. The mask is the caller's, in `allowed` or in the keys."""
-        scores = self._alignment_for(rules)(queries, keys)
+        """The attention of the reports from `first` on. The forward mask is in `allowed`, or in the keys."""
+        scores = self.score(queries, keys, rules)
         allowed = torch.ones_like(scores, dtype=torch.bool) if allowed is None else allowed
-        attention = self._pick_one(scores, allowed) if rules.hard else masked_softmax(scores, allowed)
-        return self._muted(attention, rules)
+        if not (rules.changed_heads or rules.blocked_cells):
+            return self._pick_one(scores, allowed) if rules.hard else masked_softmax(scores, allowed)
+        rows = torch.arange(first, first + scores.shape[2], device=scores.device)[:, None]
+        columns = torch.arange(scores.shape[3], device=scores.device)
+        for query, key in rules.blocked_cells:
+            allowed = allowed & (
+                (rows != query + reports * (query < 0)) | (columns != key + reports * (key < 0))
+            )
+        allowed = allowed & ((rows == columns) | ~self._among(rules.self_only_heads, scores))
+        allowed = allowed & ~self._among(rules.muted_heads, scores)
+        soft = masked_softmax(scores, allowed)
+        is_soft = self._among(rules.uniform_heads, scores)
+        return soft.where(is_soft, self._pick_one(scores, allowed)) if rules.hard else soft
 
     def isolated_logits(self, values: Tensor, rules: AttentionRules) -> list[Tensor]:
         """`attend`'s logits if each report were a case by itself, which can only attend to itself."""
-        joined = self._muted(values, rules).transpose(1, 2).flatten(2)
+        if rules.muted_heads:
+            values = values * ~self._among(rules.muted_heads, values)
+        joined = values.transpose(1, 2).flatten(2)
         return [layer(joined) for layer in self.classify_layers]
 
     def logits_alone(self, embeddings: Tensor, heads: Sequence[int]) -> list[Tensor]:
@@ -136,19 +166,12 @@ class CaseLevelContext(nn.Module):
         allowed = real[:, None, :, None] & real[:, None, None, :]
         if rules.forward_mask:
             allowed = allowed.tril()
-        attention = self.weigh(queries, keys, rules, allowed)
+        attention = self.weigh(queries, keys, rules, 0, real.sum(dim=1)[:, None, None, None], allowed)
         return attention, (self.dropout(attention) @ values).transpose(1, 2).flatten(2)
 
-    def _muted(self, by_head: Tensor, rules: AttentionRules) -> Tensor:
-        if not rules.muted_heads:
-            return by_head
-        kept = [head not in rules.muted_heads for head in range(self.heads)]
-        return by_head * by_head.new_tensor(kept)[:, None, None]
-
-    def _alignment_for(self, rules: AttentionRules) -> nn.Module:
-        if rules.alignment == self.rules.alignment:
-            return self.alignment
-        return make_alignment(rules.alignment, self.heads, self.head_size, self.positions)
+    def _among(self, heads: frozenset[int], like: Tensor) -> Tensor:
+        """[head, 1, 1]."""
+        return like.new_tensor([head in heads for head in range(self.heads)], dtype=torch.bool)[:, None, None]
 
     def _pick_one(self, scores: Tensor, allowed: Tensor) -> Tensor:
         """Hard attention. In training it is a straight-through Gumbel-softmax sample."""

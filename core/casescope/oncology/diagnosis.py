@@ -47,6 +47,12 @@ def in_words(values: Mapping[str, str], name: Name) -> str:
     return " · ".join(filter(None, parts)) or ("Reportable" if values.get(REPORTABLE_TASK) == "yes" else "")
 
 
+def in_brief(values: Mapping[str, str], name: Name) -> str:
+    """`in_words`, with only the organ for a place."""
+    first, dot, rest = in_words(values, name).partition(" · ")
+    return (first.partition(",")[0] if place_of(values) else first) + dot + rest
+
+
 def in_a_sentence(values: Mapping[str, str], name: Name) -> str:
     """Such as "Acinar adenocarcinoma of the right lung, upper lobe"."""
     place, kind = place_in_words(values, name), morphology_in_words(values, name)

@@ -10,6 +10,7 @@ from casescope.results import Answer
 from casescope.structure.anatomy import NODE
 from casescope.structure.cues import word_set
 from casescope.text.passages import Passage, organs_in
+from casescope.text.scopes import names_tumour
 
 _ONE_ORGAN = (
     *("C00 C01 C02 C03 C04 C05 C06 C09 C10 C12 C13 C14 C32", "C18 C19 C20", "C22 C24", "C37 C38", "C40 C41"),
@@ -85,6 +86,10 @@ class Sighting(NamedTuple):
         site, subsite, histology, side = (answers[task].label if task in answers else "" for task in tasks)
         is_sure = site not in _NO_PRIMARY and answers[SITE_TASK].probability >= _SURE_OF_A_SITE
         words = passage.finding.tokens
+        if "malignant" in words and not any(
+            names_tumour(each) or each.endswith("oma") for each in words if each != "malignant"
+        ):
+            histology, is_sure = "8000", is_sure and "cells" not in words
         is_secondary = not kind_of(histology).startswith("blood") and (
             not is_sure
             or passage.is_spread
@@ -140,7 +145,10 @@ def likeness(one: Sighting, other: Sighting, *, in_one_report: bool) -> int:
     if in_one_report and (is_serous or (is_same_code and not is_general)):
         return score
     return score * (
-        _are_neighbours(one, other) and is_same_kind and (is_same_code or is_general) and in_one_report
+        _are_neighbours(one, other)
+        and is_same_kind
+        and (is_same_code or is_general)
+        and (in_one_report or {one.organ, other.organ} == {"C15", "C16"})
     )
 
 

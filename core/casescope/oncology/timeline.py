@@ -80,8 +80,8 @@ def stated_lines(facts: Sequence[Fact], tumour: int = 1) -> Iterator[StatedLine]
             yield StatedLine(title, " ".join(words), [each for own in by_name.values() for each in own])
 
 
-def report_name(report: Report, position: int) -> str:
-    """Such as "Lung lobectomy". `position` counts from 0."""
+def report_name(report: Report) -> str:
+    """Such as "Lung lobectomy". Empty if nothing tells."""
     analysis, passages = analysis_of(report), own_passages(report)
     if passages and all(each.kind == Kind.ADDENDUM for each in passages):
         return "Amendment" if analysis.is_amendment else "Addendum"
@@ -95,10 +95,11 @@ def report_name(report: Report, position: int) -> str:
             "",
         )
         if procedures := [_IN_FULL.get(each, each) for each in words if PROCEDURES.places(f" {each}")]:
-            name = f"{organ} {max(reversed(procedures), key=lambda each: each.endswith('ectomy'))}".strip()
+            procedure = max(reversed(procedures), key=lambda each: each.endswith("ectomy"))
+            name = procedure if procedure in ORGANS else f"{organ} {procedure}".strip()
             return name[0].upper() + name[1:]
     title = " ".join(report.title.split())[:_LONGEST_LINE]
-    return title[:1].upper() + title[1:] or f"Report {position + 1}"
+    return title[:1].upper() + title[1:]
 
 
 def report_gist(report: Report, position: int, tumours: Tumours) -> str:

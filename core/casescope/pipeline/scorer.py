@@ -32,6 +32,8 @@ class Stages:
     codes: CodeBook = field(default_factory=CodeBook)
     """Second opinions also go by the names in these lists."""
     explains: bool = False
+    rules: AttentionRules | None = None
+    """Of a what-if, for `results`."""
     in_full: bool = True
     """With every finding and fact, and not only those that the answers need."""
 
@@ -57,7 +59,7 @@ class Scorer:
         if not self._reads_by_part(case):
             return self._finished(case, self.engine.predict(case, rules, progress))
         [read] = read_by_part(self.engine, [case], [self.engine.predict(case, None, progress)])
-        if rules in (None, self.info.rules):
+        if self.engine.checked(rules) == self.info.rules:
             return self._described(read, with_findings(self.engine, read))
         return self._described(read, self.engine.predict(read.case, rules, progress))
 
@@ -104,6 +106,8 @@ class Scorer:
         )
 
     def _result(self, case: Case, prediction: Prediction) -> CaseResult:
+        if self.stages.rules:
+            prediction = self.predict(case, self.stages.rules)
         result = prediction.result(_report_ids(case))
         if self.stages.explains:
             return replace(result, explanation=json.dumps(_explanation(case, prediction)))
@@ -121,6 +125,7 @@ def _explanation(case: Case, prediction: Prediction) -> dict[str, Any]:
         "rows": [report.row for report in case.reports],
         "labels": {task: classifier.task.labels for task, classifier in prediction.classifiers.items()},
         "attention": prediction.attention.tolist(),
+        "scores": prediction.scores.tolist(),
         "logits": {task: logits.tolist() for task, logits in prediction.logits.items()},
         "contributions": {task: split.by_report.tolist() for task, split in splits.items()},
         "bias": {task: split.bias.tolist() for task, split in splits.items()},

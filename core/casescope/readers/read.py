@@ -3,9 +3,14 @@
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from casescope.arrays import Floats
 from casescope.cases import Cohort
 from casescope.errors import InputError, refusing_damage
 from casescope.progress import Progress, no_progress
@@ -45,7 +50,10 @@ def read_input(
     An input `to_add` to a workspace may hold nothing but retractions and merges. Raises `NeedsChoice` for
     an ambiguity that `options` can settle, and `InputError` for any other fault.
     """
-    imported = _read(ReadContext(path, options, progress))
+    return _whole(_read(ReadContext(path, options, progress)), progress, to_add)
+
+
+def _whole(imported: Import, progress: Progress, to_add: bool = False) -> Import:
     if not imported.case_count and not (to_add and (imported.retractions or imported.merges)):
         why = "".join(f" ({note.place}: {note.reason})" for note in imported.rows[:1])
         raise InputError(f"{imported.name} holds no reports{why}. Check that it is the right input.")
@@ -54,10 +62,30 @@ def read_input(
 
 
 def read_cohort(
-    path: str | PathLike[str], options: ReadOptions = _NO_CHOICES, progress: Progress = no_progress
+    path: object,
+    options: ReadOptions = _NO_CHOICES,
+    progress: Progress = no_progress,
+    *,
+    embeddings: object = None,
 ) -> Cohort:
-    """`read_input`, for callers who need only the cases."""
-    return read_input(Path(path), options, progress).cohort
+    """From a path, or a DataFrame or other Arrow-compatible table. `embeddings` has a vector for each row."""
+    given: Any = options.embeddings if embeddings is None else embeddings
+    vectors = None
+    if not isinstance(given, str | PathLike | None):
+        # A tensor may be on a GPU, in a graph, or of a precision that numpy lacks.
+        vectors, given = (
+            np.array(given.detach().cpu().float().numpy() if hasattr(given, "detach") else given),
+            "the array",
+        )
+    is_file = isinstance(path, str | PathLike)
+    reading = ReadContext(
+        Path(path if isinstance(path, str | PathLike) else "the table"),
+        replace(options, embeddings=given),
+        progress,
+    )
+    return _whole(
+        _read(reading, None if is_file else parquet.in_memory(reading, path), vectors), progress
+    ).cohort
 
 
 def preview_input(path: Path, options: ReadOptions = _NO_CHOICES, progress: Progress = no_progress) -> Import:
@@ -79,16 +107,18 @@ def explained(reading: ReadContext) -> Iterator[None]:
 
 
 @without_cycle_collection()
-def _read(reading: ReadContext) -> Import:
+def _read(reading: ReadContext, table: InputTable | None = None, vectors: Floats | None = None) -> Import:
     with explained(reading):
-        if reading.path in data_files(reading.path.parent):
+        if not table and reading.path in data_files(reading.path.parent):
             reading.path = reading.path.parent
-        source = content_of(reading)
+        source = table or content_of(reading)
         cases = Cases(
             reading, TableReader(reading, source).rows() if isinstance(source, InputTable) else source
         )
         if reading.options.embeddings:
-            embeddings.attach(reading, Path(reading.options.embeddings), is_complete=cases.is_complete)
+            embeddings.attach(
+                reading, Path(reading.options.embeddings), vectors, is_complete=cases.is_complete
+            )
         return cases.account()
 
 

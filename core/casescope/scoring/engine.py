@@ -58,7 +58,7 @@ class _Started(NamedTuple):
     logits: Download
     """[report, class of any head]."""
     maps: Download
-    """For each length of case, the attention and the values."""
+    """For each length of case, the attention, the values and the scores."""
     projected: Download | None
 
 
@@ -88,7 +88,9 @@ class Engine:
         self, case: Case, rules: AttentionRules | None = None, progress: Progress = no_progress
     ) -> Prediction:
         with guarded(self.torch_device):
-            return self._finish(self._start([case], self.encode(case, progress), self.checked(rules)))[0]
+            return self._finish(self._start([case], self.encode(case, progress), self.checked(rules, case)))[
+                0
+            ]
 
     def predict_batches(self, cases: Iterable[Case]) -> Iterator[list[Prediction]]:
         """In the order of `cases`."""
@@ -144,18 +146,27 @@ class Engine:
         no_ground = self._no_ground(logits.pop()) if self.model.has_ground_head else {}
         return make_answers([task for _, task in tasks], logits, no_ground=no_ground, by_rules=True)
 
-    def logits_at(self, seen: Tensor, query: int, task: str, rules: AttentionRules | None = None) -> Tensor:
+    def logits_at(
+        self, seen: Tensor, query: int, case: Case, task: str, rules: AttentionRules | None
+    ) -> Tensor:
         """[case, report, size] of what report `query` can see -> one task's [case, class] there."""
         number = self.info.tasks.index(self.info.task(task))
-        return self.context.logits_at(seen, query, number, self.checked(rules))
+        return self.context.logits_at(seen, query, len(case.reports), number, self.checked(rules, case))
 
-    def checked(self, rules: AttentionRules | None) -> AttentionRules:
-        rules = rules or self.info.rules
+    def checked(self, rules: AttentionRules | None, case: Case | None = None) -> AttentionRules:
+        """In a cohort, a cell is blocked in those cases that have it."""
+        rules = (rules or self.info.rules).over(self.info.rules)
+        if case and any(
+            not -len(case.reports) <= at < len(case.reports) for at in chain(*rules.blocked_cells)
+        ):
+            raise InputError(
+                f"A blocked cell lies outside the {len(case.reports)} reports of case {case.id}."
+            )
         if rules.alignment not in (self.info.alignment, *PARAMETER_FREE_ALIGNMENTS):
             raise ModelError(
                 f"The {rules.alignment} alignment needs weights that this model was not trained with."
             )
-        if not rules.muted_heads <= set(range(self.info.heads)):
+        if not rules.changed_heads <= set(range(self.info.heads)):
             raise ModelError(f"The model's heads are numbered 0 to {self.info.heads - 1}.")
         return rules
 
@@ -228,14 +239,12 @@ class Engine:
         groups = [np.flatnonzero(counts == count) for count in np.unique(counts)]
         rows = [starts_of(counts)[group][:, None] + np.arange(counts[group[0]]) for group in groups]
         device, projected = self.torch_device, self._project(encoded.embeddings)
-        outputs = [
-            self.context.attend_projected(
-                [part.transpose(1, 2) for part in projected[to_device(group_rows, device)].unbind(dim=2)],
-                torch.ones(group_rows.shape, dtype=torch.bool, device=device),
-                rules,
-            )
-            for group_rows in rows
-        ]
+        outputs, maps = [], []
+        for group_rows in rows:
+            parts = [part.transpose(1, 2) for part in projected[to_device(group_rows, device)].unbind(dim=2)]
+            real = torch.ones(group_rows.shape, dtype=torch.bool, device=device)
+            outputs.append(found := self.context.attend_projected(parts, real, rules))
+            maps += [found.attention, found.values, self.context.score(parts[0], parts[1], rules)]
         by_group = [
             # A report that is a case by itself is isolated already.
             each.logits * 2
@@ -253,7 +262,7 @@ class Engine:
             np.concatenate(groups),
             [head.shape[-1] for head in (*by_group[0], *alone)],
             Download([torch.cat([in_cases, *alone], dim=1)]),
-            Download([part for each in outputs for part in (each.attention, each.values)]),
+            Download(maps),
             Download([projected]) if keeps else None,
         )
 
@@ -272,9 +281,9 @@ class Engine:
         answers = make_answers(
             tasks, logits, alone, ntask, no_ground, isolated, by_rules=self.info.reads_by_part
         )
-        attention, values = (
-            dict(zip(started.order.tolist(), chain.from_iterable(maps[part::2]), strict=True))
-            for part in (0, 1)
+        attention, values, scores = (
+            dict(zip(started.order.tolist(), chain.from_iterable(maps[part::3]), strict=True))
+            for part in range(3)
         )
         predictions, start = [], 0
         for number, case in enumerate(started.cases):
@@ -285,12 +294,14 @@ class Engine:
             predictions.append(
                 Prediction(
                     case.id,
-                    withheld(answers[rows], unread, empty, started.rules.forward_mask),
+                    withheld(answers[rows], unread, empty, bool(started.rules.forward_mask)),
                     warnings,
                     {task.name: task_logits[rows] for task, task_logits in zip(tasks, logits, strict=True)},
                     attention[number],
                     values[number],
-                    started.rules.forward_mask,
+                    scores[number],
+                    started.rules,
+                    self.info,
                     None if ntask is None else ntask[rows],
                     self._classifiers,
                 )

@@ -30,9 +30,9 @@ class AttendedReport(NamedTuple):
         """[case, width]: the classifiers' input, scaled to length 1."""
         return torch.nn.functional.normalize(self.outputs.flatten(1)).cpu().numpy()
 
-    def without_head(self, head: int) -> "AttendedReport":
+    def with_head_of(self, other: "AttendedReport", head: int) -> "AttendedReport":
         outputs = self.outputs.clone()
-        outputs[:, head] = 0
+        outputs[:, head] = other.outputs[:, head]
         return self._replace(outputs=outputs)
 
 
@@ -60,25 +60,20 @@ class Reruns:
             self._take(keys, seen),
             self._take(values, seen),
         )
-        attention = self._context.weigh(query, keys, rules)
+        attention = self._context.weigh(query, keys, rules, at, order.shape[1])
         return AttendedReport(attention[:, :, 0], values, (attention @ values)[:, :, 0])
 
-    def logits(self, reading: AttendedReport, task: int) -> Floats:
-        """[case, class]."""
-        logits: Tensor = self._context.classify_layers[task](reading.outputs.flatten(1))
-        return logits.cpu().numpy()
-
-    def best(self, reading: AttendedReport) -> Ints:
-        """[case, task]: the most probable class."""
-        tasks = range(len(self._engine.info.tasks))
-        return np.stack([self.logits(reading, task).argmax(axis=1) for task in tasks], axis=1)
+    def logits(self, reading: AttendedReport) -> list[Floats]:
+        """For each task, [case, class]."""
+        layers = self._context.classify_layers[: len(self._engine.info.tasks)]
+        return [layer(reading.outputs.flatten(1)).cpu().numpy() for layer in layers]
 
     def contributions(self, reading: AttendedReport, task: int, classes: Ints) -> Floats:
-        """[case, key]: each report's part of the logit of its case's class."""
+        """[case, head, key]: each report's part of the logit of its case's class."""
         weight = self._context.classify_layers[task].get_parameter("weight")
         rows = weight[to_device(classes, weight.device)].view_as(reading.outputs)
         votes = (reading.values * rows[:, :, None]).sum(dim=-1)
-        return (reading.attention * votes).sum(dim=1).cpu().numpy()
+        return (reading.attention * votes).cpu().numpy()
 
     def _take(self, projected: Tensor, order: Ints) -> Tensor:
         rows = to_device(np.arange(self.cases)[:, None] * self.reports + order, projected.device)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from casescope.arrays import Bools, Estimate, Floats, Ints
-from casescope.display.figures import Bars, Measure
+from casescope.display.figures import Bars, Measure, bars_as_table
 from casescope.display.result import Result
-from casescope.display.tables import DASH, Cell, Table, count_cell, interval_json, number_cell
+from casescope.display.tables import Cell, Table, count_cell, estimate_cell, interval_json, number_cell
 from casescope.errors import InputError
 from casescope.metrics.paired import mean_correlation, rank_correlation
 from casescope.model_info import Task
@@ -68,12 +68,7 @@ class CaseLeaveOut(Result):
     correlations: Mapping[str, float | None]
 
     def table(self) -> Table:
-        figure = self._bars(np.arange(len(self.effect)))
-        rows = [
-            [Cell(name), *(number_cell(each.values[row], each.number_format) for each in figure.measures)]
-            for row, name in enumerate(figure.labels)
-        ]
-        return Table(("Report", *(each.title for each in figure.measures)), rows)
+        return bars_as_table(self._bars(np.arange(len(self.effect))))
 
     def remarks(self) -> list[str]:
         attention, _, contribution = (
@@ -123,9 +118,7 @@ class CohortLeaveOut(Result):
             row = [Cell(task.title), count_cell(self.cases, "Cases of several reports")]
             for name, values in zip(("attention", "attention", "contribution"), correlations.T, strict=True):
                 mean, caption = mean_correlation(values), f"{task.title}: {name} does not follow the effect"
-                cell = number_cell(mean.value if mean else None, "{:+.2f}", self.cases[values <= 0], caption)
-                text = f"{cell.text} ({mean.low:+.2f} to {mean.high:+.2f})" if mean else DASH
-                row.append(cell._replace(text=text))
+                row.append(estimate_cell(mean, "{:+.2f}", self.cases[values <= 0], caption))
             for name, hits in zip(("attention", "contribution"), picks.T, strict=True):
                 caption = f"{task.title}: {name} misses the report that matters most"
                 row.append(number_cell(float(hits.mean()), "{:.0%}", self.cases[~hits], caption))
@@ -218,18 +211,18 @@ def cohort_leave_out(study: "Study") -> Resumable[CohortLeaveOut]:
 def _measure(reruns: "Reruns", tasks: list[int]) -> Generator[None, None, list[_Measured]]:
     """Without the last report, the answer is read at the one before it."""
     whole, reports = reruns.read(), np.arange(reruns.reports)
-    classes = reruns.best(whole).T
+    classes = [each.argmax(axis=1) for each in reruns.logits(whole)]
     odds = np.zeros((len(tasks), reruns.cases, 1 + reruns.reports))
     for run in range(1 + reruns.reports):
-        reading = reruns.read(np.delete(reports, run - 1)) if run else whole
+        logits = reruns.logits(reruns.read(np.delete(reports, run - 1)) if run else whole)
         for row, task in enumerate(tasks):
-            odds[row, :, run] = _log_odds(reruns.logits(reading, task), classes[task])
+            odds[row, :, run] = _log_odds(logits[task], classes[task])
         yield
     return [
         _Measured(
             classes[task],
             whole.mean_attention(),
-            reruns.contributions(whole, task, classes[task]),
+            reruns.contributions(whole, task, classes[task]).sum(axis=1),
             (each[:, :1] - each[:, 1:]).round(_EFFECT_DECIMALS),
         )
         for task, each in zip(tasks, odds, strict=True)

@@ -73,7 +73,8 @@ class ClassPhrases(Result):
             Measure("Total evidence", np.array([each.score for each in shown]), "{:.1f}"),
             Measure("Cases", np.array([len(each.cases) for each in shown])),
         ]
-        return Bars(self.title, self.caption, "Phrase", [each.text for each in shown], measures)
+        texts, rows = [each.text for each in shown], self.table().rows
+        return Bars(self.title, self.caption, "Phrase", texts, measures, cell_at=lambda row, _: rows[row][2])
 
 
 def class_phrases(
@@ -84,7 +85,7 @@ def class_phrases(
     column, wanted = study.info.tasks.index(task), task.index(label)
     if most_cases < 1:
         raise InputError("The phrases need at least one case.")
-    answered = np.flatnonzero((yield from study.best())[:, column] == wanted)
+    answered = np.flatnonzero((yield from study.outcome()).best[:, column] == wanted)
     chosen = answered[np.linspace(0, len(answered) - 1, min(len(answered), most_cases)).astype(np.intp)]
     scores: dict[str, dict[int, float]] = {}
     for done, position in enumerate(chosen.tolist()):

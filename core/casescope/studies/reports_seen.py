@@ -1,7 +1,8 @@
 """Accuracy as the reports arrive: every case, cut after its first one, two, three ... reports."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from casescope.display.tables import Cell, Table, number_cell
 from casescope.errors import InputError
 from casescope.evaluation.report import one_task
 from casescope.progress import Resumable
-from casescope.studies.changes import Change, changes
+from casescope.studies.changes import Change, Outcome, changes
 
 if TYPE_CHECKING:
     from casescope.scoring.reruns import Reruns
@@ -69,7 +70,9 @@ class ReportsSeen(Result):
         title = (
             "Accuracy against reports seen" if task is None else f"{series[0].name}: accuracy by reports seen"
         )
-        return Lines(title, self.caption, series, "Reports seen", "Accuracy", self.seen)
+        rows = {row[0].text: row[1:] for row in self.table().rows}
+        figure = Lines(title, self.caption, series, "Reports seen", "Accuracy", self.seen)
+        return replace(figure, cell_at=lambda line, point: rows[series[line].name][point])
 
 
 def reports_seen(study: "Study") -> Resumable[ReportsSeen]:
@@ -77,13 +80,12 @@ def reports_seen(study: "Study") -> Resumable[ReportsSeen]:
     info, truth = study.info, study.truth()
     longest = max(member.report_count for member in study.members)
     counts = sorted({*range(1, min(longest, _MOST_STEPS) + 1), longest})
-    answers = np.zeros((len(counts), len(study.members), len(info.tasks)), dtype=np.int32)
+    answers = [Outcome.empty(truth) for _ in counts]
 
     def visit(positions: Ints, reruns: "Reruns") -> None:
-        for step, count in enumerate(counts):
-            answers[step:, positions] = reruns.best(reruns.read(np.arange(min(count, reruns.reports))))
-            if count >= reruns.reports:
-                break
+        logits = cache(lambda count: reruns.logits(reruns.read(np.arange(count))))
+        for outcome, count in zip(answers, counts, strict=True):
+            outcome.fill(positions, logits(min(count, reruns.reports)), truth)
 
     yield from study.walk(visit)
     steps = [changes(info.tasks, study.cases, truth, answers[-1], classes) for classes in answers]

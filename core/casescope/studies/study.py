@@ -19,7 +19,7 @@ from casescope.progress import Resumable
 from casescope.results import WordEvidence
 from casescope.scoring.engine import Engine
 from casescope.scoring.reruns import Reruns
-from casescope.studies.changes import NO_SUCH_CLASS, UNLABELLED
+from casescope.studies.changes import NO_SUCH_CLASS, UNLABELLED, Outcome
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace
 
@@ -115,15 +115,13 @@ class Study:
                 for _ in self._visit(visit, np.array(group), np.stack([found[at] for at in group])):
                     yield page[-1] + 1, total
 
-    def best(self) -> Resumable[Ints]:
-        """[case, task]: the most probable class at the last report, flagged or not."""
-        classes = np.zeros((len(self.members), len(self.info.tasks)), dtype=np.intp)
-
-        def visit(positions: Ints, reruns: Reruns) -> None:
-            classes[positions] = reruns.best(reruns.read())
-
-        yield from self.walk(visit)
-        return classes
+    def outcome(self) -> Resumable[Outcome]:
+        """At each case's last report."""
+        outcome = Outcome.empty(truth := self.truth())
+        yield from self.walk(
+            lambda positions, reruns: outcome.fill(positions, reruns.logits(reruns.read()), truth)
+        )
+        return outcome
 
     def evidence(self, case: Case, question: Question) -> WordEvidence:
         return word_evidence(self.engine, case, question, focus=len(case.reports) - 1)

@@ -48,6 +48,7 @@ class Trait(StrEnum):
     MODEL_DISAGREES = "Signed, but the model disagrees"
     EARLIER_MODEL = "Coded by an earlier model"
     ANOTHER_TUMOUR = "Has another tumour"
+    UNDECIDABLE = "Reportability withheld"
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,6 +196,9 @@ class Listing:
             Trait.MODEL_DISAGREES: model_disagrees(decision, summary),
             Trait.EARLIER_MODEL: row.is_of_earlier_model,
             Trait.ANOTHER_TUMOUR: summary and summary.other_tumours,
+            Trait.UNDECIDABLE: summary
+            and REPORTABLE_TASK in summary.answers
+            and summary.answers[REPORTABLE_TASK].flag,
             Trait.WAITING: not (summary or status.refusal),
         }
         return sum(_BITS[trait] for trait, applies in traits.items() if applies)

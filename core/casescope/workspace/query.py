@@ -1,6 +1,7 @@
 """Finding and ordering the cases of a worklist."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
@@ -11,6 +12,13 @@ from casescope.oncology.essentials import diagnosis_tasks
 from casescope.workspace import search
 from casescope.workspace.listing import Listing, Records, Trait
 from casescope.workspace.store import Workspace
+
+TO_DO = (Trait.UNREVIEWED, Trait.IN_DOUBT, Trait.FLAGGED)
+TO_CHECK = (
+    *(Trait.IN_DOUBT, Trait.FLAGGED, Trait.FAILS_A_CHECK, Trait.SECOND_OPINION, Trait.ANOTHER_TUMOUR),
+    *(Trait.UNSETTLED, Trait.REFUSED, Trait.UNDECIDABLE),
+)
+"""Signing a case off settles these."""
 
 
 class Column(IntEnum):
@@ -37,7 +45,8 @@ class Query:
     task: str = ""
     search: str = field(default="", repr=False)
     scope: Scope = Scope.ALL
-    trait: Trait | None = None
+    traits: tuple[Trait, ...] = ()
+    """A case must have one of them."""
     confidence: tuple[float, float] | None = None
     """A half-open range of the task's probability or, with no task, of the weakest field's."""
     batch: int | None = None
@@ -63,9 +72,11 @@ class Found:
     matching: int
     total: int
     signed_off: int
+    counts: Mapping[tuple[Trait, ...], int]
+    """For each of the groups of traits that were to be counted."""
 
 
-def find_cases(workspace: Workspace, query: Query) -> Found:
+def find_cases(workspace: Workspace, query: Query, counted: Sequence[tuple[Trait, ...]] = ()) -> Found:
     with workspace.database.reading():
         listing = workspace.listing
         exists = listing.report_counts() > 0
@@ -73,18 +84,14 @@ def find_cases(workspace: Workspace, query: Query) -> Found:
         matching = int(keep.sum())
         if query.also is not None and query.also < len(keep):
             keep[query.also] = exists[query.also]
-        signed_off = int(listing.having(Trait.SIGNED_OFF).sum())
+        counts = {each: int(_having(listing, each).sum()) for each in counted}
+        totals = matching, int(exists.sum()), int(listing.having(Trait.SIGNED_OFF).sum()), counts
         if query.sort_by == Column.ID:
             ordered = search.in_order_of_id(workspace.database)[:: -1 if query.descending else 1]
-            return Found(ordered[keep[ordered]], matching, int(exists.sum()), signed_off)
+            return Found(ordered[keep[ordered]], *totals)
         keys = None if query.sort_by is None else _sort_keys(listing, query.sort_by, query.task)
     rows = np.flatnonzero(keep)
-    return Found(
-        rows if keys is None else _sorted(rows, keys[rows], query.descending),
-        matching,
-        int(exists.sum()),
-        signed_off,
-    )
+    return Found(rows if keys is None else _sorted(rows, keys[rows], query.descending), *totals)
 
 
 def first_to_review(workspace: Workspace, rows: Ints) -> int | None:
@@ -94,14 +101,19 @@ def first_to_review(workspace: Workspace, rows: Ints) -> int | None:
     return int(rows[is_open.argmax()]) if is_open.any() else None
 
 
+def _having(listing: Listing, traits: tuple[Trait, ...]) -> Bools:
+    found = listing.having(*traits)
+    return found & ~listing.having(Trait.SIGNED_OFF) if traits == TO_CHECK else found
+
+
 def _filtered(workspace: Workspace, listing: Listing, query: Query) -> Bools:
     keep = np.ones(size := len(listing.report_counts()), dtype=bool)
     if query.only is not None:
         keep &= _among(query.only, size)
     if query.batch is not None:
         keep &= _among(workspace.cases_of_batch(query.batch), size)
-    if query.trait is not None:
-        keep &= listing.having(query.trait)
+    if query.traits:
+        keep &= _having(listing, query.traits)
     if query.confidence is not None:
         confidence = listing.answers(query.task)["confidence"] if query.task else listing.weakest()
         low, high = np.array(query.confidence, dtype=np.float32)

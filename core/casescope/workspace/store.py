@@ -274,6 +274,10 @@ class Workspace:
                 Batch(**json.loads(details)) for _, details in self.database.get("batches", "ORDER BY number")
             ]
 
+    def splits(self) -> list[str]:
+        with self.database.reading():
+            return sorted(str(each) for (each,) in self.database.execute("SELECT DISTINCT split FROM cases"))
+
     def cases_of_batch(self, number: int) -> Ints:
         """An index for each of its reports."""
         return self._select("SELECT case_index AS found FROM reports WHERE batch = ?", number)

@@ -18,6 +18,7 @@ def stated(*texts):
         ("No residual carcinoma. ypT0 ypN0.", {"pt": "T0", "pn": "N0", "after_therapy": "yes"}),
         ("Noninvasive papillary carcinoma, pTa. pN not assigned.", {"pt": "Ta"}),
         ("Clinical history: cT3 N1.\nDiagnosis: Adenocarcinoma.", {}),
+        ("Primary tumor: pT2\nMICROSCOPIC: Small cells.", {"pt": "T2"}),
         ("Vertebra T2, biopsy: Metastatic carcinoma.", {}),
         ("Adenocarcinoma, Gleason score 4+3=7, grade group 3.", {"gleason": "4+3", "grade_group": "3"}),
         ("Invasive carcinoma, Nottingham score 8 of 9.", {"grade": "G3"}),

@@ -88,7 +88,7 @@ def test_only_a_changed_case_waits_and_its_sign_off_falls_in_doubt(desk):
     assert desk.texts()["a"] == ["late biopsy", "resection"]
     assert samples.waiting(desk.review) == desk.found(batch=2) == ["a", "c"]
     assert [desk.review.status(index).state for index in (0, 1)] == [State.IN_DOUBT, State.ACCEPTED]
-    assert desk.found(trait=Trait.IN_DOUBT) == desk.found(search="late resection") == ["a"]
+    assert desk.found(traits=(Trait.IN_DOUBT,)) == desk.found(search="late resection") == ["a"]
 
 
 def test_a_file_that_is_added_twice_changes_nothing(desk):

@@ -34,7 +34,7 @@ def test_a_workspace_opens(data, path, version):
         assert (review.truth(0)["histology"], review.decisions[2].comment) == ("8520", "Ask the lab.")
         later = ["ALDER-40031", "2.999.1.1-40017", "2.999.1.2-40017", "40017 tumour 2"] * (version == 3)
         assert (samples.waiting(review), review.place["case"]) == (["2", *later], 2)
-        assert find_cases(review, Query(trait=Trait.IN_DOUBT, search="lung")).rows.tolist() == [1]
+        assert find_cases(review, Query(traits=(Trait.IN_DOUBT,), search="lung")).rows.tolist() == [1]
         review.accept(3)
 
 

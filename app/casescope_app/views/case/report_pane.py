@@ -1,232 +1,131 @@
-"""One report's text, shaded by the evidence, with the strongest phrases of the whole case below it."""
+"""The shown report, with the phrases that matter shaded."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
-from PySide6.QtCore import QRectF
-from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QBoxLayout, QPushButton, QWidget
+import numpy as np
+from PySide6.QtWidgets import QWidget
 
 from casescope.display.figures import ShadedWords
-from casescope.explain.figures import shaded_words
-from casescope.results import Phrase, WordScores
-from casescope.wording import counted, percent
-from casescope_app.control.case_jobs import REMOVED_SHARE
+from casescope.explain.contributions import key_phrases
+from casescope.explain.figures import evidence_figure, word_attention_figure
 from casescope_app.control.case_state import CaseState
+from casescope_app.views.case.document import as_document
 from casescope_app.widgets import plain
 from casescope_app.widgets.banner import Banner
 from casescope_app.widgets.choice import Choice
+from casescope_app.widgets.exporting import ExportButton
 from casescope_app.widgets.find_bar import FindBar
-from casescope_app.widgets.layouts import column, fill, panel, row
-from casescope_app.widgets.painting import LEFT, RIGHT, draw_text, one_line
-from casescope_app.widgets.rows import RowList
-from casescope_app.widgets.shaded_text import ShadedText, ShadingLegend
-from casescope_app.widgets.text_picture import ExportTextButton
-from casescope_app.widgets.theme import Colors, translucent
+from casescope_app.widgets.layouts import card, column, fill, row
+from casescope_app.widgets.shaded_text import Legend, ShadedText
+from casescope_app.widgets.text_picture import text_writer
 
-_SHADINGS = (("Evidence", "evidence"), ("No shading", "none"))
-_HISAN_SHADINGS = (_SHADINGS[0], ("Word attention", "words"), ("Line attention", "lines"), _SHADINGS[1])
-_PHRASES_SHOWN = 4
-_FOLLOWING_CHARACTERS = 80
-_LONGEST_PHRASE = 200
-
-
-@dataclass(frozen=True)
-class PhraseRow:
-    phrase: Phrase
-    text: str
-    strongest: float
-    following: str
-    """The next few words, to make sense of the phrase."""
-    shows_score: bool
-
-    def describe(self) -> str:
-        side = "For" if self.phrase.score > 0 else "Against"
-        return f"{side} ({self.phrase.score:+.2f}), in report {self.phrase.report + 1}: {self.text}"
-
-    def paint(self, painter: QPainter, box: QRectF, scheme: Colors) -> None:
-        score = self.phrase.score
-        number, place = (
-            painter.fontMetrics().horizontalAdvance(text) for text in ("against  ", " report 000")
-        )
-        bar = QRectF(box.left(), box.top(), (number - 4) * abs(score) / self.strongest, box.height())
-        painter.fillRect(bar, translucent(scheme.positive if score > 0 else scheme.negative, 0.35))
-        side = "for" if score > 0 else "against"
-        draw_text(painter, box, f"{score:+.2f}" if self.shows_score else side, scheme.text, LEFT)
-        words = box.adjusted(number, 0, -place, 0)
-        draw_text(painter, words, self.text, scheme.text, LEFT)
-        words.setLeft(words.left() + painter.fontMetrics().horizontalAdvance(one_line(self.text) + " "))
-        draw_text(painter, words, self.following, scheme.muted, LEFT)
-        draw_text(painter, box, f"report {self.phrase.report + 1}", scheme.muted, RIGHT)
+_SHADINGS = [("Key phrases", "phrases"), ("Every word", "evidence"), ("No shading", "none")]
+_OF_HISAN = [("Word attention", "words"), ("Line attention", "lines")]
 
 
 class ReportPane(QWidget):
     def __init__(self, state: CaseState) -> None:
         super().__init__()
         self._state = state
-        self.title = plain.ElidedHeading()
-        self.unknown_share = plain.label(muted=True)
-        self.shading = Choice("What the shading shows")
-        self.export_button = ExportTextButton()
-        self.export_button.ended.connect(self._show_export_error)
-        self.warning = Banner(closable=False)
-        self.text = ShadedText()
-        self.find_bar = FindBar(self.text)
-        self._legend = ShadingLegend()
-        self.phrases = RowList("Strongest phrases", lines=1)
-        self._phrases_height = _PHRASES_SHOWN * self.phrases.row_size.height() + 2 * self.phrases.frameWidth()
-        self.phrases.setFixedHeight(self._phrases_height)
-        self.amendment = Banner(closable=False)
-        self._phrases_title = plain.ElidedHeading()
-        self.remove_button = QPushButton("Test the evidence")
-        self.remove_button.setToolTip(
-            f"Delete the strongest {REMOVED_SHARE:.0%} of the words, and run the model again"
+        self._revealed: object = None
+        self.text, self.legend, self.source = ShadedText("The report"), Legend(), plain.Elided("muted")
+        self.shading, self.export_button = (
+            plain.styled(Choice("What the shading shows", characters=12), "quiet"),
+            ExportButton(),
         )
-        self.removal = plain.label(wrap=True)
-        self._evidence_box = panel(
-            column(row((self._phrases_title, 1), self.remove_button), self.removal, self.phrases)
+        self.original_button = plain.tool("Original text", purpose="Show the report as it was written (V)")
+        self.original_button.setCheckable(True)
+        self.amendment, self.warning, self.find_bar = (
+            Banner(closable=False),
+            Banner(closable=False),
+            FindBar(self.text),
         )
-        header = row((self.title, 1), self.unknown_share, self.shading)
-        key = row((self._legend, 1), self.export_button)
-        banners = self.amendment, self.warning
-        self._column = column(header, *banners, (self.text, 1), self.find_bar, key, self._evidence_box)
-        fill(self, self._column, 0)
-
+        foot = row(self.legend, (self.source, 1), self.shading, self.original_button, self.export_button)
+        foot.setContentsMargins(8, 0, 0, 0)
+        banners = self.amendment, self.warning, self.export_button.banner
+        fill(self, column(card(*banners, (self.text, 1), self.find_bar, foot)), 0)
         self.shading.chosen.connect(state.choose_shading)
-        self.phrases.chosen.connect(self._go_to_phrase)
-        self.remove_button.clicked.connect(state.test_removal)
-        state.words_changed.connect(self.show_state)
-
-    def put_phrases(self, beside: QBoxLayout | None) -> None:
-        """Into another column, which leaves the text the whole height, or back below the text."""
-        if (target := beside or self._column).indexOf(self._evidence_box) < 0:
-            target.insertWidget(target.count() - bool(beside), self._evidence_box, 100 * bool(beside))
-            self.phrases.setMaximumHeight(self._phrases_height * (10 if beside else 1))
+        self.original_button.toggled.connect(self.show_state)
+        state.words_changed.connect(self._show_words)
 
     def show_state(self) -> None:
-        state, source = self._state, self._state.selection.source
-        for detail in (self.unknown_share, self.shading, self.remove_button, self.export_button):
-            detail.setVisible(state.presentation.for_research)
-        report = state.case.reports[source] if state.case else None
-        if report is None:
-            self.title.clear()
-            self.text.set_text("")
-        else:
-            decoded = "words decoded from ids" if report.tokens and report.tokens.text_is_decoded else ""
-            shown = state.presentation
-            accession = report.id * (
-                report.origin.has_id and not (shown.for_research or shown.hides_identifiers)
-            )
-            parts = f"Report {source + 1}", report.title, report.date, accession, decoded
-            self.title.setText(" · ".join(filter(None, parts)))
-            self.text.setPlaceholderText(
-                "This report has an embedding, but no text." if report.embedding is not None else ""
-            )
-            self.text.set_text(report.text)
+        state, at = self._state, self._state.selection.source
+        for each in (self.shading, self.export_button):
+            each.setVisible(state.presentation.for_research and state.has_words)
         self.shading.offer(
-            _HISAN_SHADINGS if state.info and state.info.has_word_attention else _SHADINGS, state.shading
+            _SHADINGS + _OF_HISAN * bool(state.info and state.info.has_word_attention), state.shading
         )
-        self.shading.setEnabled(state.has_words)
+        if state.case is None:
+            return
+        report, findings = (
+            state.case.reports[at],
+            [each for each in state.tumours.findings if each.report == at],
+        )
+        is_decoded = bool(report.tokens and report.tokens.text_is_decoded)
+        accession = report.id * (report.origin.has_id and not state.presentation.hides_identifiers)
+        self.source.setText(" · ".join(filter(None, [accession, "words decoded from ids" * is_decoded])))
+        self.text.setPlaceholderText(
+            "This report has an embedding, but no text." * (report.embedding is not None)
+        )
+        if self.original_button.isChecked() or is_decoded:
+            self.text.set_text(report.text)
+        else:
+            self.text.set_text(*as_document(report, findings, bool(state.info and state.info.reads_by_part)))
         self.warning.show_message(self._warning(), "warning")
         self._show_words()
 
+    def go_to(self, report: int, start: int, end: int) -> None:
+        self._state.choose_source(report)
+        self._revealed = self._state.evidence, report
+        self.text.reveal(start, end)
+
     def _warning(self) -> str:
         prediction, chosen = self._state.prediction, self._state.selection
-        if prediction is None:
-            return ""
-        if prediction.masked[chosen.report, chosen.source]:
-            return f"The forward mask hides this report from the answers at report {chosen.report + 1}."
-        return prediction.text_warnings[chosen.source]
+        if prediction and prediction.masked[chosen.report, chosen.source]:
+            return (
+                f"This report is hidden from the answers at report {self._state.places[chosen.report] + 1}."
+            )
+        return prediction.text_warnings[chosen.source] if prediction else ""
 
     def _show_words(self) -> None:
-        state = self._state
-        words, limit = self._words_and_limit()
-        if words is None:
-            self.text.clear_shading()
-        else:
-            self.text.set_shading(
-                words.spans, words.scores, limit=limit, unknown=words.unknown, unread_from=words.unread_from
-            )
-        self.export_button.offer(self._figure(words, limit))
-        known = words is None or not words.unknown.any()
-        self.unknown_share.setText(
-            "" if words is None or known else f"{percent(words.unknown.mean())} unknown words"
-        )
+        state, figure = self._state, self._figure()
+        self.text.set_shading(figure)
+        self.legend.show_shading(figure if figure and len(figure.scores) else None)
+        self.export_button.offer(figure.title if figure else "", text_writer(figure))
+        shown = state.evidence, state.selection.source
+        if (
+            figure
+            and len(figure.scores)
+            and shown != self._revealed
+            and not self.text.textCursor().hasSelection()
+        ):
+            self._revealed = shown
+            start, end = figure.spans[figure.scores.argmax()].tolist()
+            self.text.reveal(start, end, selects=False)
 
-        label = state.selection.label or (
-            answer.guess if (answer := state.answers.get(state.selection.task)) else ""
-        )
-        against, is_research = state.selection.against, state.presentation.for_research
-        if label and state.info and not is_research:
-            task = state.info.task(state.selection.task)
-            label = f"{task.title}: {task.label_names.get(label, label)}"
-        if state.shading == "evidence" and not is_research:
-            self._legend.set_captions("supports it", "argues against it")
-        elif state.shading == "evidence":
-            self._legend.set_captions(f"for {label}", f"for {against}" if against else "against")
-        else:
-            self._legend.set_captions("attention, the same for every task", None)
-        self._legend.setVisible(state.has_words and state.shading != "none")
-        self._evidence_box.setVisible(state.has_words and state.shading == "evidence")
-        heading = "Strongest phrases, for and against" if is_research else "Key words for"
-        self._phrases_title.setText(f"{heading} {label}" if label else "")
-        self._show_phrases()
-        self._show_removal(label)
-
-    def _figure(self, words: WordScores | None, limit: float) -> ShadedWords | None:
-        state, evidence = self._state, self._state.evidence
-        if words is None or state.info is None:
+    def _figure(self) -> ShadedWords | None:
+        state, at = self._state, self._state.selection.source
+        if not (state.case and state.prediction) or state.shading == "none":
             return None
-        caption, text = f"{state.subject}; report {state.selection.source + 1}", self.text.text()
-        if state.shading != "evidence" or evidence is None:
-            return shaded_words("The encoder's attention", caption, text, words, limit, ("attention", None))
-        task, against = state.info.task(evidence.task), state.selection.against
-        title = f"{task.title}: evidence for {task.describe(evidence.label)}"
-        return shaded_words(
-            title, caption, text, words, limit, ("for", f"for {against}" if against else "against")
+        caption, evidence = f"{state.subject}; report {state.places[at] + 1}", state.evidence
+        if state.shading in ("words", "lines"):
+            words = state.attention_words
+            return word_attention_figure(caption, state.case.reports[at].text, words) if words else None
+        if evidence is None or evidence.reports[at] is None:
+            return None
+        task, against = state.prediction.model.task(evidence.task), state.selection.against
+        meanings = f"for {task.title.lower()} {evidence.label}", f"for {against}" if against else "against"
+        figure = replace(
+            evidence_figure(state.prediction, state.case, evidence, at), caption=caption, meanings=meanings
         )
-
-    def _show_export_error(self, message: str) -> None:
-        self.warning.show_message(message or self._warning(), "error" if message else "warning")
-
-    def _words_and_limit(self) -> tuple[WordScores | None, float]:
-        state = self._state
-        if state.shading == "evidence" and state.evidence:
-            return state.evidence.reports[state.selection.source], state.evidence.full_shade
-        words = state.attention_words if state.shading in ("words", "lines") else None
-        return words, float(words.scores.max(initial=1e-9)) if words else 1
-
-    def _show_phrases(self) -> None:
-        case, evidence = self._state.case, self._state.evidence
-        if case is None or evidence is None:
-            self.phrases.set_rows([])
-            return
-        rows = []
-        for phrase in evidence.phrases:
-            text = case.reports[phrase.report].text
-            following = (
-                text[phrase.end : phrase.end + _FOLLOWING_CHARACTERS].partition("\n")[0].lstrip(" ,.;:")
-            )
-            words, strongest = (
-                text[phrase.start : phrase.end][:_LONGEST_PHRASE],
-                abs(evidence.phrases[0].score),
-            )
-            rows.append(PhraseRow(phrase, words, strongest, following, self._state.presentation.for_research))
-        if rows != self.phrases.rows:
-            self.phrases.set_rows(rows)
-
-    def _show_removal(self, label: str) -> None:
-        test = self._state.removal
-        self.remove_button.setEnabled(self._state.prediction is not None)
-        self.removal.setVisible(test is not None)
-        if test is not None:
-            self.removal.setText(
-                f"Without the strongest {counted(test.words_removed, 'word')}, {label} goes from "
-                f"{percent(test.before)} to {percent(test.without_strongest)}. Without as many random words: "
-                f"{percent(test.without_random)}."
-            )
-
-    def _go_to_phrase(self, index: int) -> None:
-        if self._state.evidence:
-            phrase = self._state.evidence.phrases[index]
-            self._state.choose_source(phrase.report)
-            self.text.reveal(phrase.start, phrase.end)
+        if state.shading == "evidence":
+            return figure
+        own = key_phrases(evidence.phrases, at)
+        spans = np.array([(each.start, each.end) for each in own], dtype=np.intp).reshape(-1, 2)
+        scores, limit = (
+            np.array([each.score for each in own]),
+            max((abs(each.score) for each in own), default=1),
+        )
+        return replace(
+            figure, spans=spans, scores=scores, limit=limit, unknown=np.zeros(len(own), dtype=bool)
+        )

@@ -1,88 +1,122 @@
-"""A chip for each report of the case, in order."""
+"""A card for each report of the case: what it is, what it found, and how much the answer draws on it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QDate, QLocale, QRectF, Qt
+from PySide6.QtGui import QPainter, QResizeEvent
 
-from casescope.cases import Report
+from casescope.display.tables import Lazy
+from casescope.oncology.timeline import report_gist, report_name
 from casescope_app.control.case_state import CaseState
-from casescope_app.views.case.wording import report_name
-from casescope_app.widgets.painting import LEFT, draw_text
-from casescope_app.widgets.rows import RowList, set_bold
-from casescope_app.widgets.theme import Colors
+from casescope_app.widgets import theme
+from casescope_app.widgets.painting import LEFT, RIGHT, draw_rounded, draw_text
+from casescope_app.widgets.rows import RowList
+
+_CHARACTERS = (25, 44)
 
 
 @dataclass(frozen=True)
-class Chip:
-    index: int
-    report: Report
-    warning: str
-    is_read: bool
-    """Its text is the one on screen, though the answers are another report's."""
-    shows_id: bool
+class Card:
+    name: str
+    date: str
+    gist: str
+    share: float | None
+    """Of the answer's attention. None if that cannot see the report, or has no other."""
     is_new: bool
+    warning: str
+    is_lit: bool
 
     def describe(self) -> str:
-        name = f"Report {report_name(self.index, self.report)}"
-        return "\n".join(
-            filter(
-                None,
-                [
-                    name,
-                    self.report.date,
-                    f"Id: {self.report.id}" * self.shows_id,
-                    "New since the sign-off." * self.is_new,
-                    self.warning,
-                    "Its text is shown below." * self.is_read,
-                ],
-            )
-        )
+        share = "" if self.share is None else f"It gets {self.share:.0%} of the answer's attention."
+        lines = self.name, self.date, self.gist, share, "New since the sign-off." * self.is_new, self.warning
+        return "\n".join(filter(None, lines))
 
-    def paint(self, painter: QPainter, box: QRectF, scheme: Colors) -> None:
-        line = QRectF(box.left(), box.top(), box.width(), box.height() / 2)
+    def paint(self, painter: QPainter, box: QRectF, scheme: theme.Colors) -> None:
+        if self.is_lit:
+            draw_rounded(painter, box.adjusted(-7, 1, 7, -1), theme.translucent(scheme.positive, 0.22), 7)
+        line = QRectF(box.left() + 2, box.top() + 5, box.width() - 4, (box.height() - 10) / 3)
+        gist, last = line.translated(0, line.height()), line.translated(0, 2 * line.height())
         draw_text(
             painter,
-            line.translated(0, line.height()),
-            "text shown" if self.is_read else self.report.date or self.report.id * self.shows_id,
-            scheme.muted,
+            gist,
+            f"▲ {self.warning}" if self.warning else self.gist,
+            scheme.doubt if self.warning else scheme.muted,
             LEFT,
         )
-        set_bold(painter, True)
-        name = report_name(self.index, self.report) if self.report.title else f"Report {self.index + 1}"
-        name = f"{name} · new" if self.is_new else name
-        draw_text(painter, line, f"⚠ {name}" if self.warning else name, scheme.text, LEFT)
+        painter.setFont(theme.font("small"))
+        date, advance = (
+            " · ".join(filter(None, [self.date, "new" * self.is_new])),
+            painter.fontMetrics().horizontalAdvance,
+        )
+        draw_text(painter, last, date, scheme.doubt if self.is_new else scheme.muted, LEFT)
+        if self.share is not None:
+            draw_text(painter, last, f"{self.share:.0%}", scheme.muted, RIGHT)
+            left = last.left() + advance(date) + 8 * bool(date)
+            if (room := last.right() - advance("100% ") - left) > 8:
+                for share, color in ((1, scheme.line), (self.share, scheme.accent)):
+                    draw_rounded(painter, QRectF(left, last.center().y() - 2.5, room * share, 5), color)
+        painter.setFont(theme.font("strong"))
+        draw_text(painter, line, self.name, scheme.text, LEFT)
 
 
 class Timeline(RowList):
-    def __init__(self) -> None:
-        super().__init__("Reports of the case", lines=2, characters=17)
+    def __init__(self, state: CaseState) -> None:
+        super().__init__("Reports of the case", 4.9, as_cards=True)
+        self._state = state
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.horizontalScrollBar().rangeChanged.connect(self._fit_height)
-        self._fit_height()
+        self.setFixedHeight(self.row_height)
+        self.chosen.connect(state.choose_report)
 
-    def show_state(self, state: CaseState) -> None:
-        reports = state.case.reports if state.case else ()
-        warnings = state.prediction.text_warnings if state.prediction else ("",) * len(reports)
-        chosen, shows_ids = state.selection, not state.presentation.hides_identifiers
-        framed = chosen.report if state.presentation.for_research else chosen.source
-        chips = [
-            Chip(
-                index,
-                report,
-                warnings[index],
-                index == chosen.source != framed,
-                shows_ids,
-                index in state.new_reports and not state.what_if,
-            )
-            for index, report in enumerate(reports)
-        ]
-        self.set_rows(chips, framed)
-        if chips:
-            self.scrollTo(self.model().index(state.selection.source, 0))
-
-    def _fit_height(self) -> None:
-        bar = self.horizontalScrollBar()
-        self.setFixedHeight(
-            self.row_size.height() + 2 * self.frameWidth() + bool(bar.maximum()) * bar.sizeHint().height()
+    def show_state(self, lit: Collection[int] = ()) -> None:
+        state = self._state
+        reports, prediction, places, tumours = (
+            state.case.reports if state.case else (),
+            state.prediction,
+            state.places,
+            state.tumours,
         )
+        query, new = state.selection.report, () if state.what_if else state.new_reports
+
+        @cache
+        def card(at: int) -> Card:
+            report, share = reports[at], None
+            if prediction and len(reports) > 1 and not prediction.masked[query, at]:
+                share = float(prediction.attention[:, query, at].mean())
+            name, warning = (
+                report_name(report) or "Report",
+                prediction.text_warnings[at] if prediction else "",
+            )
+            gist = report_gist(report, at, tumours)
+            return Card(
+                f"{places[at] + 1}  {name}",
+                local_date(report.date),
+                gist,
+                share,
+                at in new,
+                warning,
+                at in lit,
+            )
+
+        self.set_rows(Lazy(range(len(reports)), card), state.selection.source if reports else None)
+        self._fit_cards()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_cards()
+
+    def _fit_cards(self) -> None:
+        narrowest, widest = (self.fontMetrics().averageCharWidth() * each for each in _CHARACTERS)
+        room = self.width() - 2 * self.frameWidth()
+        count = max(1, min(len(self.rows), room // narrowest))
+        self.horizontalHeader().setDefaultSectionSize(min(widest, room // count))
+        self.setFixedHeight(
+            self.row_height + (len(self.rows) > count) * self.horizontalScrollBar().sizeHint().height()
+        )
+        self.scrollTo(self.currentIndex())
+
+
+def local_date(date: str) -> str:
+    parsed = QDate.fromString(date, Qt.DateFormat.ISODate)
+    return QLocale().toString(parsed, "d MMM yyyy") if parsed.isValid() else date

@@ -1,172 +1,206 @@
-"""Which report an answer came from: attention, contributions, and the answer's course over the case."""
+"""Where an answer came from: attention, contributions, its course over the case, or its strongest phrases."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
+from PySide6.QtCore import QRectF, Signal
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
-from casescope.display.figures import Lines, Series
-from casescope.explain.contributions import contributions
-from casescope.model_info import Task
-from casescope.results import Prediction
-from casescope.wording import percent
+from casescope.explain.figures import head_name
+from casescope.wording import counted, percent
+from casescope_app.control.case_jobs import REMOVED_SHARE
 from casescope_app.control.case_state import CaseState
-from casescope_app.views.case.wording import report_names
-from casescope_app.widgets import plain
+from casescope_app.widgets import plain, theme
 from casescope_app.widgets.choice import Choice
-from casescope_app.widgets.color_scale import ColorScale
-from casescope_app.widgets.figure import PlotWidget
 from casescope_app.widgets.heatmap import Heatmap
-from casescope_app.widgets.layouts import column, fill, panel, row
+from casescope_app.widgets.layouts import card, column, fill, panel, row
 from casescope_app.widgets.line_plot import LinePlot
+from casescope_app.widgets.painting import LEFT, RIGHT, draw_rounded, draw_text
+from casescope_app.widgets.rows import RowList
 
-ATTENTION, CONTRIBUTION, BY_HEAD, OVER_TIME = range(4)
-_MODES = {
-    "Attention": "How much each report attends to each other one. It is the same for every task.",
-    "Contribution": "How much each report adds to this task's score.  With the bias, they sum to it.",
-    "By head": "The selected report's contributions, head by head.",
-    "Over time": "How this task's probabilities move as the reports arrive.",
-}
-_LINES = 3
+ATTENTION, CONTRIBUTION, BY_HEAD, OVER_TIME, PHRASES = MODES = (
+    "Attention",
+    "Contribution",
+    "By head",
+    "Over time",
+    "Phrases",
+)
+_LONGEST_PHRASE, _FEW_PHRASES = 200, 5
+
+
+@dataclass(frozen=True)
+class PhraseRow:
+    text: str
+    share: float
+    """Of the strongest phrase's score, with its sign."""
+    note: str
+
+    def describe(self) -> str:
+        return f"{self.text} ({self.note})"
+
+    def paint(self, painter: QPainter, box: QRectF, scheme: theme.Colors) -> None:
+        for share, color in (
+            (1, scheme.line),
+            (abs(self.share), scheme.accent if self.share > 0 else scheme.negative),
+        ):
+            draw_rounded(painter, QRectF(box.left(), box.center().y() - 2.5, 40 * share, 5), color)
+        draw_text(painter, box, self.note, scheme.muted, RIGHT)
+        room = box.adjusted(50, 0, -painter.fontMetrics().horizontalAdvance(self.note) - 8, 0)
+        draw_text(painter, room, self.text, scheme.text, LEFT)
 
 
 class WhyPane(QWidget):
+    words_chosen = Signal(int, int, int)
+    """A report, and the start and end in it."""
+
     def __init__(self, state: CaseState) -> None:
         super().__init__()
         self._state = state
-        self.modes = QTabBar(drawBase=False, expanding=False)
-        self.modes.setAccessibleName("What the plot shows")
-        for caption, meaning in _MODES.items():
-            self.modes.setTabToolTip(self.modes.addTab(caption), meaning)
-        self.head = Choice("Attention head")
-        self.label = Choice("The class to explain", characters=8)
-        self.against = Choice("The class to compare it with", characters=8)
-        self.heatmap, self.course = Heatmap(), LinePlot()
-        self._figures = QStackedWidget()
-        for figure in (self.heatmap, self.course):
-            self._figures.addWidget(figure)
-        self._figures.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        self._figures.setMinimumHeight(130)
-        classes = row(plain.label("Explain"), (self.label, 3), plain.label("against"), (self.against, 2))
-        self._choices = panel(column(classes, row(self.modes, None, self.head)))
-        fill(self, column(self._choices, (self._figures, 1)), 0)
+        self.mode, self.head = (
+            Choice("What this card shows", [(each, each) for each in MODES]),
+            Choice("Attention head"),
+        )
+        self.label, self.against = (
+            Choice("The class to explain", characters=6),
+            Choice("The class to compare it with", characters=6),
+        )
+        self.heatmap, self.course, self.phrases = (
+            Heatmap(is_compact=True),
+            LinePlot(),
+            RowList("Strongest phrases", 1.6),
+        )
+        self.phrases_title, self.removal = plain.Elided("caption"), plain.label(wrap=True, muted=True)
+        purpose = f"Delete the strongest {REMOVED_SHARE:.0%} of the words, and run the model again (R)"
+        self.remove_button = plain.tool("Test them", state.test_removal, purpose=purpose, role="link")
+        heading = row((self.phrases_title, 1), self.remove_button)
+        heading.setContentsMargins(10, 4, 0, 2)
+        self._words = card(heading, (self.phrases, 1), self.removal)
+        self._cards = QStackedWidget()
+        for each in (self.heatmap, self.course, self._words):
+            self._cards.addWidget(each)
+        for plot in (self.heatmap, self.course):
+            plain.styled(plot.title, "caption").setFont(theme.font("caption"))
+        self._cards.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._cards.setMinimumHeight(13 * self.fontMetrics().height())
+        self._choices = panel(row(self.mode, self.head, (self.label, 1), (self.against, 1)))
+        fill(self, column(self._choices, (self._cards, 1)), 0)
 
-        self.modes.currentChanged.connect(self.show_state)
+        self.mode.chosen.connect(self.show_state)
         self.head.chosen.connect(state.choose_head)
         self.label.chosen.connect(self._choose_classes)
         self.against.chosen.connect(self._choose_classes)
         self.heatmap.cell_chosen.connect(self._choose_cell)
         self.course.x_chosen.connect(self._choose_position)
+        self.phrases.chosen.connect(self._choose_phrase)
+        state.words_changed.connect(self._show_phrases)
 
     @property
-    def figure(self) -> PlotWidget:
-        return self.course if self.modes.currentIndex() == OVER_TIME else self.heatmap
+    def shown_mode(self) -> str:
+        """A lone report can only attend to itself, so its words take the place of its map."""
+        mode = self.mode.value() if self._state.presentation.for_research else ATTENTION
+        return (
+            PHRASES if mode == ATTENTION and len(self._state.places) == 1 and self._state.has_words else mode
+        )
 
     def show_state(self) -> None:
-        is_research = self._state.presentation.for_research
-        self._choices.setVisible(is_research)
-        if not is_research:
-            self.modes.setCurrentIndex(ATTENTION)
-        state, chosen, mode = self._state, self._state.selection, self.modes.currentIndex()
-        heads = state.info.heads if state.info else 0
-        self.head.offer(
-            [("All heads", None), *((f"Head {head + 1}", head) for head in range(heads))], chosen.head
+        state, chosen, mode, figures = (
+            self._state,
+            self._state.selection,
+            self.shown_mode,
+            self._state.figures,
         )
-        self.head.setEnabled(mode in (ATTENTION, CONTRIBUTION))
-        self._figures.setCurrentWidget(self.figure)
-        prediction = state.prediction
-        for choice in (self.label, self.against):
-            choice.setEnabled(prediction is not None)
-        if prediction is None or state.case is None:
-            self.label.offer([], None)
-            self.figure.set_title("")
-            self.figure.clear("" if state.is_live else "Waiting for the model…")
-            return
-
-        task = prediction.classifiers[chosen.task].task
-        probabilities = prediction.probabilities(task.name)[chosen.report]
-        order = np.argsort(-probabilities, kind="stable")[: None if is_research else 1]
-        ranked = [(task.labels[i], probabilities[i]) for i in order]
-        options = [(f"{percent(sure)}  {task.describe(label)}", label) for label, sure in ranked]
-        label = chosen.label or ranked[0][0]
-        self.label.offer([(options[0][0], None), *options[1:]], chosen.label)
-        self.against.offer(
-            [("all others", None), *(each for each in options if each[1] != label)], chosen.against
-        )
-        names = report_names(state.case)
-        self.figure.subject = state.subject if mode == ATTENTION else f"{state.subject}: {task.title}"
-        if mode == OVER_TIME:
-            self._show_course(prediction, task, label, names)
-        else:
-            self._show_matrix(prediction, task, label, names)
-
-    def _show_matrix(self, prediction: Prediction, task: Task, label: str, names: list[str]) -> None:
-        chosen, mode = self._state.selection, self.modes.currentIndex()
-        axes: dict[str, Any] = {"row_labels": names, "row_title": "Report", "masked": prediction.masked}
-        current: tuple[int | None, int] = chosen.report, chosen.source
-        if mode == ATTENTION:
-            values = (
-                prediction.attention.mean(axis=0)
-                if chosen.head is None
-                else prediction.attention[chosen.head]
-            )
-            title = (
-                "Attention, mean of the heads"
-                if chosen.head is None
-                else f"Attention of head {chosen.head + 1}"
-            )
-            title = (
-                title if self._state.presentation.for_research else "How much each report draws on the others"
-            )
-            title = title if len(names) > 1 else "A lone report can only attend to itself"
-            scale = ColorScale(
-                "Attention",
-                high=1.0 if len(names) <= 12 else float(np.quantile(values[~prediction.masked], 0.99)) or 1.0,
+        for each in (self._choices, self.remove_button, self.heatmap.export_button):
+            each.setVisible(state.presentation.for_research)
+        if state.presentation.for_research:
+            self._offer_choices()
+        self._cards.setCurrentWidget({OVER_TIME: self.course, PHRASES: self._words}.get(mode, self.heatmap))
+        if mode == PHRASES:
+            self._show_phrases()
+        elif mode == OVER_TIME:
+            self.course.show_figure(figures.course(state.question) if figures else None)
+            self.course.set_current(chosen.report)
+        elif figures is None:
+            self.heatmap.show_figure(
+                None, "" if state.is_live else "The attention appears once the case's model is loaded."
             )
         else:
-            split = contributions(prediction, task.name, label, chosen.against)
-            subject = f"{label} over {chosen.against}" if chosen.against else label
-            title = f"Contribution to {subject} (bias {split.bias[chosen.report]:+.2f})"
-            values = split.by_report if chosen.head is None else split.by_head[chosen.head]
-            if mode == BY_HEAD:
-                values, current = split.by_head[:, chosen.report], (chosen.head, chosen.source)
-                hidden = np.broadcast_to(prediction.masked[chosen.report], values.shape)
-                axes = {
-                    "row_labels": [str(head + 1) for head in range(len(values))],
-                    "row_title": "Head",
-                    "masked": hidden,
-                }
-            scale = ColorScale.signed("Logit", float(np.abs(values).max()) or 1.0)
-        self.heatmap.set_title(title)
-        self.heatmap.set_matrix(
-            values,
-            column_labels=names,
-            column_title="Attends to" if mode == ATTENTION else "From report",
-            scale=scale,
-            **axes,
-        )
-        self.heatmap.set_current(*current)
+            is_map = mode == ATTENTION
+            figure = (
+                figures.map(head=chosen.head)
+                if is_map
+                else figures.contribution(state.question, chosen.head, by_head=mode == BY_HEAD)
+            )
+            self.heatmap.show_figure(figure)
+            self.heatmap.set_current(chosen.head if mode == BY_HEAD else chosen.report, chosen.source)
 
-    def _show_course(self, prediction: Prediction, task: Task, label: str, names: list[str]) -> None:
-        chosen, probabilities = self._state.selection, prediction.probabilities(task.name)
-        highest = [task.labels[i] for i in np.argsort(-probabilities.max(axis=0), kind="stable")]
-        shown = list(dict.fromkeys(filter(None, [label, chosen.against, *highest])))[:_LINES]
-        series = [Series(each, probabilities[:, task.index(each)]) for each in shown]
-        title, caption = f"{task.title}, report by report", self.course.subject
-        self.course.show_figure(Lines(title, caption, series, "Report", "Probability", names, y_range=(0, 1)))
-        self.course.set_current(chosen.report)
+    def test_evidence(self) -> None:
+        self.mode.setCurrentIndex(MODES.index(PHRASES))
+        self.show_state()
+        self._state.test_removal()
+
+    def _offer_choices(self) -> None:
+        state, chosen, options = self._state, self._state.selection, []
+        heads = [None, *range(state.info.heads if state.info else 0)]
+        self.head.offer([(head_name(head), head) for head in heads], chosen.head)
+        self.head.setEnabled(self.shown_mode in (ATTENTION, CONTRIBUTION))
+        if state.prediction:
+            task, probabilities = (
+                state.prediction.model.task(chosen.task),
+                state.prediction.probabilities(chosen.task)[chosen.report],
+            )
+            ranked = np.argsort(-probabilities, kind="stable").tolist()
+            options = [
+                (f"{task.describe(task.labels[at])}  {percent(probabilities[at])}", task.labels[at])
+                for at in ranked
+            ]
+        self.label.offer([*((text, None) for text, _ in options[:1]), *options[1:]], chosen.label)
+        rivals = [
+            (f"vs {text}", label) for text, label in options if label != (chosen.label or options[0][1])
+        ]
+        self.against.offer([("vs the rest", None), *rivals], chosen.against)
+
+    def _show_phrases(self) -> None:
+        state, rows, test = self._state, [], self._state.removal
+        phrases, is_research = (
+            state.evidence.phrases if state.evidence else (),
+            state.presentation.for_research,
+        )
+        for each in phrases[: None if is_research else _FEW_PHRASES] if state.case else ():
+            text = (
+                state.case.reports[each.report].text[each.start : each.end][:_LONGEST_PHRASE]
+                if state.case
+                else ""
+            )
+            note = f"{each.score:+.2f}" if is_research else "for" if each.score > 0 else "against"
+            note += f" · report {state.places[each.report] + 1}" * (len(state.places) > 1)
+            rows.append(PhraseRow(" ".join(text.split()), each.score / abs(phrases[0].score), note))
+        if rows != self.phrases.rows:
+            self.phrases.set_rows(rows)
+        label = f"{state.evidence.task.replace('_', ' ')} {state.evidence.label}" if state.evidence else ""
+        self.phrases_title.setText(f"Key words for {label}" if label else "Key words")
+        self.removal.setVisible(test is not None)
+        if test is not None:
+            self.removal.setText(
+                f"Without the strongest {counted(test.words_removed, 'word')}, it goes from "
+                f"{percent(test.before)} "
+                f"to {percent(test.without_strongest)}. Without as many random words: "
+                f"{percent(test.without_random)}."
+            )
+
+    def _choose_phrase(self, index: int) -> None:
+        if self._state.evidence:
+            phrase = self._state.evidence.phrases[index]
+            self.words_chosen.emit(phrase.report, phrase.start, phrase.end)
 
     def _choose_classes(self) -> None:
-        label, against = (
-            value if isinstance(value := each.value(), str) else None for each in (self.label, self.against)
-        )
-        answer = self._state.answers.get(self._state.selection.task)
+        answer, against = self._state.answers.get(self._state.selection.task), self.against.value()
         # With a rival the class is named, so that the two cannot become one when another report is chosen.
-        named = label or (answer.guess if answer and against else None)
+        named = self.label.value() or (answer.guess if answer and against else None)
         self._state.choose_classes(named, None if against == named else against)
 
     def _choose_cell(self, row_index: int, key: int) -> None:
-        if self.modes.currentIndex() == BY_HEAD:
+        if self.shown_mode == BY_HEAD:
             self._state.choose_head(row_index)
             self._state.choose_source(key)
         else:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QPushButton, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 from casescope.evaluation.plots import coverage_figure
 from casescope.evaluation.scores import Scores, TaskEvaluation
@@ -30,18 +30,26 @@ class CoveragePanel(QWidget):
         self.target_box.setAccessibleName("Target accuracy")
         self.threshold_box = QDoubleSpinBox(suffix="%", decimals=2, minimum=0, maximum=100)
         self.threshold_box.setAccessibleName("Lowest confidence that is coded")
-        self.model_button = QPushButton("Model's own")
-        self.model_button.setToolTip("Use the threshold that was chosen on the model's validation cases")
-        self.outcome = plain.label(wrap=True)
-        self.rest_button = QPushButton("List the rest")
-        self.rest_button.setToolTip("Show the labelled cases that this threshold leaves for review")
+        self.model_button = plain.tool(
+            "Model's own",
+            self._use_models_threshold,
+            role="link",
+            purpose="The threshold that was chosen on the model's validation cases",
+        )
+        self.rest_button = plain.tool(
+            "List the rest",
+            self._choose_the_rest,
+            role="link",
+            purpose="The labelled cases that this threshold leaves for review",
+        )
+        self.outcome = plain.Elided("")
         controls = row(
             plain.label("Aim for"),
             self.target_box,
             plain.label("Threshold"),
             self.threshold_box,
-            self.model_button,
             None,
+            self.model_button,
         )
         fill(self, column((self.plot, 1), controls, row((self.outcome, 1), self.rest_button)), 0)
 
@@ -49,9 +57,7 @@ class CoveragePanel(QWidget):
             box.setKeyboardTracking(False)
         self.target_box.valueChanged.connect(self._follow_target)
         self.threshold_box.valueChanged.connect(self._use_typed_threshold)
-        self.model_button.clicked.connect(self._use_models_threshold)
         self.plot.x_chosen.connect(self._use_coverage)
-        self.rest_button.clicked.connect(self._choose_the_rest)
 
     def set_evaluation(self, evaluation: TaskEvaluation, caption: str) -> None:
         if self._evaluation is None or self._evaluation.task != evaluation.task:

@@ -1,103 +1,145 @@
-"""One task's scores against labels: the figures, the confusion matrix, reliability and coverage."""
+"""The pages that score one task's stored answers."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QPushButton, QWidget
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from casescope.arrays import Ints
-from casescope.evaluation.plots import reliability_figure
-from casescope.evaluation.scores import ENCODER_ALONE, LAST_REPORT_ALONE, WITH_CONTEXT, TaskEvaluation
-from casescope.metrics.classification import RELIABILITY_BINS, confidence_bins
-from casescope_app.views.cohort.confusion import ConfusionPlot
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox
+
+from casescope.evaluation import plots
+from casescope.evaluation.of_workspace import CohortScores, score_cohort
+from casescope.evaluation.slices import BUILT_IN, slice_figure, slice_table
+from casescope.wording import counted
+from casescope_app.control.studies import Studies
 from casescope_app.views.cohort.coverage import CoveragePanel
+from casescope_app.views.study_page import StoredPage
 from casescope_app.widgets import plain
-from casescope_app.widgets.layouts import MARGIN, column, fill, panel, row, splitter
+from casescope_app.widgets.bar_chart import BarChart
+from casescope_app.widgets.choice import Choice
+from casescope_app.widgets.layouts import splitter
 from casescope_app.widgets.line_plot import LinePlot
 
-_COLUMNS = {
-    "Accuracy": "The share of answers that are right, with its 95% interval",
-    "Macro F1": "The mean F1 of the codes, rare and common ones counting alike, with its 95% interval",
-    "Calibration error": "The mean gap between confidence and accuracy; lower is better",
+_NO_TRUTH = {
+    False: "No case has a label for this task. Add a column of labels to the input, or choose Against "
+    "sign-offs.",
+    True: "No case has been signed off with a value for this task yet.",
 }
-_ROWS = {
-    WITH_CONTEXT: "The model's answer at each case's last report, having read the whole case",
-    LAST_REPORT_ALONE: "The same model, given only that last report. The difference is the effect of context",
-    ENCODER_ALONE: "Another classifier: the encoder's own, on that last report",
-}
+_REVIEW_CAUTION = (
+    "Reviewers saw the suggestions and chose their cases, so these scores may not hold for the rest."
+)
+_TRAINING_CAUTION = "These include training cases, so the scores may be optimistic."
 
 
-class ScoresPage(QWidget):
-    cases_chosen = Signal(object, str)
+class _TaskPage(StoredPage):
+    """A subclass has `show_scores`."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._evaluation: TaskEvaluation | None = None
-        self.table = {name: [plain.heading(name), *(plain.label() for _ in _COLUMNS)] for name in _ROWS}
-        self.errors_button, self.fixed_button, self.broken_button = (QPushButton() for _ in range(3))
-        self._lists: dict[QPushButton, tuple[Ints, str]] = {}
-        self.confusion = ConfusionPlot()
-        self.reliability = LinePlot()
-        self.coverage = CoveragePanel()
+    needs_truth = True
 
-        changes = row(self.errors_button, self.fixed_button, self.broken_button, None)
-        left = panel(column(self._lay_out_table(), changes, (self.confusion, 1)))
-        right = splitter("cohort-side", Qt.Orientation.Vertical, (self.reliability, 2), (self.coverage, 3))
-        fill(self, column(splitter("cohort", Qt.Orientation.Horizontal, (left, 4), (right, 3))), 0)
+    def reading(self) -> Callable[..., Any]:
+        return partial(score_cohort, task=self.studies.task)
 
-        self.confusion.cases_chosen.connect(self.cases_chosen)
-        self.coverage.cases_chosen.connect(self.cases_chosen)
-        self.reliability.x_chosen.connect(self._choose_bin)
-        for button in (self.errors_button, self.fixed_button, self.broken_button):
-            button.setToolTip("List these cases")
-            button.clicked.connect(self._choose_listed)
+    def show_read(self, found: CohortScores) -> None:
+        subset, evaluation = self.studies.subset, found.evaluation
+        read, total = (
+            len(evaluation.spread.cases),
+            found.splits.total() if subset.split is None else found.splits[subset.split],
+        )
+        status = (
+            f"{read:,} of {counted(total, 'case')} read so far"
+            if read < total
+            else f"{counted(read, 'case')} read"
+        )
+        status += f", {len(evaluation.scored):,} scored." if self.needs_truth else "."
+        notes = [*evaluation.notes, *[_REVIEW_CAUTION] * subset.against_review]
+        notes += [_TRAINING_CAUTION] * (subset.split in (None, "train") and "train" in found.splits)
+        if not read:
+            self.show_message("No case matches the worklist's filter." * (found.is_filtered and not total))
+        elif self.needs_truth and evaluation.with_context is None:
+            self.show_message(_NO_TRUTH[subset.against_review])
+        else:
+            self.show_scores(found, status + " The worklist's filter applies." * found.is_filtered, notes)
 
-    def set_evaluation(self, evaluation: TaskEvaluation, caption: str, truth_title: str) -> None:
-        self._evaluation = evaluation
-        named = {**evaluation.named_scores(), ENCODER_ALONE: evaluation.without_context}
-        for name, cells in self.table.items():
-            for cell in cells:
-                cell.setVisible(named.get(name) is not None)
-            if scores := named.get(name):
-                for cell, text in zip(cells[1:], scores.texts(), strict=True):
-                    cell.setText(text)
-        fixed, broken = evaluation.context_effect()
-        self._lists = {
-            self.errors_button: (evaluation.errors, "errors"),
-            self.fixed_button: (fixed, "errors fixed by context"),
-            self.broken_button: (broken, "errors caused by context"),
-        }
-        for button, (cases, kind) in self._lists.items():
-            button.setText(f"{len(cases):,} {kind.replace('errors', 'error') if len(cases) == 1 else kind}")
-            button.setEnabled(cases.size > 0)
-            button.setVisible(button is self.errors_button or LAST_REPORT_ALONE in named)
-        self.confusion.set_evaluation(evaluation, caption, truth_title)
-        self.coverage.set_evaluation(evaluation, caption)
-        self.reliability.show_figure(reliability_figure(evaluation, caption))
+    def show_scores(self, found: CohortScores, status: str, notes: list[str]) -> None:
+        raise NotImplementedError
 
-    def _lay_out_table(self) -> QGridLayout:
-        grid = QGridLayout()
-        grid.setHorizontalSpacing(2 * MARGIN)
-        grid.setVerticalSpacing(3)
-        for number, (title, meaning) in enumerate(_COLUMNS.items(), start=1):
-            heading = plain.label(title, muted=True)
-            heading.setToolTip(meaning)
-            grid.addWidget(heading, 0, number)
-        for line, (name, cells) in enumerate(self.table.items(), start=1):
-            cells[0].setToolTip(_ROWS[name])
-            for number, cell in enumerate(cells):
-                cell.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-                grid.addWidget(cell, line, number)
-        grid.setColumnStretch(len(_COLUMNS), 1)
-        return grid
 
-    def _choose_listed(self) -> None:
-        if self._evaluation is not None and isinstance(button := self.sender(), QPushButton):
-            cases, kind = self._lists[button]
-            self.cases_chosen.emit(cases, f"{self._evaluation.task.title}: {kind}")
+class ScoresPage(_TaskPage):
+    def __init__(self, studies: Studies) -> None:
+        self.all_codes = QCheckBox("All codes")
+        super().__init__(
+            studies, "Scores", "How often the model is right, and whether its confidence can be trusted."
+        )
+        self.reliability, self.coverage = LinePlot(), CoveragePanel()
+        side = splitter("scores-side", Qt.Orientation.Vertical, (self.reliability, 2), (self.coverage, 3))
+        self.panes.insertWidget(0, self.table)
+        self.panes.addWidget(splitter("scores-plots", Qt.Orientation.Horizontal, (self.plot, 4), (side, 3)))
+        self.controls.addWidget(self.all_codes)
+        self.all_codes.toggled.connect(self.start_over)
+        for each in (self.reliability, self.coverage):
+            each.cases_chosen.connect(studies.cases_chosen)
 
-    def _choose_bin(self, confidence: float) -> None:
-        if self._evaluation is None or (scores := self._evaluation.with_context) is None:
-            return
-        chosen, step = int(confidence_bins(confidence)), 100 // RELIABILITY_BINS
-        if (cases := self._evaluation.scored[confidence_bins(scores.confidence) == chosen]).size:
-            band = f"{chosen * step} to {(chosen + 1) * step}%"
-            self.cases_chosen.emit(cases, f"{self._evaluation.task.title}: confidence {band}")
+    def show_scores(self, found: CohortScores, status: str, notes: list[str]) -> None:
+        evaluation, truth = (
+            found.evaluation,
+            "Signed as" if self.studies.subset.against_review else "Labelled",
+        )
+        most, table = (
+            plots.ALL_CODES if self.all_codes.isChecked() else plots.FEW_CODES,
+            plots.score_table(evaluation),
+        )
+        self.show_parts(status, table, plots.confusion_figure(evaluation, found.caption, most, truth), notes)
+        self.table.view.fit_height(len(table.rows))
+        self.table.setFixedHeight(self.table.sizeHint().height())
+        self.reliability.show_figure(plots.reliability_figure(evaluation, found.caption))
+        self.coverage.set_evaluation(evaluation, found.caption)
+
+
+class CodesPage(_TaskPage):
+    needs_truth = False
+
+    def __init__(self, studies: Studies) -> None:
+        super().__init__(studies, "Codes", "How often each code is given, and how surely.", beside=True)
+        self.confidence = BarChart()
+        self.panes.addWidget(self.confidence)
+        self.confidence.cases_chosen.connect(studies.cases_chosen)
+
+    def show_scores(self, found: CohortScores, status: str, notes: list[str]) -> None:
+        self.show_parts(status, None, plots.codes_figure(found.evaluation, found.spread_caption), [])
+        self.confidence.show_figure(plots.confidence_figure(found.evaluation, found.spread_caption))
+
+
+class ClassesPage(_TaskPage):
+    def __init__(self, studies: Studies) -> None:
+        super().__init__(studies, "Scores by class", "Precision and recall for each code.")
+
+    def show_scores(self, found: CohortScores, status: str, notes: list[str]) -> None:
+        self.show_parts(status, plots.class_table(found.evaluation), None, notes)
+
+
+class SlicesPage(_TaskPage):
+    def __init__(self, studies: Studies) -> None:
+        self.by_box = Choice(
+            "What to slice the cases by", [(title, name) for name, title in BUILT_IN.items()]
+        )
+        super().__init__(
+            studies,
+            "Scores by slice",
+            "The scores for each value of a column.",
+            plain.label("Slice by"),
+            self.by_box,
+        )
+        self.by_box.chosen.connect(self.start_over)
+
+    def reading(self) -> Callable[..., Any]:
+        return partial(score_cohort, task=self.studies.task, by=self.by_box.value())
+
+    def show_scores(self, found: CohortScores, status: str, notes: list[str]) -> None:
+        by, built_in = (
+            self.by_box.value(),
+            [(title, name) for name, title in BUILT_IN.items() if name not in found.columns],
+        )
+        self.by_box.offer([*built_in, *((name, name) for name in found.columns)], by)
+        self.show_parts(
+            status, slice_table(by, found.slices), slice_figure(by, found.slices, found.caption), notes
+        )

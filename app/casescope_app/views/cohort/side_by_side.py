@@ -2,143 +2,97 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
-
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from typing import TYPE_CHECKING
 
 from casescope.cases import Case
 from casescope.explain.contributions import Question
-from casescope.explain.figures import attention_figure, evidence_figure
-from casescope.model_info import ModelInfo
+from casescope.explain.figures import CaseFigures, evidence_figure, report_names
+from casescope.pipeline.scorer import Scorer
 from casescope.progress import Progress
 from casescope.results import Prediction, WordEvidence
 from casescope.text.identifiers import without_identifiers
 from casescope.wording import percent
 from casescope_app.control.messages import describe
 from casescope_app.control.studies import Studies
-from casescope_app.widgets import plain
-from casescope_app.widgets.choice import Choice
 from casescope_app.widgets.heatmap import Heatmap
-from casescope_app.widgets.layouts import column, fill, row
-from casescope_app.widgets.shaded_text import ShadedText, ShadingLegend
-from casescope_app.widgets.text_picture import ExportTextButton
+from casescope_app.widgets.layouts import card, column, fill, row
+from casescope_app.widgets.pages import Page
+from casescope_app.widgets.shaded_text import ShadedText
 
 if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
 
 _CHANNEL = "side by side"
+_Side = tuple[Prediction, WordEvidence | None]
 
 
-class _Side(NamedTuple):
-    info: ModelInfo
-    prediction: Prediction
-    evidence: WordEvidence | None
-
-
-class _Pane(QWidget):
-    def __init__(self, which: str) -> None:
-        super().__init__()
-        self._which = which
-        self.model, self.answer = plain.ElidedHeading(), plain.label(wrap=True)
-        self.answer.setMinimumWidth(1)
-        self.answer.setFixedHeight(2 * self.fontMetrics().height())  # The two panes stay level.
-        self.answer.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.heatmap, self.text = Heatmap(), ShadedText()
-        self.text.setAccessibleName(f"The {which.lower()} model's evidence")
-        self.export_button = ExportTextButton()
-        self.export_button.ended.connect(self._show_export_error)
-        evidence = row(plain.heading("Evidence"), None, self.export_button)
-        layout = column(self.model, self.answer, (self.heatmap, 2), evidence, (self.text, 3))
-        layout.setSpacing(2)
-        fill(self, layout, 0)
-
-    def clear(self) -> None:
-        self.model.setText(self._which)
-        self.answer.clear()
-        self.heatmap.clear()
-        self.text.set_text("")
-        self.export_button.offer(None)
-
-    def show_side(self, side: _Side, case: Case, task: str, report: int, limit: float) -> None:
-        answer = side.prediction.answers[-1][task]
-        self.model.setText(f"{self._which}: {side.info.name}")
-        label = side.info.task(task).describe(answer.label)
-        self.answer.setText(answer.flag or f"{percent(answer.probability)} {label}")
-        self.heatmap.show_figure(attention_figure(side.info, side.prediction))
-        self.heatmap.set_title("Mean attention")
-        self.heatmap.set_current(len(case.reports) - 1, report)
-        self.text.set_text(case.reports[report].text)
-        if side.evidence is not None:
-            words = evidence_figure(side.info, case, side.evidence, report, limit)
-            self.text.set_shading(
-                words.spans, words.scores, limit=limit, unknown=words.unknown, unread_from=words.unread_from
-            )
-            self.export_button.offer(words)
-            if len(words.scores):
-                strongest = int(words.spans[words.scores.argmax(), 0])
-                self.text.reveal(strongest, strongest)
-
-    def _show_export_error(self, message: str) -> None:
-        self.heatmap.banner.show_message(message, "error")
-
-
-class SideBySide(QWidget):
+class SideBySide(Page):
     def __init__(self, studies: Studies) -> None:
         super().__init__()
-        self._studies = studies
-        self._second: ModelInfo | None = None
-        self._task = ""
+        self._studies, self._task = studies, ""
         self._asked: object = None
-        self.subject = plain.ElidedHeading()
-        self.report_box = Choice("Report whose words are shown")
-        self.panes = _Pane("First"), _Pane("Second")
-        legend = ShadingLegend()
-        legend.set_captions("for its answer", "against")
-        panes = row(*((pane, 1) for pane in self.panes))
-        fill(self, column(row((self.subject, 1), self.report_box), (panes, 1), legend), 0)
+        self.maps = [Heatmap(is_compact=True, has_legend=bool(at)) for at in range(3)]
+        """The first model's, the second's, and their difference."""
+        self.texts = [ShadedText(f"The {which} model's evidence") for which in ("first", "second")]
+        maps, texts = row(*((each, 1) for each in self.maps)), row(*((card(each), 1) for each in self.texts))
+        fill(self, column((maps, 1), (texts, 1)), 0)
+        for each in self.maps:
+            each.cell_chosen.connect(self._choose_cell)
+        self.follow(studies.state.changed)
 
-        state = self._studies.state
-        state.changed.connect(self.refresh)
-        self.report_box.chosen.connect(state.choose_source)
-        for pane in self.panes:
-            pane.heatmap.cell_chosen.connect(self._choose_cell)
-
-    def set_second(self, second: ModelInfo | None, task: str) -> None:
-        self._second, self._task = second, task
-        self.refresh()
+    def set_task(self, task: str) -> None:
+        self._task, self._asked = task, None
+        self.refresh_if_seen()
 
     def refresh(self) -> None:
-        state, second = self._studies.state, self._second
-        case = state.stored_case if self.isVisible() and state.is_live else None
+        state = self._studies.state
+        case = state.stored_case if state.is_live and self._task else None
         report = min(state.selection.source, len(case.reports) - 1) if case else 0
-        if (asked := (case, report, second, self._task, state.presentation)) == self._asked:
+        if (asked := (case, report, state.presentation)) == self._asked:
             return
         self._asked = asked
         self._studies.cancel(_CHANNEL)
-        for pane in self.panes:
-            pane.clear()
-        self.report_box.setVisible(bool(case and second))
-        self.subject.setText("")
-        if case is None or second is None or not (read_both := self._studies.with_second(_read_both)):
-            return
-        if all(task.name != self._task for task in second.tasks):
-            self.subject.setText("The second model does not have this task.")
-            return
-        case = replace(case, id=state.shown_id)
-        self.subject.setText(case.id)
-        self.report_box.offer([(f"Report {at + 1}", at) for at in range(len(case.reports))], report)
-        work = partial(read_both, case, self._task, report)
-        shown = without_identifiers(case) if state.presentation.hides_identifiers else case
-        self._studies.ask(_CHANNEL, work, partial(self._show, shown, report), self._show_error)
+        self._clear("")
+        if case and (read_both := self._studies.with_second(_read_both)):
+            case = replace(case, id=state.shown_id)
+            shown = without_identifiers(case) if state.presentation.hides_identifiers else case
+            self._studies.ask(
+                _CHANNEL,
+                partial(read_both, case, self._task, report),
+                partial(self._show, shown, report),
+                self._fail,
+            )
 
     def _show(self, case: Case, report: int, sides: list[_Side]) -> None:
-        limit = max((side.evidence.full_shade for side in sides if side.evidence), default=1)
-        for pane, side in zip(self.panes, sides, strict=True):
-            pane.show_side(side, case, self._task, report, limit)
+        limit, numbers = (
+            max((each.full_shade for _, each in sides if each), default=1),
+            [each.split()[0] for each in report_names(case)],
+        )
+        for which, (prediction, evidence), heatmap, text in zip(
+            ("First", "Second"), sides, self.maps, self.texts, strict=False
+        ):
+            answer = prediction.answers[-1][self._task]
+            said = answer.flag or f"{answer.label}, {percent(answer.probability)}"
+            heatmap.show_figure(
+                CaseFigures(prediction, prediction.caption, numbers).map().styled(title=f"{which}: {said}")
+            )
+            heatmap.set_current(len(case.reports) - 1, report)
+            text.set_text(case.reports[report].text)
+            if evidence and len((words := evidence_figure(prediction, case, evidence, report, limit)).scores):
+                text.set_shading(words)
+                text.reveal(*words.spans[words.scores.argmax()].tolist(), selects=False)
+        (first, _), (second, _) = sides
+        difference = CaseFigures(first, first.caption, numbers, baseline=second).map("difference")
+        self.maps[2].show_figure(difference.styled(title="First less second"))
 
-    def _show_error(self, error: Exception) -> None:
-        self.panes[1].heatmap.clear(describe(error))
+    def _clear(self, placeholder: str) -> None:
+        for heatmap in self.maps:
+            heatmap.show_figure(None, placeholder)
+        for text in self.texts:
+            text.set_text("")
+
+    def _fail(self, error: Exception) -> None:
+        self._clear(describe(error))
 
     def _choose_cell(self, _: int, key: int) -> None:
         self._studies.state.choose_source(key)
@@ -151,9 +105,8 @@ def _read_both(
     from casescope.explain.evidence import word_evidence
 
     return [
-        _Side(
-            engine.info,
-            engine.predict(case, None, progress),
+        (
+            Scorer(engine).predict(case, None, progress),
             word_evidence(engine, case, Question(task), report, progress)
             if engine.info.reads_text_of(case)
             else None,

@@ -1,11 +1,10 @@
 """Shows where a case stands, and emits what the reviewer asks for. It changes nothing itself."""
 
-import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from PySide6.QtCore import QLocale, Qt, Signal
-from PySide6.QtWidgets import QPushButton, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtCore import QLocale, Signal
+from PySide6.QtWidgets import QMenu, QSizePolicy, QStackedWidget, QWidget
 from shiboken6 import isValid
 
 from casescope.oncology.essentials import REASON
@@ -14,14 +13,14 @@ from casescope.workspace.decisions import State
 from casescope.workspace.review import Review
 from casescope_app.views.sign_off.editors import CommentEditor, CorrectionEditor
 from casescope_app.views.sign_off.history_dialog import HistoryDialog
-from casescope_app.views.sign_off.wording import details, entries, warnings
+from casescope_app.views.sign_off.wording import details, warnings
+from casescope_app.views.what_if import CAUTION
 from casescope_app.widgets import plain
 from casescope_app.widgets.banner import Banner
 from casescope_app.widgets.layouts import column, fill, panel, row
 
-_LONGEST_ENTRY = 1000
 _MARKS = {
-    State.IN_DOUBT: "⚠",
+    State.IN_DOUBT: "▲",
     State.FLAGGED: "⚑",
     State.EDITED: "✎",
     State.UNREVIEWED: "○",
@@ -52,36 +51,29 @@ class SignOffBar(QWidget):
         self._shown: tuple[Review, int] | None = None
         self._task = ""
         self._focus_before_editing: QWidget | None = None
-        self.state_label = plain.heading()
-        self.details_label = plain.ElidedHeading(Qt.TextElideMode.ElideRight)
-        self.details_label.setFont(self.font())
-        self.entries_label = plain.label(wrap=True)
-        self.entries_label.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.entries_label.setMaximumHeight(2 * self.fontMetrics().lineSpacing() + 2)
-        self.entries_label.setMinimumWidth(1)  # Or one long word of a comment would widen the window.
-        self.warnings = Banner(closable=False)
-        self.accept_button = _button("Accept", "Sign off this case as shown, and move on (A)")
-        self.keep_button = _button(
-            "Keep my values", "Sign the case off again with the values that it has (Y)"
+        self.state_label, self.details_label, self.warnings = (
+            plain.heading(),
+            plain.Elided("muted"),
+            Banner(closable=False),
         )
-        self.take_button = _button("Use the suggestions", "Replace the signed values by the new ones (U)")
-        self.keep_button.clicked.connect(self.keep_requested)
-        self.take_button.clicked.connect(self.take_requested)
-        self.screen_button = _button(
-            "Not reportable", "Sign off as not reportable, with a reason (N, or 1 to 5)"
+        self.accept_button = plain.button(
+            "Accept    A", self.accept_requested.emit, "Sign off this case as shown, and move on", "primary"
         )
-        self.correct_button = _button(
-            "Correct", "Enter the site (S), the histology (O) or the selected line (C)"
+        self.keep_button = plain.button(
+            "Keep my values    Y", self.keep_requested.emit, "Sign the case off again as it was"
         )
-        self.flag_button = _button("Flag", "Set this case aside for a second look (F)")
-        self.comment_button = _button("Comment", "Write a note on this case (M)")
-        self.history_button = _button("History", "See who decided what about this case")
-        self.accept_button.clicked.connect(self.accept_requested)
-        self.correct_button.clicked.connect(self._correct_selected_task)
-        self.screen_button.clicked.connect(self.begin_screening)
-        self.flag_button.clicked.connect(self.flag_requested)
-        self.comment_button.clicked.connect(self.begin_comment)
-        self.history_button.clicked.connect(self.show_history)
+        self.take_button = plain.button(
+            "Use the suggestions    U",
+            self.take_requested.emit,
+            "Replace the signed values by the new ones",
+            "primary",
+        )
+        self.screen_button = plain.button(
+            "Not reportable    N", self.begin_screening, "Sign off with a reason (1 to 5)"
+        )
+        self.flag_button = plain.button("", self.flag_requested.emit, "Set this case aside for a second look")
+        self.more = QMenu(self)
+        self.accept_button.setMinimumWidth(self.screen_button.sizeHint().width())
         self.history_dialog = HistoryDialog(self)
 
         self.correction = CorrectionEditor()
@@ -93,15 +85,22 @@ class SignOffBar(QWidget):
         self.comment.save_requested.connect(self.keep_draft)
         self.comment.cancelled.connect(self.cancel_editing)
 
-        buttons = [self.accept_button, self.take_button, self.keep_button, self.screen_button]
-        buttons += [self.correct_button, self.flag_button, self.comment_button, self.history_button]
+        more = plain.tool("More: correct, comment, history", self.more, icon="dots-horizontal")
+        buttons = (
+            more,
+            self.flag_button,
+            self.screen_button,
+            self.keep_button,
+            self.take_button,
+            self.accept_button,
+        )
         self._summary = panel(row(self.state_label, (self.details_label, 1), *buttons))
         self._pages = QStackedWidget()
         self._pages.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         for page in (self._summary, self.correction, self.comment):
             self._pages.addWidget(page)
         # The text lies above, so that the buttons stay under the pointer from one case to the next.
-        fill(self, column(self.warnings, self.entries_label, self._pages), 0)
+        fill(self, column(self.warnings, self._pages), 0)
         self.clear()
 
     @property
@@ -116,11 +115,8 @@ class SignOffBar(QWidget):
             self._leave(earlier[1] if earlier and earlier[0] is review else None)
         self.state_label.setText(f"{_MARKS[status.state]} {status.state.capitalize()}")
         self.state_label.setAccessibleName(f"State: {status.state}")
-        lines = details(review, status)
-        self.details_label.setText(" · ".join(lines))
-        self.details_label.setToolTip(plain.tooltip("\n".join(lines)))
-        self._show_entries(entries(review, status))
-        self.flag_button.setText("Unflag" if status.decision.flagged else "Flag")
+        self.details_label.setText(" · ".join([*details(review, status), CAUTION]))
+        self.flag_button.setText("Unflag    F" if status.decision.flagged else "Flag    F")
         self.setEnabled(True)
         self.accept_button.setEnabled(status.is_coded and not review.read_only)
         self.accept_button.setVisible(not status.disputes)
@@ -128,9 +124,7 @@ class SignOffBar(QWidget):
             button.setVisible(bool(status.disputes))
         for button in (self.keep_button, self.take_button, self.screen_button):
             button.setEnabled(self.accept_button.isEnabled())
-        self.correct_button.setEnabled(review.model is not None and not review.read_only)
         self.flag_button.setEnabled(not review.read_only)
-        self.comment_button.setEnabled(not review.read_only)
         self._show_warnings()
         if self.history_dialog.isVisible():
             self._show_events(review, case_index)
@@ -144,7 +138,6 @@ class SignOffBar(QWidget):
         self.cancel_editing()
         self.state_label.clear()
         self.details_label.clear()
-        self._show_entries([])
         self.warnings.clear()
         self.history_dialog.hide()
         self.setEnabled(False)
@@ -154,7 +147,7 @@ class SignOffBar(QWidget):
         self._task = name
 
     def begin_correction(self, task: str | None = None) -> None:
-        if self._shown is not None and self.correct_button.isEnabled():
+        if self._shown is not None and self._shown[0].model and self.flag_button.isEnabled():
             review, case_index = self._shown
             dates = DateField([report.date for report in review.cases[case_index].reports], _is_day_first())
             self._open(self.correction)
@@ -168,7 +161,7 @@ class SignOffBar(QWidget):
             self.correction.offer()
 
     def begin_comment(self) -> None:
-        if self._shown is not None and self.comment_button.isEnabled():
+        if self._shown is not None and self.flag_button.isEnabled():
             review, case_index = self._shown
             self._open(self.comment)
             self.comment.begin(review.status(case_index).decision.comment)
@@ -202,9 +195,6 @@ class SignOffBar(QWidget):
             self._focus_before_editing = self.window().focusWidget()
         self._pages.setCurrentWidget(editor)
 
-    def _correct_selected_task(self) -> None:
-        self.begin_correction()
-
     def _pass_on(self, values: Mapping[str, str]) -> None:
         if REASON in values:
             self.not_reportable_entered.emit(values[REASON])
@@ -217,26 +207,12 @@ class SignOffBar(QWidget):
         if has_draft and case_index is not None:
             self.comment_entered.emit(self.comment.field.text(), case_index)
 
-    def _show_entries(self, lines: list[str]) -> None:
-        lines = [textwrap.shorten(self._hiding(line), _LONGEST_ENTRY, placeholder=" …") for line in lines]
-        self.entries_label.setText(" · ".join(lines))
-        self.entries_label.setToolTip(plain.tooltip("\n".join(lines)))
-        self.entries_label.setVisible(bool(lines))
-
     def _show_warnings(self, problem: str = "") -> None:
         if problem:
             self.warnings.show_message(problem, "error")
         elif self._shown is not None:
             review, case_index = self._shown
             self.warnings.show_message(" ".join(warnings(review, review.status(case_index))), "warning")
-
-
-def _button(caption: str, purpose: str) -> QPushButton:
-    button = QPushButton(caption)
-    button.setToolTip(purpose)
-    # A click leaves the focus in the worklist, where the arrow keys move between cases.
-    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    return button
 
 
 def _is_day_first() -> bool:

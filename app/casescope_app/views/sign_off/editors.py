@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QModelIndex, QObject, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QListView, QPushButton, QWidget
+from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QListView, QWidget
 
 from casescope.errors import InputError
 from casescope.oncology.fields import Entry, Field
 from casescope.oncology.icd_o_fields import IcdOField
 from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import fill, row
+from casescope_app.widgets.rows import ENTER
 
-_ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 _FEWEST_LETTERS_GUESSED, _FEW_MATCHES = 3, 5
 
 
@@ -24,24 +24,23 @@ class _Editor(QWidget):
         super().__init__()
         self.field = QLineEdit()
         self.field.setAccessibleName(name)
-        self.save_button, self.cancel_button = QPushButton("Save"), QPushButton("Cancel")
-        self.save_button.clicked.connect(self.save_requested)
-        self.cancel_button.clicked.connect(self.cancelled)
-        fill(self, row(*leading, (self.field, 1), self.save_button, self.cancel_button), 0)
+        self.save_button = plain.button("Save", self.save_requested.emit, role="primary")
+        self.cancel_button = plain.button("Cancel", self.cancelled.emit)
+        fill(self, row(*leading, (self.field, 1), self.cancel_button, self.save_button), 0)
         self.setFocusProxy(self.field)
 
     def event(self, event: QEvent) -> bool:
         # While the user types, Ctrl+Return saves what they typed; it must not sign off the case without it.
         is_shortcut = event.type() == QEvent.Type.ShortcutOverride
-        if is_shortcut and isinstance(event, QKeyEvent) and event.key() in (*_ENTER, Qt.Key.Key_Escape):
+        if is_shortcut and isinstance(event, QKeyEvent) and event.key() in (*ENTER, Qt.Key.Key_Escape):
             event.accept()
             return True
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape or (event.key() in _ENTER and self.cancel_button.hasFocus()):
+        if event.key() == Qt.Key.Key_Escape or (event.key() in ENTER and self.cancel_button.hasFocus()):
             self.cancelled.emit()
-        elif event.key() in _ENTER:
+        elif event.key() in ENTER:
             self.save_requested.emit()
         else:
             super().keyPressEvent(event)
@@ -133,7 +132,7 @@ class CorrectionEditor(_Editor):
             return False
         if event.key() in (Qt.Key.Key_Tab, Qt.Key.Key_Backtab) and len(self._fields) > 1:
             self._step(+1 if event.key() == Qt.Key.Key_Tab else -1)
-        elif watched is self.popup and event.key() in (*_ENTER, Qt.Key.Key_Escape):
+        elif watched is self.popup and event.key() in (*ENTER, Qt.Key.Key_Escape):
             self.keyPressEvent(event)
         else:
             return False

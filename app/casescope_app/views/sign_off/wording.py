@@ -2,21 +2,10 @@
 
 from casescope.oncology.codes import place_of
 from casescope.oncology.diagnosis import titled
-from casescope.oncology.essentials import REASON
 from casescope.workspace.decisions import CaseStatus, State
 from casescope.workspace.review import Review
 from casescope.workspace.signing import UNSETTLED, describe_disputes
 from casescope_app.views.sign_off.history_dialog import local_time
-
-
-def entries(review: Review, status: CaseStatus) -> list[str]:
-    """What reviewers have added to the model's answers."""
-    decision, signed = status.decision, status.decision.sign_off
-    found = [f"“{decision.comment}”"] if decision.comment else []
-    if signed is not None and signed.bulk_threshold is not None:
-        found.append(f"Accepted in bulk, at {signed.bulk_threshold * 100:g}% confidence or more")
-    found += [f"Also reviewed by {name}" for name in decision.other_reviewers]
-    return [*found, *_entered(review, status)]
 
 
 def details(review: Review, status: CaseStatus) -> list[str]:
@@ -28,7 +17,9 @@ def details(review: Review, status: CaseStatus) -> list[str]:
         found.append("Could not be coded" if status.refusal else "Waiting for the model")
     elif status.state == State.EDITED:
         found.append("Accept to sign off")
-    return found
+    if decision.sign_off and (threshold := decision.sign_off.bulk_threshold) is not None:
+        found.append(f"in bulk, at {threshold * 100:g}% confidence or more")
+    return found + [f"also reviewed by {name}" for name in decision.other_reviewers]
 
 
 def warnings(review: Review, status: CaseStatus) -> list[str]:
@@ -49,12 +40,3 @@ def warnings(review: Review, status: CaseStatus) -> list[str]:
     if is_site_new and review.model and review.form.needs_side(status.values):
         found.append("This organ is paired: press L to enter the laterality.")
     return [*found, *status.failed_checks]
-
-
-def _entered(review: Review, status: CaseStatus) -> list[str]:
-    corrections = status.decision.corrections
-    if reason := corrections.get(REASON):
-        return [f"Not reportable: {reason}"]
-    findings = dict.fromkeys(titled(task, status.values, review.label_name) for task in corrections)
-    stated_first = sorted(findings, key=lambda each: not each[1])
-    return [f"{title} → {value or 'blank'}" for title, value in stated_first]

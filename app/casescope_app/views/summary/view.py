@@ -1,40 +1,56 @@
 """The summarizer's demonstration: a report's draft, other beams, the user's line, and their alignment."""
 
+from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLineEdit
 
 from casescope.cases import Report
+from casescope.display.figures import Matrix, Scale, ShadedWords
+from casescope.display.tables import Cell, Table, number_cell
 from casescope.errors import CaseScopeError, DeviceError
 from casescope.progress import Progress
 from casescope.summaries.results import ScoredLine, Summary
-from casescope.summaries.settings import ENCODER_TITLES, SUMMARY_COLUMN
+from casescope.summaries.settings import DEFAULT_BEAMS, ENCODER_TITLES, SUMMARY_COLUMN
+from casescope_app.control.case_state import CaseState
+from casescope_app.dialogs.base import PathDialog
 from casescope_app.jobs import Worker
-from casescope_app.views.summary.alignment import Alignment
-from casescope_app.views.summary.tables import LineTable
 from casescope_app.widgets import plain
 from casescope_app.widgets.banner import Banner
-from casescope_app.widgets.layouts import column, fill, panel, row, splitter
+from casescope_app.widgets.heatmap import Heatmap
+from casescope_app.widgets.layouts import card, column, fill, panel, row, splitter
+from casescope_app.widgets.pages import Page
+from casescope_app.widgets.result_table import TableView
+from casescope_app.widgets.shaded_text import Legend, ShadedText
 
 if TYPE_CHECKING:
     from casescope.summaries.summarizer import Summarizer
 
+CAUTION = (
+    "A research demonstration: a machine-written draft, not a finding. It reads this report alone, and may "
+    "invent what the report does not say. For the diagnosis, use Case > Case Summary."
+)
+NO_ATTENTION = "Only the attention-based encoder aligns a line's words with the report's."
+MOST_ATTENDED = 24
+_COLUMNS = {
+    "Beam": "",
+    "Line": "The lines that beam search found, most probable first, and the line that you typed.",
+    "Probability": "The summarizer's probability of this whole line, given the report.",
+    "Perplexity": "2 to the mean surprisal of the line's words and its end. 1 means certainty.",
+}
+_OPEN, _DRAFT = "summary-open", "summary-draft"
+_Drafted = tuple[Summary, ScoredLine | None, str, str]
+"""With the typed line, the summarizer and its note: a draft must never be shown without its author."""
 
-@dataclass(frozen=True)
-class Drafted:
-    """A summary, with the summarizer that wrote it: the two must never be shown apart."""
 
-    summary: Summary
-    author: str
-    note: str
+class _Host:
+    """On the worker's thread."""
 
-
-class SummarizerHost:
     def __init__(self) -> None:
         self._name = ""
         self._loaded: Summarizer | None = None
@@ -49,183 +65,187 @@ class SummarizerHost:
         self._name, self._placed = path.name if path else "Default summarizer", None
         return self._loaded
 
-    def draft(self, text: str, device: str, progress: Progress) -> Drafted:
-        summarizer = self._on(device, progress)
-        author = f"{self._name} · {ENCODER_TITLES[summarizer.net.settings.encoder]}"
-        return Drafted(summarizer.summarize(text), author, summarizer.card.note)
-
-    def score(self, text: str, line: str, device: str, progress: Progress) -> ScoredLine:
-        return self._on(device, progress).score(text, line)
-
-    def _on(self, device: str, progress: Progress) -> "Summarizer":
+    def draft(self, text: str, typed: str, device: str, progress: Progress) -> _Drafted:
         if self._placed is None or self._placed[0] != device:
             self._placed = (device, deepcopy(self._loaded or self.open(None, progress)).to(device))
-        return self._placed[1]
+        summarizer = self._placed[1]
+        summary, author = (
+            summarizer.summarize(text),
+            f"{self._name} · {ENCODER_TITLES[summarizer.net.settings.encoder]}",
+        )
+        return (
+            summary,
+            summarizer.score(text, typed) if typed and summary.lines else None,
+            author,
+            summarizer.card.note,
+        )
 
 
-MACHINE_WRITTEN = "Research demonstration: a machine-written draft, not a finding"
-CAUTION = (
-    "The summarizer reads this report alone, and may invent what the report does not say, even a cancer. "
-    "For the case's diagnosis, use Review > Case Summary."
-)
-
-_OPEN, _DRAFT, _SCORE = "summary-open", "summary-draft", "summary-score"
-
-
-class SummaryView(QWidget):
+class SummaryView(Page):
     compare_requested = Signal(str, str)
     """The draft, and the reference: the typed line, else the input's own summary, else nothing."""
 
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, state: CaseState, worker: Worker, device: Callable[[], str]) -> None:
         super().__init__()
-        self._worker, self._host, self._device = worker, SummarizerHost(), "auto"
-        self._case_id = ""
-        self._report: Report | None = None
+        self._state, self._worker, self._device, self._host = state, worker, device, _Host()
+        self._asked: tuple[str, Report | None, str] = ("", None, "")
         self._summary: Summary | None = None
-
-        self.banner = Banner()
-        """For files that cannot be opened. It outlasts a change of report."""
-        self.warning = Banner(closable=False)
-        """For the present report and the typed line."""
-        self.author = plain.label(muted=True)
-        self.report_title = plain.heading()
-        for label in (self.author, self.report_title):
-            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.draft = plain.label(wrap=True)
-        font = self.draft.font()
-        font.setItalic(True)
-        self.draft.setFont(font)
-        self.note = plain.label(CAUTION, wrap=True, muted=True)
-        self.open_button = QPushButton("Open summarizer…")
-        self.lines = LineTable()
-        self.typed = QLineEdit(clearButtonEnabled=True)
-        self.typed.setPlaceholderText("Type any line to see its perplexity")
+        self._lines, self._columns = list[ScoredLine](), np.arange(0)
+        self.draft, self.author, self.note = (
+            plain.Elided("name"),
+            plain.Elided("muted"),
+            plain.label(CAUTION, wrap=True, muted=True),
+        )
+        self.banner, self.text, self.legend, self.heatmap = (
+            Banner(),
+            ShadedText("The report"),
+            Legend(),
+            Heatmap(),
+        )
+        self.lines = TableView("Lines", _COLUMNS, by_row=True)
+        self.lines.fit_height(DEFAULT_BEAMS + 1)
+        self.typed = QLineEdit(placeholderText="Type any line to see its perplexity", clearButtonEnabled=True)
         self.typed.setAccessibleName("A line of your own")
-        self.typed.setAcceptDrops(False)
-        self.compare_button = QPushButton("Send to Text metrics")
-        self.compare_button.setToolTip("Score the draft, or the selected beam, with your line as reference")
-        self.alignment = Alignment(self)
-        self._lay_out()
+        self.compare_button = plain.button(
+            "Send to Text scores", self.send_to_metrics, "Score the selected beam against your line"
+        )
+        lines = panel(column(card(self.lines), row((self.typed, 1), self.compare_button), (self.heatmap, 1)))
+        panes = splitter(
+            "summary", Qt.Orientation.Horizontal, (card((self.text, 1), self.legend), 2), (lines, 3)
+        )
+        top = row(
+            (self.draft, 2), (self.author, 1), plain.button("Open summarizer…", self.ask_for_summarizer)
+        )
+        fill(self, column(top, self.note, self.banner, (panes, 1)))
+        self.lines.row_chosen.connect(self._show_line)
+        self.heatmap.cell_chosen.connect(self._follow_cell)
+        self.typed.textChanged.connect(self._redraft)
+        self.follow(state.changed)
 
-        self.open_button.clicked.connect(self.ask_for_summarizer)
-        self.compare_button.clicked.connect(self.send_to_metrics)
-        self.lines.chosen.connect(self._show_line)
-        self.typed.textChanged.connect(self._score_typed)
-        self._redraft()
+    @property
+    def line(self) -> ScoredLine | None:
+        return self._lines[self.lines.chosen_row or 0] if self._lines else None
 
-    def set_report(self, case_id: str, position: int, report: Report | None) -> None:
-        """`position` counts from 0. A typed line is scored again within a case, and dropped with it."""
-        if case_id != self._case_id or report is None:
+    def refresh(self) -> None:
+        """A typed line is scored again within a case, and dropped with it."""
+        case = self._state.case
+        asked = (
+            (case.id, case.reports[self._state.selection.source], self._device()) if case else ("", None, "")
+        )
+        if asked != self._asked:
             with QSignalBlocker(self.typed):
-                self.typed.clear()
-        self._case_id, self._report = case_id, report
-        parts = (case_id, f"report {position + 1}", report.title) if report else ()
-        self.report_title.setText(" · ".join(filter(None, parts)))
-        self.alignment.clear()
-        self.alignment.text.set_text(report.text if report else "")
-        self._redraft()
-
-    def set_device(self, name: str) -> None:
-        if name != self._device:
-            self._device = name
+                self.typed.setText(self.typed.text() * (asked[0] == self._asked[0]))
+            self._asked = asked
+            self.text.set_text(asked[1].text if asked[1] else "")
+            self._clear("Drafting…" if case else "Open a case to see its draft")
             self._redraft()
 
-    def set_text_zoom(self, points: int) -> None:
-        self.alignment.text.set_text_zoom(points)
-
-    def open_summarizer(self, path: Path | str) -> None:
-        self._worker.submit(_OPEN, partial(self._host.open, Path(path)), self._opened, self._not_opened)
+    def open_summarizer(self, path: Path) -> None:
+        self._worker.submit(_OPEN, partial(self._host.open, path), self._redraft, self._show_error)
 
     def ask_for_summarizer(self) -> None:
-        dialog = QFileDialog(self, "Open a summarizer")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setNameFilters(["Summarizers (*.safetensors)", "All files (*)"])
-        dialog.fileSelected.connect(self.open_summarizer)
-        dialog.open()
+        PathDialog(
+            "Open a summarizer", self, self.open_summarizer, "Summarizers (*.safetensors)", "All files (*)"
+        ).open()
 
     def send_to_metrics(self) -> None:
-        if self._report is None or self._summary is None or not (beams := self._summary.lines):
-            return
-        selected = self.lines.line()
-        draft = selected if selected in beams else beams[0]
-        reference = self.typed.text().strip() or self._report.labels.get(SUMMARY_COLUMN, "")
-        self.compare_requested.emit(draft.text, reference)
+        if (report := self._asked[1]) and self._summary and (beams := self._summary.lines):
+            draft = self.line if self.line and self.line in beams else beams[0]
+            self.compare_requested.emit(
+                draft.text, self.typed.text().strip() or report.labels.get(SUMMARY_COLUMN, "")
+            )
 
-    def _lay_out(self) -> None:
-        shown = self.alignment
-        report = column(self.report_title, (shown.text, 1), shown.legend)
-        lines = column(self.lines, row((self.typed, 1), self.compare_button), shown.strip, (shown.heatmap, 1))
-        panes = splitter("summary", Qt.Orientation.Horizontal, (panel(report), 2), (panel(lines), 3))
-        header = row(plain.heading(MACHINE_WRITTEN), (self.author, 1), self.open_button)
-        draft = row(plain.label("The summarizer would write:", muted=True), (self.draft, 1))
-        fill(self, column(self.banner, header, self.note, draft, self.warning, (panes, 1)))
-
-    def _redraft(self) -> None:
-        self._worker.cancel(_SCORE)
+    def _redraft(self, _: object = None) -> None:
         self._worker.cancel(_DRAFT)
-        self._summary = None
-        self.warning.clear()
-        self.lines.set_lines((), None)
+        if report := self._asked[1]:
+            work = partial(self._host.draft, report.text, self.typed.text().strip(), self._asked[2])
+            self._worker.submit(_DRAFT, work, self._show_draft, self._show_error)
+
+    def _clear(self, draft: str) -> None:
+        self._summary, self._lines = None, []
+        self.draft.setText(draft)
+        self.lines.show_table(None)
         self.compare_button.setEnabled(False)
-        self.typed.setEnabled(self._report is not None)
-        self.draft.setText("Drafting…" if self._report else "Select a report.")
-        if self._report is not None:
-            work = partial(self._host.draft, self._report.text, self._device)
-            self._worker.submit(_DRAFT, work, self._show_draft, self._not_drafted)
 
-    def _show_draft(self, drafted: Drafted) -> None:
-        self._summary = summary = drafted.summary
-        self.author.setText(drafted.author)
-        self.note.setText(f"{CAUTION} {drafted.note}".strip())
-        self.draft.setText(summary.lines[0].text if summary.lines else "No draft.")
-        self.compare_button.setEnabled(bool(summary.lines))
-        self.typed.setEnabled(bool(summary.lines))
-        self._show_lines(None)
-        self._score_typed()
-
-    def _score_typed(self) -> None:
-        self._worker.cancel(_SCORE)
-        if self._report is None or self._summary is None or not self._summary.lines:
-            return
-        if not self.typed.text().strip():
-            self._show_lines(None)
-            return
-        work = partial(self._host.score, self._report.text, self.typed.text(), self._device)
-        self._worker.submit(_SCORE, work, self._show_lines, self._not_scored)
-
-    def _show_lines(self, typed: ScoredLine | None) -> None:
-        if self._summary is not None:
-            self.warning.show_message(" ".join(self._summary.warnings), "warning")
-            self.lines.set_lines(self._summary.lines, typed)
+    def _show_draft(self, drafted: _Drafted) -> None:
+        self._summary, typed, author, note = drafted
+        beams = self._summary.lines
+        self._lines = [*beams, *filter(None, [typed])]
+        self.author.setText(author)
+        self.note.setText(f"{CAUTION} {note}".strip())
+        self.draft.setText(f"Draft: {beams[0].text}" if beams else "No draft")
+        self.banner.show_message(" ".join(self._summary.warnings), "warning")
+        self.compare_button.setEnabled(bool(beams))
+        rows = [
+            [
+                Cell("Yours" if each is typed else str(at + 1)),
+                Cell(each.text),
+                number_cell(each.probability, "{:.1%}"),
+                number_cell(each.perplexity, "{:,.3g}"),
+            ]
+            for at, each in enumerate(self._lines)
+        ]
+        self.lines.show_table(Table(list(_COLUMNS), rows), stretched=1)
+        if rows:
+            self.lines.choose_row(len(beams) if typed else 0)
 
     def _show_line(self) -> None:
-        line = self.lines.line()
-        if self._summary is None or line is None:
-            self.alignment.clear()
-        else:
-            self.alignment.show_line(self._summary.read, line)
+        line, summary = self.line, self._summary
+        if line is None or summary is None or line.attention is None:
+            self.heatmap.show_figure(None, NO_ATTENTION * bool(line))
+            self.text.set_shading(None)
+            return
+        self._columns = np.sort(np.argsort(-line.attention.max(axis=0), kind="stable")[:MOST_ATTENDED])
+        words = [self.text.text[start:end] for start, end in summary.read.spans[self._columns].tolist()]
+        steps = zip([*line.words, "(end)"], (*line.unknown, False), line.surprisals, strict=True)
+        names = [f"{word}{' (?)' * is_unknown}  {bits:.2f}" for word, is_unknown, bits in steps]
+        values, scale = line.attention[:, self._columns], Scale("Attention", high=float(line.attention.max()))
+        self.heatmap.show_figure(
+            Matrix(
+                "Alignment",
+                self.author.text(),
+                values,
+                "Word, and surprisal in bits",
+                names,
+                "The most attended words",
+                words,
+                scale,
+            )
+        )
+        self._shade(None)
 
-    def _opened(self, _summarizer: object) -> None:
-        self.banner.clear()
-        self.author.clear()
-        self.note.setText(CAUTION)
-        self._redraft()
+    def _shade(self, step: int | None) -> None:
+        if (line := self.line) and self._summary and line.attention is not None:
+            read, weights = (
+                self._summary.read,
+                line.attention.max(axis=0) if step is None else line.attention[step],
+            )
+            meanings = "attended" if step is None else f"attended for “{[*line.words, '(end)'][step]}”", None
+            shading = ShadedWords(
+                "",
+                "",
+                self.text.text,
+                read.spans,
+                weights,
+                float(weights.max()),
+                meanings,
+                read.unknown,
+                read.unread_from,
+            )
+            self.text.set_shading(shading)
+            self.legend.show_shading(shading)
 
-    def _not_opened(self, error: Exception) -> None:
-        self._report_error(error, self.banner)
+    def _follow_cell(self, step: int, column: int) -> None:
+        self.heatmap.set_current(step, column)
+        self._shade(step)
+        if self._summary:
+            self.text.reveal(*self._summary.read.spans[self._columns[column]].tolist())
 
-    def _not_drafted(self, error: Exception) -> None:
-        self.draft.setText("No draft.")
-        self._report_error(error, self.warning)
-
-    def _not_scored(self, error: Exception) -> None:
-        self._show_lines(None)
-        self._report_error(error, self.warning)
-
-    def _report_error(self, error: Exception, banner: Banner) -> None:
+    def _show_error(self, error: Exception) -> None:
         """The window deals with faults, and with the GPU, since it chooses the device."""
+        if self._summary is None:
+            self._clear("No draft")
         if isinstance(error, CaseScopeError) and not isinstance(error, DeviceError):
-            banner.show_message(str(error), "error")
+            self.banner.show_message(str(error), "error")
         else:
             self._worker.failed.emit(error)

@@ -1,12 +1,12 @@
 """Files with a segment per line or a row: corpus scores, their intervals, and a second system beside them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QProgressBar, QPushButton, QSpinBox, QWidget
+from PySide6.QtWidgets import QProgressBar, QPushButton, QSpinBox, QWidget
 
 from casescope.errors import OutputError
 from casescope.metrics.advice import Advice, advise_on_corpus
@@ -18,12 +18,13 @@ from casescope.metrics.sources import Corpus, Sources, column_names, read_corpus
 from casescope.output import replacing_text, write_csv
 from casescope.progress import Progress
 from casescope.readers.options import NeedsChoice
+from casescope_app.dialogs.base import PathDialog
 from casescope_app.jobs import Worker
 from casescope_app.views.text_metrics.messages import Notices
 from casescope_app.views.text_metrics.score_panel import ScorePanel
 from casescope_app.views.text_metrics.score_rows import corpus_rows
-from casescope_app.views.text_metrics.segment_panel import SegmentPanel, SegmentRow, table_rows
-from casescope_app.views.text_metrics.source_bar import SourceBar, file_dialog
+from casescope_app.views.text_metrics.segment_panel import SegmentPanel
+from casescope_app.views.text_metrics.source_bar import SourceBar
 from casescope_app.widgets.layouts import column, fill, panel, row, splitter
 
 _HINT = (
@@ -39,7 +40,6 @@ class _ScoredCorpus:
     scores: CorpusScores
     intervals: Intervals | None
     advice: list[Advice]
-    rows: list[SegmentRow] = field(repr=False)
 
 
 class CorpusPage(QWidget):
@@ -56,7 +56,7 @@ class CorpusPage(QWidget):
         self.score_button.setToolTip("Read the files again")
         self.files = SourceBar(self.seed, self.score_button)
         self.cancel_button = QPushButton("Cancel")
-        self.progress = QProgressBar()
+        self.progress = QProgressBar(textVisible=False)
         self.messages = Notices()
         self.scores = ScorePanel()
         self.segments = SegmentPanel()
@@ -88,7 +88,7 @@ class CorpusPage(QWidget):
         self.progress.reset()
         self._running.show()
         paths = [(picker.paths or self.files.candidate.paths) for picker in self.files.pickers]
-        work = partial(_shared_columns, paths, self.files.encoding.currentData())
+        work = partial(_shared_columns, paths, self.files.encoding.value())
         self._worker.submit("score", work, self._score, self._show_error)
 
     def _score(self, columns: list[list[str]]) -> None:
@@ -110,7 +110,7 @@ class CorpusPage(QWidget):
         self._running.hide()
         rows = corpus_rows(scored.scores, scored.intervals)
         self.scores.show_scores(scored.scores, rows, scored.intervals, scored.corpus)
-        self.segments.show_segments(scored.corpus, scored.rows)
+        self.segments.show_segments(scored.corpus, scored.scores)
         caution = scored.scores.versus.caution if scored.scores.versus else ""
         self.messages.banner.show_message(" ".join([*scored.corpus.notices, caution]).strip())
         self.messages.show_advice(scored.advice)
@@ -145,14 +145,7 @@ class CorpusPage(QWidget):
         self.messages.banner.show_message(f"The segments are in {path}.")
 
     def _ask_where_to_export(self) -> None:
-        dialog = file_dialog(
-            self, "Export the segments", QFileDialog.FileMode.AnyFile, self.files.candidate.paths[0]
-        )
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix("csv")
-        dialog.selectFile("segments.csv")
-        dialog.fileSelected.connect(self.export)
-        dialog.open()
+        PathDialog("Export the segments", self, self.export, "CSV (*.csv)").for_saving("segments").open()
 
 
 # These run on the worker's thread.
@@ -175,7 +168,7 @@ def _score_files(sources: Sources, settings: ScoreSettings, seed: int, progress:
     scores = score_corpus(candidates, references, settings, progress, versus=corpus.versus, seed=seed)
     intervals = bootstrap_intervals(scores, seed=seed, progress=progress) if candidates else None
     advice = advise_on_corpus(candidates, references, settings)
-    return _ScoredCorpus(sources, corpus, scores, intervals, advice, table_rows(scores, corpus))
+    return _ScoredCorpus(sources, corpus, scores, intervals, advice)
 
 
 def _write_segments(scored: _ScoredCorpus, path: Path, progress: Progress) -> Path:

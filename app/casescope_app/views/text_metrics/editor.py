@@ -1,19 +1,19 @@
 """A text editor that paints marks behind its words, and stays quick at any length."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Literal, cast
+from typing import Literal
 
 import numpy as np
 import regex
-from PySide6.QtCore import QMimeData, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QTextCursor, QTextLine
+from PySide6.QtCore import QMimeData, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit
 
 from casescope.arrays import Ints
 from casescope.metrics.tokens import Rewritten, Span
-from casescope_app.widgets.text_offsets import document_positions
-from casescope_app.widgets.theme import Colors, colors, translucent
+from casescope_app.widgets.text_boxes import boxes, document_positions, visible_lines
+from casescope_app.widgets.theme import colors, translucent
 
 MarkKind = Literal["matched", "clipped", "quirk", "chosen"]
 Marks = Mapping[MarkKind, Ints]
@@ -93,32 +93,27 @@ class MarkedEditor(QPlainTextEdit):
         return data
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        # Painted, not set as formats: formats cost a new layout, and only what is in view costs anything.
         if self.marks:
             self._paint_marks()
         super().paintEvent(event)
 
     def _paint_marks(self) -> None:
-        scheme, lines = colors(self), list(self._visible_lines())
+        """The kinds differ in outline as well as in colour."""
+        scheme, lines = colors(), list(visible_lines(self))
+        looks = {
+            "matched": (translucent(scheme.positive, 0.3), scheme.positive, 1, Qt.PenStyle.NoPen),
+            "clipped": (translucent(scheme.negative, 0.2), scheme.negative, 1, Qt.PenStyle.DashLine),
+            "quirk": (translucent(scheme.series[3], 0.5), scheme.text, 1, Qt.PenStyle.DotLine),
+            "chosen": (translucent(scheme.text, 0), scheme.text, 2, Qt.PenStyle.SolidLine),
+        }
         with QPainter(self.viewport()) as painter:
             for kind, positions in self.marks.items():
-                paint_marks(
-                    painter, kind, [box for line in lines for box in _boxes(positions, *line)], scheme
+                fill, outline, width, style = looks[kind]
+                painter.setBrush(fill)
+                painter.setPen(QPen(QColor(outline), width, style))
+                painter.drawRects(
+                    [box.adjusted(0, 1, 0, -1) for line in lines for _, box in boxes(positions, *line)]
                 )
-
-    def _visible_lines(self) -> Iterator[tuple[QTextLine, int, QPointF]]:
-        """Each line, with the document position and the corner of its paragraph."""
-        block, height = self.firstVisibleBlock(), self.viewport().height()
-        while block.isValid():
-            corner = self.blockBoundingGeometry(block).topLeft() + self.contentOffset()
-            layout = block.layout()
-            for line in map(layout.lineAt, range(layout.lineCount())):
-                top = corner.y() + line.y()
-                if top > height:
-                    return
-                if top + line.height() >= 0:
-                    yield line, block.position(), corner
-            block = block.next()
 
     def _move_marks(self, position: int, removed: int, added: int) -> None:
         """Until new marks arrive, the old ones stay with their words."""
@@ -126,32 +121,6 @@ class MarkedEditor(QPlainTextEdit):
             before = positions[positions[:, 1] <= position]
             after = positions[positions[:, 0] >= position + removed]
             self.marks[kind] = np.concatenate([before, after + (added - removed)])
-
-
-def paint_marks(painter: QPainter, kind: MarkKind, boxes: list[QRectF], scheme: Colors) -> None:
-    """The kinds differ in outline as well as in colour."""
-    fill, outline, width, style = {
-        "matched": (translucent(scheme.positive, 0.3), scheme.positive, 1, Qt.PenStyle.NoPen),
-        "clipped": (translucent(scheme.negative, 0.2), scheme.negative, 1, Qt.PenStyle.DashLine),
-        "quirk": (translucent(scheme.series[3], 0.5), scheme.text, 1, Qt.PenStyle.DotLine),
-        "chosen": (translucent(scheme.text, 0), scheme.text, 2, Qt.PenStyle.SolidLine),
-    }[kind]
-    painter.setBrush(fill)
-    painter.setPen(QPen(QColor(outline), width, style))
-    painter.drawRects(boxes)
-
-
-def _boxes(positions: Ints, line: QTextLine, paragraph: int, corner: QPointF) -> Iterator[QRectF]:
-    start = paragraph + line.textStart()
-    end = start + line.textLength()
-    within = positions[positions[:, 1].searchsorted(start, "right") : positions[:, 0].searchsorted(end)]
-    left, top, height = corner.x(), corner.y() + line.y() + 1, line.height() - 2
-    # PySide returns (x, position), whatever its stubs say.
-    to_x = cast(Callable[[int], tuple[float, int]], line.cursorToX)
-    for first, last in within.tolist():
-        opening, closing = to_x(max(first, start) - paragraph)[0], to_x(min(last, end) - paragraph)[0]
-        # In right-to-left text the edges swap. An invisible character still gets a sliver.
-        yield QRectF(left + min(opening, closing), top, abs(closing - opening) or 2, height)
 
 
 def _with_soft_breaks(text: str) -> str:

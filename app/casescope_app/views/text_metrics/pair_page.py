@@ -1,13 +1,13 @@
 """One candidate against its references, scored as the user types."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMenu, QProgressBar, QWidget
+from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
 
 from casescope.arrays import Ints
 from casescope.errors import InputError
@@ -22,14 +22,15 @@ from casescope.metrics.sources import WholeText, read_whole
 from casescope.metrics.tokens import Ngram, ngrams
 from casescope.progress import Progress
 from casescope.readers.options import NeedsChoice
+from casescope_app.dialogs.base import PathDialog
 from casescope_app.jobs import Worker
 from casescope_app.views.text_metrics.editor import EditorText, MarkKind, Marks
 from casescope_app.views.text_metrics.messages import Notices
 from casescope_app.views.text_metrics.ngram_panel import NgramPanel
 from casescope_app.views.text_metrics.score_panel import ScorePanel
 from casescope_app.views.text_metrics.score_rows import pair_rows
-from casescope_app.views.text_metrics.source_bar import file_dialog
 from casescope_app.views.text_metrics.text_panes import TextPanes
+from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import column, fill, panel, splitter
 
 
@@ -133,7 +134,6 @@ class PairPage(QWidget):
         self.ngrams = NgramPanel()
         self.progress = QProgressBar(textVisible=False, maximum=0)
         self.progress.setAccessibleName("Scoring")
-        self.progress.setFixedHeight(6)
         self._results = panel(column(self.scores, (self.ngrams, 1)))
         texts = panel(column((self.panes, 1), self.messages))
         results = panel(column((self._results, 1), self.progress))
@@ -146,7 +146,7 @@ class PairPage(QWidget):
         files = QMenu(self.panes.open_button)
         files.addAction("Candidate file…", self._ask_for_candidate)
         files.addAction("Reference file…", self._ask_for_reference)
-        self.panes.open_button.setMenu(files)
+        plain.styled(self.panes.open_button, "menu").setMenu(files)
 
         self.panes.changed.connect(self._schedule)
         self.scores.metric_chosen.connect(self._work_out)
@@ -158,20 +158,15 @@ class PairPage(QWidget):
             self._schedule()
 
     def _ask_for_candidate(self) -> None:
-        self._ask_for_file("Candidate file", self._open_candidate)
+        PathDialog("Candidate file", self, self._open_candidate).open()
 
     def _ask_for_reference(self) -> None:
-        self._ask_for_file("Reference file", self._open_reference)
+        PathDialog("Reference file", self, self._open_reference).open()
 
-    def _ask_for_file(self, title: str, chosen: Callable[[str], None]) -> None:
-        dialog = file_dialog(self, title, QFileDialog.FileMode.ExistingFile)
-        dialog.fileSelected.connect(chosen)
-        dialog.open()
-
-    def _open_candidate(self, path: str) -> None:
+    def _open_candidate(self, path: Path) -> None:
         self._worker.submit("candidate", partial(_read, path), self._take_candidate, self.messages.show_error)
 
-    def _open_reference(self, path: str) -> None:
+    def _open_reference(self, path: Path) -> None:
         self._worker.submit(
             f"reference {path}", partial(_read, path), self._take_reference, self.messages.show_error
         )
@@ -237,9 +232,9 @@ class PairPage(QWidget):
         return notes[1:]
 
     def _point_at_ngram(self) -> None:
-        chosen = self.ngrams.table.chosen_row()
-        if chosen and self._scored and self._working:
-            for index, places in zip(self._scored.editors, self._working.places_of(chosen[0]), strict=True):
+        if (chosen := self.ngrams.table.chosen_row) is not None and self._scored and self._working:
+            found = self._working.places_of(self.ngrams.listed[chosen][0])
+            for index, places in zip(self._scored.editors, found, strict=True):
                 self.panes.editors[index].point_at(places)
 
     def _show_progress(self, done: int, total: int) -> None:
@@ -262,10 +257,10 @@ class PairPage(QWidget):
             editor.set_marks({})
 
 
-def _read(path: str, progress: Progress) -> WholeText:
+def _read(path: Path, progress: Progress) -> WholeText:
     """On the worker's thread. A text too long to score would also stall its editor."""
     try:
-        read = read_whole(Path(path))
+        read = read_whole(path)
     except NeedsChoice as choice:
         raise InputError(f"{choice} (Columns and encodings are chosen under Corpus files.)") from None
     if len(read.text) > MAX_CHARACTERS:

@@ -4,37 +4,33 @@ import json
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QMenu, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
+from casescope.display.tables import Cell, Table
 from casescope.metrics.bleu import BLEU
 from casescope.metrics.bootstrap import Intervals
 from casescope.metrics.reporting import Scores, as_json, as_text, score_line, signature
 from casescope.metrics.sources import Corpus
 from casescope_app.views.text_metrics.score_rows import Rows, ScoreRow, VersusRow
-from casescope_app.views.text_metrics.tables import Column, Table
 from casescope_app.widgets import plain
-from casescope_app.widgets.layouts import column, fill, row
+from casescope_app.widgets.layouts import card, column, fill, row
+from casescope_app.widgets.result_table import TableView
 
-_COLUMNS = (
-    Column("Metric", "ROUGE-Lsum", numeric=False),
-    Column("Score", "0.0000", help="F for ROUGE, from 0 to 1; BLEU and chrF run from 0 to 100"),
-    Column("Precision", "(0.0000)", help="In brackets where smoothing has changed it"),
-    Column("Recall", "0.0000"),
-    Column("  Working", show="  {}".format, numeric=False),
-)
-_VERSUS_COLUMNS = (
-    _COLUMNS[0],
-    Column("Candidate", "0.0000", help=_COLUMNS[1].help),
-    Column("Versus", "0.0000", help="The second system's score"),
-    Column("Difference", "+0.0000", help="Above 0, the candidate scores higher"),
-    Column("p", "0.0000", help="The p-value of the difference, by a paired bootstrap"),
-    Column("  Higher", show="  {}".format, numeric=False, help="Named only if chance is an unlikely cause"),
-)
+_COLUMNS = ("Metric", "Score", "Precision", "Recall", "Working")
+_VERSUS_COLUMNS = ("Metric", "Candidate", "Versus", "Difference", "p", "Higher")
+_HELP = {
+    "Score": "F for ROUGE, from 0 to 1; BLEU and chrF run from 0 to 100",
+    "Precision": "In brackets where smoothing has changed it",
+    "Versus": "The second system's score",
+    "Difference": "Above 0, the candidate scores higher",
+    "p": "The p-value of the difference, by a paired bootstrap",
+    "Higher": "Named only if chance is an unlikely cause",
+}
 _FIRST_METRIC = "rouge1"
 _USUAL_ROW_COUNT = 12
 
 
-class _ScoreTable(Table):
+class _ScoreTable(TableView):
     copy_requested = Signal()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -55,7 +51,8 @@ class ScorePanel(QWidget):
         self._intervals: Intervals | None = None
         self._corpus: Corpus | None = None
         self._rows: Rows = []
-        self.table = _ScoreTable("Scores", _COLUMNS)
+        self.table = _ScoreTable("Scores", _HELP, by_row=True)
+        self.table.horizontalHeader().setSectionsClickable(False)
         self.table.row_chosen.connect(self._follow_choice)
         self.table.copy_requested.connect(self.copy_score)
         self.explanation = plain.label(wrap=True)
@@ -64,19 +61,16 @@ class ScorePanel(QWidget):
         self.signature = plain.label(wrap=True, muted=True)
         self.signature.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.signature.setToolTip("The signature: the settings that this score depends on")
-        self.copy_button = QPushButton("Copy")
-        menu = QMenu(self.copy_button)
+        self.copy_button = plain.button("Copy", menu := QMenu(self))
         menu.addAction("This score, with its signature", self.copy_score)
         menu.addAction("All scores", self.copy_all)
         menu.addAction("All scores as JSON", self.copy_json)
-        self.copy_button.setMenu(menu)
-        fill(self, column(self.table, self.explanation, row((self.signature, 1), self.copy_button)), 0)
+        fill(self, column(card(self.table, self.explanation, row((self.signature, 1), self.copy_button))), 0)
 
     def show_scores(
         self, scores: Scores, rows: Rows, intervals: Intervals | None = None, corpus: Corpus | None = None
     ) -> None:
         self._scores, self._intervals, self._corpus = scores, intervals, corpus
-        self.table.set_columns(_VERSUS_COLUMNS if isinstance(rows[0], VersusRow) else _COLUMNS)
         self._set_rows(rows)
         metrics = [each.metric for each in rows]
         if self.chosen_metric not in metrics:
@@ -111,15 +105,22 @@ class ScorePanel(QWidget):
 
     def _set_rows(self, rows: Rows) -> None:
         self._rows = rows
-        self.table.set_rows(rows)
+        header = _VERSUS_COLUMNS if rows and isinstance(rows[0], VersusRow) else _COLUMNS
+        # A value is what aligns a number to the right.
+        cells = [
+            [
+                Cell(text, 0 if 0 < at < len(header) - 1 else None)
+                for at, text in enumerate(each[: len(header)])
+            ]
+            for each in rows
+        ]
+        self.table.show_table(Table(header, cells), stretched=len(header) - 1)
+        self.table.fit_height(len(rows) or _USUAL_ROW_COUNT)
         self.copy_button.setEnabled(bool(rows))
-        body = self.table.verticalHeader().defaultSectionSize() * (len(rows) or _USUAL_ROW_COUNT)
-        frame = self.table.horizontalHeader().sizeHint().height() + 2 * self.table.frameWidth()
-        self.table.setFixedHeight(body + frame)
 
     def _follow_choice(self) -> None:
-        for chosen in self.table.selectionModel().selectedRows():
-            self._describe(self._rows[chosen.row()])
+        if (chosen := self.table.chosen_row) is not None:
+            self._describe(self._rows[chosen])
             self.metric_chosen.emit()
 
     def _describe(self, chosen: ScoreRow | VersusRow) -> None:

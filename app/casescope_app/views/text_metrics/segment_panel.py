@@ -1,60 +1,50 @@
 """The table of a corpus's segments, with the selected one's texts in full."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from PySide6.QtCore import QModelIndex, Signal
-from PySide6.QtGui import QFont, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QPlainTextEdit, QPushButton, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
+from casescope.display.tables import Cell, Lazy, Table, number_cell
 from casescope.metrics.corpus import CorpusScores
-from casescope.metrics.rouge import ROUGE_L, rouge_title
+from casescope.metrics.rouge import ROUGE_L
 from casescope.metrics.sources import Corpus
-from casescope_app.views.text_metrics.tables import Column, Table
+from casescope.wording import counted
 from casescope_app.widgets import plain
-from casescope_app.widgets.layouts import column, fill, row
-
-SegmentRow = tuple[object, ...]
+from casescope_app.widgets.layouts import card, column, fill, row
+from casescope_app.widgets.result_table import TableView
 
 _LONGEST_SHOWN = 4000
-_LISTED_ROUGE = {"rouge1": "R-1", "rouge2": "R-2", ROUGE_L: "R-L"}
-_LINE = Column("Line", "00000")
-_CANDIDATE = Column("  Candidate", show="  {}".format, numeric=False)
-_ONE_SYSTEM = (
-    _LINE,
-    Column("BLEU", "100.00", "{:.2f}".format, help="The segment's own BLEU"),
-    Column("chrF", "100.00", "{:.2f}".format, help="The segment's own chrF"),
-    *(
-        Column(short, "0.000", "{:.3f}".format, help=f"{rouge_title(name)} F")
-        for name, short in _LISTED_ROUGE.items()
-    ),
-    _CANDIDATE,
-)
-_TWO_SYSTEMS = (
-    _LINE,
-    Column("chrF", "100.00", "{:.2f}".format, help="The candidate's chrF"),
-    Column("Versus", "100.00", "{:.2f}".format, help="The second system's chrF"),
-    Column("Difference", "+100.00", "{:+.2f}".format, help="Above 0, the candidate scores higher"),
-    _CANDIDATE,
-)
+_ROUGES = {"rouge1": "R-1", "rouge2": "R-2", ROUGE_L: "R-L"}
+_HELP = {"Versus": "The second system's chrF", "Difference": "Above 0, the candidate scores higher"}
 
 
-def table_rows(scores: CorpusScores, corpus: Corpus) -> list[SegmentRow]:
-    """For the worker's thread. With two systems, the segments that differ most come first."""
-    if versus := scores.versus:
-        order = dict.fromkeys([*versus.most_different, *range(len(scores.segments))])
-        return [
-            (
-                index + 1,
-                *(system.segments[index].chrf.score for system in (scores, versus.scores)),
-                versus.differences[index],
-                corpus.candidates[index],
-            )
-            for index in order
-        ]
-    return [
-        (line, each.bleu.score, each.chrf.score, *(each.rouge[name].f for name in _LISTED_ROUGE), candidate)
-        for line, (each, candidate) in enumerate(zip(scores.segments, corpus.candidates, strict=True), 1)
+def segment_table(scores: CorpusScores, corpus: Corpus) -> Table:
+    """With two systems, the segments that differ most come first."""
+    order = list(
+        dict.fromkeys(
+            [*(scores.versus.most_different if scores.versus else ()), *range(len(scores.segments))]
+        )
+    )
+    titles = ("chrF", "Versus", "Difference") if scores.versus else ("BLEU", "chrF", *_ROUGES.values())
+    return Table(("Line", *titles, "Candidate"), Lazy(order, partial(_cells, scores, corpus)))
+
+
+def _cells(scores: CorpusScores, corpus: Corpus, at: int) -> list[Cell]:
+    own = scores.segments[at]
+    numbers = [
+        (own.bleu.score, "{:.2f}"),
+        (own.chrf.score, "{:.2f}"),
+        *((own.rouge[name].f, "{:.3f}") for name in _ROUGES),
     ]
+    if versus := scores.versus:
+        numbers = [
+            numbers[1],
+            (versus.scores.segments[at].chrf.score, "{:.2f}"),
+            (versus.differences[at], "{:+.2f}"),
+        ]
+    return [*(number_cell(*each) for each in ((at + 1, "{}"), *numbers)), Cell(corpus.candidates[at])]
 
 
 class SegmentPanel(QWidget):
@@ -64,68 +54,60 @@ class SegmentPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._corpus: Corpus | None = None
-        self.title = plain.heading()
-        self.export_button = QPushButton("Export CSV…")
-        self.table = Table("Segments", _ONE_SYSTEM, sortable=True)
+        self.title, self.table, self.export_button = (
+            plain.heading(),
+            TableView("Segments", _HELP, by_row=True),
+            plain.button("Export CSV…"),
+        )
         self.texts = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.texts.setAccessibleName("Texts of the selected segment")
-        self.candidate_button = QPushButton("Candidate as a pair")
-        self.candidate_button.setToolTip("Show the calculation of this segment's scores (Enter)")
-        self.versus_button = QPushButton("Versus as a pair")
-        self.versus_button.setToolTip("Show the calculation for the second system's text")
+        self.candidate_button = plain.button(
+            "Candidate as a pair", self._open_candidate, "Show this segment's working (Enter)"
+        )
+        self.versus_button = plain.button(
+            "Versus as a pair", self._open_versus, "The same, for the second system's text"
+        )
         buttons = row(self.candidate_button, self.versus_button, None, self.export_button)
-        fill(self, column(self.title, (self.table, 3), (self.texts, 2), buttons), 0)
-
+        fill(self, column((card(self.title, self.table), 3), (self.texts, 2), buttons), 0)
         self.table.row_chosen.connect(self._show_texts)
-        self.table.activated.connect(self._open_row)
-        self.table.model().modelReset.connect(self._show_texts)
-        self.candidate_button.clicked.connect(self._open_candidate)
-        self.versus_button.clicked.connect(self._open_versus)
+        self.table.row_opened.connect(self._open_candidate)
 
-    def show_segments(self, corpus: Corpus | None, rows: Sequence[SegmentRow] = ()) -> None:
-        self._corpus = corpus
-        two_systems = bool(corpus and corpus.versus)
-        if corpus:
-            self.table.set_columns(_TWO_SYSTEMS if two_systems else _ONE_SYSTEM)
-        self.table.set_rows(rows)
+    def show_segments(self, corpus: Corpus | None, scores: CorpusScores | None = None) -> None:
+        self._corpus, table = corpus, segment_table(scores, corpus) if scores and corpus else None
+        self.table.show_table(table, stretched=len(table.header) - 1 if table else None)
         self.table.selectRow(0)
-        count = f"{len(rows):,} segment{'' if len(rows) == 1 else 's'}" if corpus else "Segments"
-        differing = f"; chrF differs in {sum(bool(each[3]) for each in rows):,}" if two_systems else ""
-        self.title.setText(count + differing)
-        self.versus_button.setVisible(two_systems)
+        differing = (
+            f"; chrF differs in {len(scores.versus.most_different):,}" if scores and scores.versus else ""
+        )
+        self.title.setText(counted(len(table.rows), "segment") + differing if table else "Segments")
+        self.versus_button.setVisible(bool(differing))
         self.export_button.setEnabled(corpus is not None)
 
     def _chosen(self) -> int | None:
-        chosen = self.table.chosen_row()
-        return chosen[0] - 1 if chosen else None
+        return (
+            None
+            if (chosen := self.table.chosen_row) is None
+            else int(self.table.table.rows[chosen][0].text) - 1
+        )
 
     def _show_texts(self) -> None:
-        self.texts.clear()
         index = self._chosen()
         for button in (self.candidate_button, self.versus_button):
             button.setEnabled(index is not None)
-        if self._corpus and index is not None:
-            cursor, bold = QTextCursor(self.texts.document()), QTextCharFormat()
-            bold.setFontWeight(QFont.Weight.Bold)
-            for title, text in self._corpus.titled_texts(index):
-                cursor.insertText(f"{title}: " if cursor.atStart() else f"\n{title}: ", bold)
-                cursor.insertText(
-                    text[:_LONGEST_SHOWN] + "…" * (len(text) > _LONGEST_SHOWN), QTextCharFormat()
-                )
-            self.texts.moveCursor(QTextCursor.MoveOperation.Start)
-
-    def _open_row(self, index: QModelIndex) -> None:
-        self.table.selectRow(index.row())
-        self._open_candidate()
+        texts = self._corpus.titled_texts(index) if self._corpus and index is not None else ()
+        self.texts.setPlainText(
+            "\n".join(
+                f"{title}: {text[:_LONGEST_SHOWN]}{'…' * (len(text) > _LONGEST_SHOWN)}"
+                for title, text in texts
+            )
+        )
 
     def _open_candidate(self) -> None:
-        if self._corpus:
-            self._open(self._corpus.candidates, self._corpus)
+        self._open(self._corpus.candidates if self._corpus else None)
 
     def _open_versus(self) -> None:
-        if self._corpus and self._corpus.versus:
-            self._open(self._corpus.versus, self._corpus)
+        self._open(self._corpus.versus if self._corpus else None)
 
-    def _open(self, system: Sequence[str], corpus: Corpus) -> None:
-        if (index := self._chosen()) is not None:
-            self.opened.emit(system[index], list(corpus.references[index]))
+    def _open(self, system: Sequence[str] | None) -> None:
+        if self._corpus and system and (index := self._chosen()) is not None:
+            self.opened.emit(system[index], list(self._corpus.references[index]))

@@ -1,13 +1,15 @@
 """The controls for `ScoreSettings`."""
 
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QSpinBox, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu, QWidget
 
 from casescope.metrics.settings import CHOICES, MAX_ORDER, USUAL_ORDERS, ScoreSettings
 from casescope_app.widgets import plain
-from casescope_app.widgets.layouts import SPACING, fill
+from casescope_app.widgets.layouts import fill, row
 
 _MENUS: dict[str, tuple[str, str, dict[Any, str]]] = {
     "rouge_tokenize": (
@@ -19,6 +21,14 @@ _MENUS: dict[str, tuple[str, str, dict[Any, str]]] = {
         "Several references",
         "Sum the counts over all references (Lin's formula), or take the one with the best F",
         {"pooled": "pooled references", "best": "best reference"},
+    ),
+    "rouge_orders": (
+        "Another N",
+        "One more ROUGE-N",
+        {
+            USUAL_ORDERS: "none",
+            **{(*USUAL_ORDERS, n): f"ROUGE-{n}" for n in range(max(USUAL_ORDERS) + 1, MAX_ORDER + 1)},
+        },
     ),
     "bleu_tokenize": (
         "BLEU tokenizer",
@@ -59,45 +69,33 @@ class SettingsBar(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.menus = {setting: self._menu(*description) for setting, description in _MENUS.items()}
-        self.switches = {setting: self._switch(*description) for setting, description in _SWITCHES.items()}
-        # The lowest value stands for "none".
-        self.extra_order = QSpinBox(minimum=max(USUAL_ORDERS), maximum=MAX_ORDER, prefix="ROUGE-")
-        self.extra_order.setSpecialValueText("other N")
-        self.extra_order.setAccessibleName("Another N for ROUGE-N")
-        self.extra_order.valueChanged.connect(self.changed)
+        self.settings = ScoreSettings()
+        self._choices: dict[QAction, tuple[str, Any]] = {}
+        buttons = [plain.button(f"{title} settings", self._menu(names)) for title, names in _LINES.items()]
+        fill(self, row(*buttons), 0)
+        self._tick()
 
-        controls: dict[str, QWidget] = {**self.menus, **self.switches, "rouge_orders": self.extra_order}
-        grid = QGridLayout()
-        grid.setSpacing(SPACING)
-        for line, (title, settings) in enumerate(_LINES.items()):
-            for place, widget in enumerate([plain.heading(title), *(controls[name] for name in settings)]):
-                grid.addWidget(widget, line, place)
-        fill(self, grid, 0)
+    def set_value(self, setting: str, value: Any) -> None:
+        self.settings = replace(self.settings, **{setting: value})
+        self._tick()
+        self.changed.emit()
 
-    def settings(self) -> ScoreSettings:
-        values: dict[str, Any] = {setting: box.isChecked() for setting, box in self.switches.items()}
-        for setting, menu in self.menus.items():
-            values[setting] = list(_MENUS[setting][2])[menu.currentIndex()]
-        orders = tuple(sorted({*USUAL_ORDERS, self.extra_order.value()}))
-        return ScoreSettings(rouge_orders=orders, **values)
-
-    def set_value(self, setting: str, value: object) -> None:
-        if setting in self.menus:
-            self.menus[setting].setCurrentIndex(list(_MENUS[setting][2]).index(value))
-        else:
-            self.switches[setting].setChecked(bool(value))
-
-    def _menu(self, name: str, help: str, captions: dict[Any, str]) -> QComboBox:
-        menu = QComboBox()
-        menu.addItems(list(captions.values()))
-        menu.setAccessibleName(name)
-        menu.setToolTip(help)
-        menu.currentIndexChanged.connect(self.changed)
+    def _menu(self, names: tuple[str, ...]) -> QMenu:
+        menu = QMenu(self, toolTipsVisible=True)
+        for name in names:
+            title, help, options = _MENUS[name] if name in _MENUS else (*_SWITCHES[name], {})
+            own = menu.addMenu(title) if options else menu
+            own.menuAction().setToolTip(help)
+            for value, text in (options or {True: title}).items():
+                own.addAction(action := QAction(text, own, checkable=True, toolTip=help))
+                self._choices[action] = name, value
+        menu.triggered.connect(self._choose)
         return menu
 
-    def _switch(self, caption: str, help: str) -> QCheckBox:
-        box = QCheckBox(caption)
-        box.setToolTip(help)
-        box.toggled.connect(self.changed)
-        return box
+    def _choose(self, action: QAction) -> None:
+        name, value = self._choices[action]
+        self.set_value(name, action.isChecked() if name in _SWITCHES else value)
+
+    def _tick(self) -> None:
+        for action, (name, value) in self._choices.items():
+            action.setChecked(getattr(self.settings, name) == value)

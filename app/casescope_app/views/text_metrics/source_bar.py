@@ -5,30 +5,21 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QFileDialog, QGridLayout, QLineEdit, QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QMenu, QWidget
 
 from casescope.metrics.sources import Sources
-from casescope_app.widgets import plain
+from casescope_app.dialogs.base import PathDialog
+from casescope_app.widgets import plain, theme
+from casescope_app.widgets.choice import Choice
 from casescope_app.widgets.layouts import SPACING, fill, row
 
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "cp850", "cp932", "gb18030")
 _CAPTION_WIDTH = 130
 
 
-def file_dialog(
-    parent: QWidget, title: str, mode: QFileDialog.FileMode, beside: Path | None = None
-) -> QFileDialog:
-    """Not yet open. It deletes itself when it closes."""
-    dialog = QFileDialog(parent, title, str(beside.parent) if beside else "")
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setFileMode(mode)
-    return dialog
-
-
 class SourcePicker(QWidget):
     """One side's files, and a menu of their columns if they are tables."""
 
-    files_requested = Signal(QWidget)
     changed = Signal()
 
     def __init__(self, title: str, empty: str, *, several: bool = False) -> None:
@@ -37,25 +28,20 @@ class SourcePicker(QWidget):
         self.paths: tuple[Path, ...] = ()
         self.columns: tuple[str, ...] = ()
         self._empty = empty
-        self.button = QPushButton(f"{title}…")
+        self.button = plain.button(f"{title}…", self._ask_for_files)
         self.names = QLineEdit(readOnly=True, placeholderText=empty)
         self.names.setAccessibleName(title)
-        self._remove = self.names.addAction(
-            self.style().standardIcon(self.style().StandardPixmap.SP_LineEditClearButton),
-            QLineEdit.ActionPosition.TrailingPosition,
-        )
+        self._remove = self.names.addAction(theme.icon("close"), QLineEdit.ActionPosition.TrailingPosition)
         self._remove.setToolTip("Remove (Delete)")
         self._remove.setShortcut(Qt.Key.Key_Delete)
         self._remove.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self._remove.setVisible(False)
         self.column_menu = QMenu(self)
-        self.column_button = QPushButton()
+        self.column_button = plain.button("", self.column_menu)
         self.column_button.setAccessibleName(f"Column of the {title.lower()}")
-        self.column_button.setMenu(self.column_menu)
         fill(self, row(self.button, (self.names, 1), self.column_button), 0)
         self.offer_columns(())
 
-        self.button.clicked.connect(self._ask_for_files)
         self._remove.triggered.connect(self._remove_files)
         self.column_menu.triggered.connect(self._toggle_column)
 
@@ -94,7 +80,11 @@ class SourcePicker(QWidget):
         self.changed.emit()
 
     def _ask_for_files(self) -> None:
-        self.files_requested.emit(self)
+        dialog = PathDialog(self.title, self, str)
+        if self.several:
+            dialog.setFileMode(PathDialog.FileMode.ExistingFiles)
+        dialog.filesSelected.connect(self.set_paths)
+        dialog.open()
 
     def _remove_files(self) -> None:
         self.columns = ()
@@ -110,11 +100,9 @@ class SourceBar(QWidget):
         self.references = SourcePicker("Reference files", "none chosen", several=True)
         self.versus = SourcePicker("Versus file", "a second system, to compare")
         self.pickers = (self.candidate, self.references, self.versus)
-        self.encoding = QComboBox()
-        self.encoding.addItem("encoding: auto")
-        for name in _ENCODINGS:
-            self.encoding.addItem(name, name)
-        self.encoding.setAccessibleName("Encoding of the files")
+        self.encoding = Choice(
+            "Encoding of the files", [("encoding: auto", None), *zip(_ENCODINGS, _ENCODINGS, strict=True)]
+        )
         self.encoding.currentIndexChanged.connect(self.changed)
 
         grid = QGridLayout()
@@ -123,7 +111,6 @@ class SourceBar(QWidget):
             grid.addWidget(picker, *divmod(place, 2))
             grid.setColumnStretch(place % 2, 1)
             picker.button.setMinimumWidth(self.references.button.sizeHint().width())
-            picker.files_requested.connect(self._ask_for_files)
             picker.changed.connect(self.changed)
         grid.addLayout(row(None, self.encoding, *further_controls), 1, 1)
         fill(self, grid, 0)
@@ -138,11 +125,5 @@ class SourceBar(QWidget):
             candidate_column=next(iter(self.candidate.columns), None),
             reference_columns=self.references.columns,
             versus_column=next(iter(self.versus.columns), None),
-            encoding=self.encoding.currentData(),
+            encoding=self.encoding.value(),
         )
-
-    def _ask_for_files(self, picker: SourcePicker) -> None:
-        mode = QFileDialog.FileMode.ExistingFiles if picker.several else QFileDialog.FileMode.ExistingFile
-        dialog = file_dialog(self, picker.title, mode, next(iter(self.candidate.paths), None))
-        dialog.filesSelected.connect(picker.set_paths)
-        dialog.open()

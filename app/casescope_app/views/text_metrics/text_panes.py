@@ -2,35 +2,16 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QApplication, QFrame, QPushButton, QScrollArea, QToolButton, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
-from casescope_app.views.text_metrics.editor import MarkedEditor, MarkKind, paint_marks
+from casescope_app.views.text_metrics.editor import MarkedEditor
 from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import column, fill, panel, row, splitter
+from casescope_app.widgets.shaded_text import Legend
 from casescope_app.widgets.theme import colors
 
 _SMALLEST_EDITOR_HEIGHT = 64
-
-
-class _Swatch(QWidget):
-    """A word of the legend, marked as the texts are."""
-
-    def __init__(self, kind: MarkKind, meaning: str) -> None:
-        super().__init__()
-        self._kind: MarkKind = kind
-        self.setAccessibleName(f"{kind}: {meaning}")
-        self.setToolTip(meaning)
-
-    def sizeHint(self) -> QSize:
-        return self.fontMetrics().size(0, self._kind) + QSize(10, 4)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            paint_marks(painter, self._kind, [QRectF(self.rect().adjusted(0, 0, -1, -1))], colors(self))
-            painter.setPen(self.palette().text().color())
-            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self._kind)
 
 
 class _ReferencePane(QWidget):
@@ -41,9 +22,7 @@ class _ReferencePane(QWidget):
         self.editor = MarkedEditor()
         self.editor.setPlaceholderText("What the candidate should say")
         self.editor.setMinimumHeight(_SMALLEST_EDITOR_HEIGHT)
-        self.remove_button = QToolButton(autoRaise=True)
-        self.remove_button.setText("Remove")
-        self.remove_button.clicked.connect(self._ask_for_removal)
+        self.remove_button = plain.tool("Remove", self._ask_for_removal)
         self._title = plain.heading()
         self.note = plain.label(muted=True)
         fill(self, column(row(self._title, self.note, None, self.remove_button), (self.editor, 1)), 0)
@@ -70,10 +49,10 @@ class TextPanes(QWidget):
         self.candidate.setAccessibleName("Candidate")
         self.candidate.setPlaceholderText("Type or paste the text to score")
         self.candidate.textChanged.connect(self.changed)
-        self.add_button = QPushButton("Add reference")
-        self.add_button.clicked.connect(self._add_and_focus)
-        self.open_button = QPushButton("Open")
-        self.open_button.setToolTip("Read a text from a file: plain, PDF, RTF, HTML or .docx")
+        self.add_button = plain.button("Add reference", self._add_and_focus)
+        self.open_button = plain.button(
+            "Open", purpose="Read a text from a file: plain, PDF, RTF, HTML or .docx"
+        )
         self._panes: list[_ReferencePane] = []
         self._pane_column = column()
         self._scroll = QScrollArea(widgetResizable=True)
@@ -81,11 +60,12 @@ class TextPanes(QWidget):
         self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setWidget(panel(self._pane_column))
 
-        legend = (
-            _Swatch("matched", "Counts toward the selected score"),
-            _Swatch("clipped", "A reference has it, but fewer times or out of order: it earns nothing"),
+        legend = Legend()
+        legend.show_keys(("matched", colors().positive), ("clipped (dashed)", colors().negative))
+        legend.setToolTip(
+            "A reference has what is clipped, but fewer times or out of order: it earns nothing"
         )
-        above = panel(column(row(plain.heading("Candidate"), None, *legend), (self.candidate, 1)))
+        above = panel(column(row(plain.heading("Candidate"), None, legend), (self.candidate, 1)))
         panes = splitter("text-metrics-texts", Qt.Orientation.Vertical, (above, 1), (self._scroll, 1))
         fill(self, column((panes, 1), row(self.add_button, self.open_button, None)), 0)
         self._add_pane()
@@ -114,12 +94,6 @@ class TextPanes(QWidget):
     def set_reference_notes(self, notes: Sequence[str]) -> None:
         for pane, note in zip(self._panes, notes, strict=True):
             pane.note.setText(note)
-
-    def set_text_zoom(self, points: int) -> None:
-        font = QApplication.font()
-        font.setPointSizeF(max(font.pointSizeF() + points, 4))
-        for editor in self.editors:
-            editor.setFont(font)
 
     def _add_pane(self) -> _ReferencePane:
         pane, previous = _ReferencePane(), self.editors[-1]

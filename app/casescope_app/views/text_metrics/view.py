@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMenu, QStackedWidget, QTabBar, QWidget
 
 from casescope_app.views.text_metrics.corpus_page import CorpusPage
 from casescope_app.views.text_metrics.pair_page import PairPage
 from casescope_app.views.text_metrics.settings_bar import SettingsBar
+from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import column, fill, row
 
 
@@ -34,14 +35,13 @@ class TextMetricsView(QWidget):
         self._displaced: list[str] = []
         self._placed: list[str] = []
         self._discarded = ""
-        self.mode = QComboBox()
-        self.mode.addItems(["Pair of texts", "Corpus files"])
+        self.mode = QTabBar(expanding=False)
         self.mode.setAccessibleName("What to score")
-        self.examples_button = QPushButton("Examples")
-        examples = QMenu(self.examples_button)
+        for title in ("Pair of texts", "Corpus files"):
+            self.mode.addTab(title)
+        self.examples_button = plain.button("Examples", examples := QMenu(self))
         for title in _EXAMPLES:
             examples.addAction(title).setData(title)
-        self.examples_button.setMenu(examples)
         self.settings_bar = SettingsBar()
         self.pair = PairPage()
         self.corpus = CorpusPage()
@@ -50,11 +50,11 @@ class TextMetricsView(QWidget):
         self._pages.addWidget(self.corpus)
         fill(
             self,
-            column(row(column(self.mode, self.examples_button), None, self.settings_bar), (self._pages, 1)),
+            column(row(self.mode, None, self.examples_button, self.settings_bar), (self._pages, 1)),
         )
 
         examples.triggered.connect(self._load_example)
-        self.mode.currentIndexChanged.connect(self._show_page)
+        self.mode.currentChanged.connect(self._show_page)
         self.settings_bar.changed.connect(self._apply_settings)
         self.pair.panes.reference_discarded.connect(self._offer_reference_back)
         self.corpus.segments.opened.connect(self.set_texts)
@@ -82,10 +82,6 @@ class TextMetricsView(QWidget):
             )
         self._placed = self.pair.panes.texts()
 
-    def set_text_zoom(self, points: int) -> None:
-        """`points` is added to the default font size."""
-        self.pair.panes.set_text_zoom(points)
-
     def _restore(self) -> None:
         self.pair.panes.set_texts(self._displaced[0], self._displaced[1:])
 
@@ -110,4 +106,4 @@ class TextMetricsView(QWidget):
     def _apply_settings(self) -> None:
         # Only the page in view: a corpus should not be scored again for each setting tried on a pair.
         page = self.corpus if self._pages.currentWidget() is self.corpus else self.pair
-        page.set_settings(self.settings_bar.settings())
+        page.set_settings(self.settings_bar.settings)

@@ -1,24 +1,56 @@
-"""The search box and the filters above the worklist."""
+"""The search box, the few filters in view, and the menu of the others."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QAction, QKeyEvent
+from PySide6.QtWidgets import QButtonGroup, QLineEdit, QMenu, QSizePolicy, QWidget
 
 from casescope.workspace.listing import Trait
-from casescope.workspace.query import Query, Scope
+from casescope.workspace.query import TO_CHECK, TO_DO, Column, Query, Scope
 from casescope.workspace.store import Batch
+from casescope_app.control.selection import Presentation
+from casescope_app.widgets import plain, theme
 from casescope_app.widgets.layouts import column, fill, row
+from casescope_app.widgets.rows import ENTER
 
-_CONFIDENCE_RANGES = {
-    "Below 50%": (0.0, 0.5),
-    "Below 70%": (0.0, 0.7),
-    "Below 90%": (0.0, 0.9),
-    "Below 97%": (0.0, 0.97),
-    "97% or more": (0.97, float("inf")),
+LEAST_SURE = "Least confident first"
+_CHIPS = {False: ("To do", "Check", "All"), True: ("Wrong", "Context", "All")}
+_SHOWN = {
+    "All": (),
+    "To do": TO_DO,
+    "Check": TO_CHECK,
+    "Wrong": (Trait.DIFFERS_FROM_LABEL,),
+    "Context": (Trait.CHANGED_BY_CONTEXT,),
+}
+# Under each name that a workspace keeps it by, a menu's title and its options. The first is the usual one.
+_MENUS: dict[str, tuple[str, dict[str, Any]]] = {
+    "state": ("Show", _SHOWN | {each.value: (each,) for each in Trait}),
+    "confidence": (
+        "Confidence",
+        {
+            "Any": None,
+            **{f"Below {top}%": (0.0, top / 100) for top in (50, 70, 90, 97)},
+            "97% or more": (0.97, float("inf")),
+        },
+    ),
+    "batch": ("Batch", {"All batches": None}),
+    "scope": ("Search in", {each.value: each for each in Scope}),
+    "order": (
+        "Sort by",
+        {
+            "Arrival": (None, False),
+            LEAST_SURE: (Column.WEAKEST, False),
+            "Most confident first": (Column.WEAKEST, True),
+            "Case id": (Column.ID, False),
+            "Diagnosis": (Column.DIAGNOSIS, False),
+            "The selected task's code": (Column.CODE, False),
+            "Most reports first": (Column.REPORTS, True),
+            "State": (Column.STATE, False),
+        },
+    ),
 }
 
 
@@ -30,79 +62,116 @@ class Filters(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.search = QLineEdit(placeholderText="Search ids, codes and text", clearButtonEnabled=True)
+        self.presentation = Presentation()
+        self._options = {name: dict(options) for name, (_, options) in _MENUS.items()}
+        self.chosen = {name: next(iter(options)) for name, options in self._options.items()}
+        self.search = plain.styled(QLineEdit(placeholderText="Search", clearButtonEnabled=True), "search")
+        self.search.addAction(theme.icon("magnify"), QLineEdit.ActionPosition.LeadingPosition)
         self.search.setAccessibleName("Search the cases")
-        self.search.setToolTip(
-            'A case must hold every word, or a longer one that begins with it. Put a "phrase" in quotes.'
+        self.search.setToolTip('Ids, codes and text. A case must hold every word. Put a "phrase" in quotes.')
+        self.search.installEventFilter(self)
+        self.menu = QMenu(self)
+        self.submenus = {name: self.menu.addMenu(title) for name, (title, _) in _MENUS.items()}
+        self.chips, self._group = (
+            [plain.tool("", role="chip") for _ in _CHIPS[False]],
+            QButtonGroup(self, exclusive=False),
+        )
+        for number, chip in enumerate(self.chips):
+            chip.setCheckable(True)
+            chip.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            self._group.addButton(chip, number)
+        self.others = plain.Elided("muted")
+        chips = row(*((each, 1) for each in self.chips))
+        chips.setSpacing(4)
+        fill(
+            self,
+            column(
+                row((self.search, 1), plain.tool("Filter and sort", self.menu, icon="tune-variant")),
+                chips,
+                self.others,
+            ),
+            0,
         )
         self.search.textChanged.connect(self.typed)
-        self.search.installEventFilter(self)
-        self.scope = self._combo("Where to search", Scope)
-        self.state = self._combo("Filter by state", ["Any state", *Trait])
-        self.confidence = self._combo("Filter by confidence", ["Any confidence", *_CONFIDENCE_RANGES])
-        self.state.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.state.view().setMinimumWidth(self.state.view().sizeHintForColumn(0) + 24)
-        self.batch = self._combo("Filter by batch", ["All batches"])
-        self.batch.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        rows = row((self.search, 1), self.scope), row((self.state, 1), self.confidence)
-        fill(self, column(*rows, self.batch), 0)
-        self.batch.hide()
+        self.menu.aboutToShow.connect(self._refill)
+        self.menu.triggered.connect(self._choose_action)
+        self._group.idClicked.connect(self._choose_chip)
 
     @property
     def has_batches(self) -> bool:
-        return not self.batch.isHidden()
+        return len(self._options["batch"]) > 2
+
+    @property
+    def counted(self) -> list[tuple[Trait, ...]]:
+        return [_SHOWN[name] for name in _CHIPS[self.presentation.for_research][:-1]]
+
+    def choose(self, name: str, option: str) -> None:
+        self.chosen[name] = option
+        self.changed.emit()
+
+    def show_counts(self, counts: Sequence[int]) -> None:
+        names = _CHIPS[self.presentation.for_research]
+        for chip, name, count in zip(self.chips, names, counts, strict=True):
+            chip.setText(f"{name} {count if count < 1000 else f'{count // 1000}k'}")
+            chip.setChecked(name == self.chosen["state"])
+        others = [
+            text
+            for name, text in self.chosen.items()
+            if text not in (next(iter(self._options[name])), *names)
+        ]
+        self.others.setText(" · ".join(others))
+        self.others.setVisible(bool(others))
 
     def offer_batches(self, batches: Sequence[Batch]) -> None:
         """The latest first. Emits nothing."""
-        chosen = self.batch.currentData()
-        with QSignalBlocker(self.batch):
-            self.batch.clear()
-            self.batch.addItem("All batches")
-            for batch in reversed(batches):
-                day = f", {datetime.fromisoformat(batch.time).astimezone().date()}" if batch.time else ""
-                self.batch.addItem(f"Batch {batch.number}{day}: {batch.name}", batch.number)
-            self.batch.setCurrentIndex(max(0, self.batch.findData(chosen)))
-        self.batch.setVisible(len(batches) > 1)
+        self._options["batch"] = options = dict(_MENUS["batch"][1])
+        for batch in reversed(batches):
+            day = f", {datetime.fromisoformat(batch.time).astimezone().date()}" if batch.time else ""
+            options[f"Batch {batch.number}{day}: {batch.name}"] = batch.number
+        self.restore(self.settings())
 
-    def query(self) -> Query:
+    def query(self, task: str) -> Query:
+        """In Research, confidence is the selected task's. In Review, it is the weakest field's."""
+        traits, confidence, batch, scope, (order, descending) = (
+            self._options[name][text] for name, text in self.chosen.items()
+        )
+        is_by_task = self.presentation.for_research
+        order = Column.CONFIDENCE if is_by_task and order == Column.WEAKEST else order
+        task *= is_by_task or order == Column.CODE
         return Query(
-            search=self.search.text(),
-            scope=Scope(self.scope.currentText()),
-            trait=Trait(self.state.currentText()) if self.state.currentIndex() else None,
-            confidence=_CONFIDENCE_RANGES.get(self.confidence.currentText()),
-            batch=self.batch.currentData(),
+            task, self.search.text(), scope, traits, confidence, batch, sort_by=order, descending=descending
         )
 
     def settings(self) -> dict[str, Any]:
-        return {"search": self.search.text()} | {
-            name: box.currentText() for name, box in self._boxes().items()
-        }
+        return {"search": self.search.text(), **self.chosen}
 
     def restore(self, settings: Mapping[str, Any]) -> None:
-        """Show `settings`, with the defaults for any that are missing. Emits nothing."""
+        """Show `settings`, with the usual ones for any that are missing. Emits nothing."""
         self.blockSignals(True)
         self.search.setText(str(settings.get("search", "")))
-        for name, box in self._boxes().items():
-            box.setCurrentIndex(max(0, box.findText(str(settings.get(name)))))
         self.blockSignals(False)
+        for name, options in self._options.items():
+            self.chosen[name] = text if (text := str(settings.get(name))) in options else next(iter(options))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
-            if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Down):
-                self.search_finished.emit()
-                return True
-            if event.key() == Qt.Key.Key_Escape:
-                self.search.clear()
-                return True
-        return False
+        key = event.key() if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress else None
+        if key == Qt.Key.Key_Escape:
+            self.search.clear()
+        elif key in (*ENTER, Qt.Key.Key_Down):
+            self.search_finished.emit()
+        return key in (*ENTER, Qt.Key.Key_Down, Qt.Key.Key_Escape)
 
-    def _boxes(self) -> dict[str, QComboBox]:
-        return {"scope": self.scope, "state": self.state, "confidence": self.confidence, "batch": self.batch}
+    def _refill(self) -> None:
+        for name, menu in self.submenus.items():
+            menu.clear()
+            for text in (each for each in self._options[name] if each not in ("Wrong", "Context")):
+                action = menu.addAction(plain.caption(text))
+                action.setData([name, text])
+                action.setCheckable(True)
+                action.setChecked(text == self.chosen[name])
 
-    def _combo(self, name: str, entries: Iterable[str]) -> QComboBox:
-        box = QComboBox(maxVisibleItems=20)
-        box.addItems([str(entry) for entry in entries])
-        box.setAccessibleName(name)
-        box.setToolTip(name)
-        box.currentIndexChanged.connect(self.changed)
-        return box
+    def _choose_action(self, action: QAction) -> None:
+        self.choose(*action.data())
+
+    def _choose_chip(self, number: int) -> None:
+        self.choose("state", _CHIPS[self.presentation.for_research][number])

@@ -24,6 +24,7 @@ _VALID = {
     "N": re.compile(r"X|1mi|0[ab]?|[1-3][a-c]?"),
     "M": re.compile(r"X|0|1[a-d]?"),
 }
+_A_WORD = re.compile("(?![TN][IO][A-D]?[NM][OXI])[A-Z]{5}")  # MICROSCOPIC is no M1c.
 _MISREAD = str.maketrans("OolIx", "0011X")
 _STAGING = re.compile(r"stag|tnm|ajcc|uicc|classif|category|primary tumou?r|regional|distant met|\(p?[tnm]\)")
 _CLINICAL = re.compile(
@@ -48,7 +49,8 @@ _ROMAN = {"1": "I", "2": "II", "3": "III", "4": "IV"}
 
 def categories(stretch: Stretch) -> Iterator[Statement]:
     text, lowered = stretch
-    found = [each for each in map(_category, _CATEGORY.finditer(text)) if each]
+    matches = (each for each in _CATEGORY.finditer(text) if not _A_WORD.match(text, each.start()))
+    found = [each for each in map(_category, matches) if each]
     for at, (statement, kind, is_plain) in enumerate(found):
         neighbours = [
             each

@@ -67,6 +67,8 @@ def facts_so_far(
             overrules = bool(standing) and (
                 analysis.is_amendment or all(each.kind == Kind.ADDENDUM for each in kept)
             )
+            if "nodes_positive" in found.keys() & standing.keys() and not overrules:
+                _keep_involved_nodes(standing, found)
             for name, own in found.items():
                 quoted = [
                     Fact(
@@ -80,6 +82,14 @@ def facts_so_far(
                 )
             facts = tuple(each for name in TITLES if name in standing for each in standing[name].facts)
         yield facts
+
+
+def _keep_involved_nodes(standing: dict[str, _Standing], found: dict[str, list[Statement]]) -> None:
+    """Clear nodes from another specimen do not contradict involved ones."""
+    earlier, later = standing["nodes_positive"].facts[0].value, found["nodes_positive"][0].value
+    if (earlier == "0") != (later == "0"):
+        for name in ("nodes_positive", "nodes_examined"):
+            (standing if earlier == "0" else found).pop(name, None)
 
 
 def _procedure(analysis: Analysis) -> str:

@@ -18,13 +18,15 @@ _SHAPES = "Save [reports, size] as .npy, or doc_embeds [cases, reports, size] an
 _LABELS = "labels_"
 
 
-def attach(reading: ReadContext, path: Path, *, is_complete: bool) -> None:
-    """Gives each data row that has been read its vector."""
+def attach(reading: ReadContext, path: Path, given: Floats | None, *, is_complete: bool) -> None:
+    """Gives each data row that has been read its vector, from the file unless they are `given`."""
     if reading.layout.columns.line:
         raise InputError(
             f"{reading.name} has a row for each line, and {path.name} needs one for each report."
         )
-    reading.vectors = vectors = _checked(_mapped(path), path.name, reading.data_rows)
+    reading.vectors = vectors = _checked(
+        _mapped(path) if given is None else given, path.name, reading.data_rows
+    )
     if len(vectors) != reading.data_rows and (is_complete or len(vectors) < reading.data_rows):
         raise InputError(
             f"{reading.name} has {reading.data_rows:,} data rows, but {path.name} has {len(vectors):,} "

@@ -1,10 +1,11 @@
-"""Parquet tables."""
+"""Parquet files, and the Arrow-compatible tables of a Python program."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from casescope.errors import refusing_damage
+from casescope.errors import InputError, refusing_damage
 from casescope.readers.formats.columns import Cells
 from casescope.readers.formats.table import InputTable, cell_text
 from casescope.readers.formats.text_file import LONGEST_LINE
@@ -25,8 +26,26 @@ def table(reading: ReadContext) -> InputTable:
     reading.check_size(sum(group.total_byte_size for group in groups))
     if any(each.total_byte_size > LONGEST_LINE * (each.num_rows or 1) for each in groups):
         raise reading.too_long("a row")
-    lists = [field.name for field in schema if field.type.num_fields]
-    return InputTable(_rows(reading), schema.names, lambda: int(metadata.num_rows), lists)
+    return InputTable(_rows(reading), schema.names, lambda: int(metadata.num_rows), _lists(schema))
+
+
+def in_memory(reading: ReadContext, source: object) -> InputTable:
+    import pyarrow as pa
+
+    reading.describe(format="table in memory")
+    try:
+        whole = pa.table(source).flatten()
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        column = "".join(re.findall("for column (.+) with", str(error))[:1])  # The rest may quote a report.
+        cause = (
+            f"Its column {column} mixes types. Give it one."
+            if column
+            else "Give a path, or a table such as a DataFrame."
+        )
+        raise InputError(f"This {type(source).__name__} cannot be read. {cause}") from None
+    whole = whole.drop_columns([name for name in whole.column_names if name.startswith("__index_level")])
+    rows = (row for batch in whole.to_batches(128) for row in zip(*map(texts, batch.columns), strict=True))
+    return InputTable(rows, whole.column_names, lambda: len(whole), _lists(whole.schema))
 
 
 def batches(reading: ReadContext, paths: list[Path]) -> Iterator[Any]:
@@ -52,7 +71,13 @@ def texts(column: Any) -> list[str]:
         column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
     elif pa.types.is_nested(kind) or pa.types.is_map(column.type) or getattr(kind, "unit", "") == "ns":
         return [""] * len(column)  # No report is in these.
+    elif column.type.num_fields and pa.types.is_floating(kind):
+        return [""] * len(column)  # Nor in a vector.
     return list(map(cell_text, column.to_pylist()))
+
+
+def _lists(schema: Any) -> list[str]:
+    return [field.name for field in schema if field.type.num_fields]
 
 
 def _rows(reading: ReadContext) -> Iterator[Cells]:

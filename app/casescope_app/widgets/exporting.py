@@ -1,4 +1,4 @@
-"""Asks where to save a figure, and at what size and in what font."""
+"""The Export button, and its question: where to save, and at what size and in what font."""
 
 import re
 from collections.abc import Callable
@@ -7,18 +7,49 @@ from typing import ClassVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QDoubleSpinBox, QFileDialog, QGridLayout, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QFileDialog, QGridLayout, QToolButton, QWidget
 
 from casescope.display.figures import FONT_SIZES, SIDES_IN_MM, Page
 from casescope.errors import CaseScopeError
 from casescope_app.jobs import Worker
-from casescope_app.widgets import plain
+from casescope_app.widgets import plain, theme
+from casescope_app.widgets.banner import Banner
 from casescope_app.widgets.choice import Choice
 from casescope_app.widgets.figure_export import Writer
 from casescope_app.widgets.layouts import row
 
 _PICTURES = {"PNG picture (*.png)": "png", "SVG drawing (*.svg)": "svg", "PDF document (*.pdf)": "pdf"}
 _NUMBERS = {"CSV of the numbers (*.csv)": "csv"}
+
+MakeWriter = Callable[[Path, Page], Writer]
+
+
+class ExportButton(QToolButton):
+    """Its owner lays out `banner`, which says why a file could not be written."""
+
+    def __init__(self, *, picture: bool = True) -> None:
+        super().__init__()
+        self._title, self._picture = "", picture
+        self._writer: MakeWriter | None = None
+        self.banner = Banner()
+        self.setIcon(theme.icon("tray-arrow-down"))
+        self.setToolTip(f"Export: {'PNG, SVG, PDF, or the numbers as ' * picture}CSV")
+        self.clicked.connect(self._ask)
+        self.offer("", None)
+
+    def offer(self, title: str, writer: MakeWriter | None) -> None:
+        self._title, self._writer = title, writer
+        self.setAccessibleName(f"Export {title}")
+        self.setEnabled(writer is not None)
+
+    def _ask(self) -> None:
+        if self._writer:
+            dialog = ExportDialog(self.window(), self._title, self._writer, picture=self._picture)
+            dialog.ended.connect(self._show_error)
+            dialog.open()
+
+    def _show_error(self, message: str) -> None:
+        self.banner.show_message(message, "error")
 
 
 class ExportDialog(QFileDialog):
@@ -30,9 +61,7 @@ class ExportDialog(QFileDialog):
     _last_page: ClassVar[Page] = Page()
     """A paper's figures share their size and font."""
 
-    def __init__(
-        self, parent: QWidget, title: str, writer: Callable[[Path, Page], Writer], *, picture: bool = True
-    ) -> None:
+    def __init__(self, parent: QWidget, title: str, writer: MakeWriter, *, picture: bool = True) -> None:
         super().__init__(parent, "Export")
         self._writer, self._worker = writer, Worker(self)
         self.setOption(QFileDialog.Option.DontUseNativeDialog, picture)  # A native one takes no more fields.
@@ -45,7 +74,7 @@ class ExportDialog(QFileDialog):
         self.width_box = _number("Width", " mm", SIDES_IN_MM, page.width)
         self.height_box = _number("Height", " mm", SIDES_IN_MM, page.height)
         self.font_size_box = _number("Font size", " pt", FONT_SIZES, page.font_size)
-        self.font_box = Choice("Font", 16)
+        self.font_box = Choice("Font", characters=16)
         self.font_box.offer(
             [("System font", ""), *((name, name) for name in QFontDatabase.families())], page.font
         )
