@@ -45,6 +45,7 @@ def refusing_case_b(monkeypatch):
     predict = Engine.predict_batches
 
     def refuse(engine, cases):
+        cases = list(cases)  # The scorer passes an iterator, which looking for the case would use up.
         if any(case.id == "B" for case in cases):
             raise InputError("It is beyond this model.")
         return predict(engine, cases)

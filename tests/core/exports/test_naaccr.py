@@ -71,6 +71,7 @@ def test_it_holds_only_signed_off_reportable_cases(review, xml):
         "Left out as unreviewed: 7 cases (3, 7, 8, 9, 10, …).",
         "Left out as flagged: 1 case (5).",
         "Left out as in doubt: 1 case (6).",
+        "No dateOfDiagnosis, which was left blank: 1 case (4).",
         "No behaviorCodeIcdO3, which was left blank: 1 case (4).",
     ]
 
