@@ -156,10 +156,8 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--split", choices=("train", "val", "test"), default="test")
     args = parser.parse_args()
-    model, patients = (
-        load_model(args.model),
-        [each for each in read_patients(args.data) if each.split == args.split],
-    )
+    model = load_model(args.model)
+    patients = [each for each in read_patients(args.data) if each.split == args.split]
     predictions = list(model.predict_all([case_of(each.text) for each in patients]))
     split = args.split.replace("train", "val")
     own = [

@@ -21,11 +21,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of tcga/, everyday/ and codes/")
     parser.add_argument("-o", "--output", type=Path, required=True)
     args = parser.parse_args()
-    codes, terms, patients = (
-        CodeBook.load(args.data / "codes"),
-        Terms(args.data / "codes"),
-        read_patients(args.data),
-    )
+    codes = CodeBook.load(args.data / "codes")
+    terms = Terms(args.data / "codes")
+    patients = read_patients(args.data)
     phrases = Phrasebook(args.data, terms, (each.text for each in patients if each.split == "train"))
     rows = [(each.id, each.split, each.text, compose_summary(each.recorded, codes)) for each in patients]
     for case in Composer(terms, phrases, Random(0)).cases(_COMPOSED_CASES):

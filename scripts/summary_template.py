@@ -35,10 +35,8 @@ def compose_summary(labels: Mapping[str, str], codes: CodeBook) -> str:
     """A line from the labels `histology`, `site`, `subsite` and `laterality`; empty without the first two."""
     if labels.get("reportable") == "no" and labels.get("behavior") not in ("2", "3"):
         return NO_CANCER
-    histology, site = (
-        _histology(labels.get("histology", ""), labels.get("behavior", "3"), codes),
-        labels.get("site", ""),
-    )
+    histology = _histology(labels.get("histology", ""), labels.get("behavior", "3"), codes)
+    site = labels.get("site", "")
     subsite = labels.get("subsite", "")
     organ = _ORGANS.get(subsite if subsite in _ORGANS and subsite[:3] == site else site)
     if organ is None:

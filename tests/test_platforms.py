@@ -61,7 +61,7 @@ def test_commits_reach_the_disk_on_macos(tmp_path):
 
 
 def test_no_shortcut_is_one_of_macos_own():
-    entries = [each for menu in actions.MENUS.values() for each in menu if isinstance(each, actions.Action)]
+    entries = [each for menu in actions.MENUS for each in menu.actions()]
     keys = [key for each in entries for key in each.keys_on("darwin")]
     assert {"Ctrl+H", "Ctrl+M", "Ctrl+Space", "Ctrl+Tab"}.isdisjoint(keys)
     assert len(set(keys)) == len(keys) == sum(len(each.keys_on("linux")) for each in entries)

@@ -425,11 +425,11 @@ _HELP: list[Entry] = [
 ]
 # A key with no modifier does nothing while the user is typing in a field.
 MENUS = (
-    *(Menu("&File", _FILE), Menu("&Case", _CASE), Menu("&Review", _REVIEW, _is_review)),
-    *(
-        Menu("R&esearch", _RESEARCH, _is_research),
-        Menu("&Model", _MODEL),
-        Menu("&View", _VIEW),
-        Menu("&Help", _HELP),
-    ),
+    Menu("&File", _FILE),
+    Menu("&Case", _CASE),
+    Menu("&Review", _REVIEW, _is_review),
+    Menu("R&esearch", _RESEARCH, _is_research),
+    Menu("&Model", _MODEL),
+    Menu("&View", _VIEW),
+    Menu("&Help", _HELP),
 )

@@ -15,7 +15,7 @@ SAMPLE_CASES = _FOLDER / "sample-cases.csv"
 # A wheel has its own copy of docs/.
 MANUAL = _FOLDER / "manual" if (_FOLDER / "manual").is_dir() else _FOLDER.parents[1] / "docs"
 ICON = _FOLDER / "icon.svg"
-STYLE_SHEET, CHEVRON = _FOLDER / "theme.qss", _FOLDER / "chevron.svg"
+STYLE_SHEET = _FOLDER / "theme.qss"
 CODE_NAMES = _FOLDER / "code-names.csv"
 """One name for each code, from ICD-O-3 (WHO and IARC) and NCI SEER's lookup files, as published by IMS.
 code-names.LICENSE beside it holds IMS's notice."""

@@ -134,10 +134,8 @@ class Composer:
         return text, labels | {"grade": known["grade"]} if keeps_grade else labels
 
     def _followed_up(self, story: Story, cancer: Specimen, count: int) -> Story:
-        specimens, is_resected = (
-            self._specimens,
-            bool(cancer.details) or cancer.labels.get("pathologic_t", NOT_STATED) != NOT_STATED,
-        )
+        specimens = self._specimens
+        is_resected = bool(cancer.details) or cancer.labels.get("pathologic_t", NOT_STATED) != NOT_STATED
         events = {
             "addendum": 4,
             "clear": 3,

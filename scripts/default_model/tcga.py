@@ -16,12 +16,10 @@ from scripts.default_model.coding import NOT_STATED, STAGING_TASKS, Labels, reco
 from scripts.default_model.terms import read_rows
 
 RECORDED_TASKS = ("cancer_type", "site", "subsite", "histology", "laterality", "grade")
-_UPPER, _LOWER, _INNER, _OUTER = (
-    "(?:upper|superior)",
-    "(?:lower|inferior)",
-    "(?:inner|medial)",
-    "(?:outer|lateral)",
-)
+_UPPER = "(?:upper|superior)"
+_LOWER = "(?:lower|inferior)"
+_INNER = "(?:inner|medial)"
+_OUTER = "(?:outer|lateral)"
 
 
 def _quadrant(height: str, side: str, short: str) -> str:

@@ -19,6 +19,7 @@ _QUESTIONS = {
     "phrases": "a class's strongest phrases",
     "similar": "the cases most like one case",
 }
+_DRAWN = {"ablation": ["measure"], "reports-seen": ["task"]}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,6 +73,6 @@ def run(args: argparse.Namespace) -> None:
                 result = study.phrases(args.task, args.label, most_cases=args.most_cases)
             case _:
                 result = study.similar(cohort.case(args.case), args.task, count=args.count)
-    drawn = [args.measure] if args.question == "ablation" else [args.task] * (args.question == "reports-seen")
+    drawn = [getattr(args, name) for name in _DRAWN.get(args.question, ())]
     save_figure(args, partial(result.figure, *drawn))
     write_result(args, result, info, cohort.name)

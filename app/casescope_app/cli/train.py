@@ -122,10 +122,8 @@ def _train_model(args: argparse.Namespace) -> None:
     resume_path = args.output.with_name(f"{args.output.name}.resume")
     notice(f"{'Resuming' if resume_path.exists() else 'Training'} on {device.description}.")
     with ExitStack() as shown:
-        on_embedding, progress = (
-            _bar_from_first_use(shown, "Encoding", "cases"),
-            _bar_from_first_use(shown, "Training", "batches"),
-        )
+        on_embedding = _bar_from_first_use(shown, "Encoding", "cases")
+        progress = _bar_from_first_use(shown, "Training", "batches")
         model = train(cohort, recipe, device, resume_path, progress, _print_epoch, on_embedding)
     write_model(model, args.output)
     resume_path.unlink(missing_ok=True)

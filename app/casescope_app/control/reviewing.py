@@ -181,12 +181,10 @@ class Reviewing(QObject):
 
     def remove_report(self) -> None:
         session = self._session
-        review, index, case, shown = (
-            session.review,
-            session.case_index,
-            session.state.stored_case,
-            session.state.selection.source,
-        )
+        review = session.review
+        index = session.case_index
+        case = session.state.stored_case
+        shown = session.state.selection.source
         if review and index is not None and case and self.can_remove_report:
             with session.messages.showing_refusals():
                 remove_pasted_report(review, index, shown)

@@ -57,10 +57,8 @@ class PasteDialog(ReportTextDialog):
         new_case = QRadioButton("Start a new case")
         new_id = QLineEdit(placeholderText="Its id (optional)")
         extend = QRadioButton(plain.caption(f"Add to case {case_id or ''}"))
-        kind, day = (
-            QLineEdit(placeholderText="Kind, such as biopsy"),
-            QLineEdit(placeholderText="Date, YYYY-MM-DD"),
-        )
+        kind = QLineEdit(placeholderText="Kind, such as biopsy")
+        day = QLineEdit(placeholderText="Date, YYYY-MM-DD")
         super().__init__("Paste a report", "Add", parent, "", row(new_case, new_id, extend), row(kind, day))
         self._keep = keep
         self.new_id, self.extend, self.kind, self.day = new_id, extend, kind, day

@@ -12,7 +12,8 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from casescope.explain.contributions import strongest_report
 from casescope.metrics.perplexity import distribution_perplexity
 from casescope.model_info import SITE_TASK, SUBSITE_TASK, Task, task_title
-from casescope.oncology.diagnosis import name_of
+from casescope.oncology.codes import CodeBook
+from casescope.oncology.diagnosis import name_of, place_in_words
 from casescope.oncology.essentials import DIAGNOSIS_DATE, REASON
 from casescope.oncology.spelling import contradicts
 from casescope.oncology.timeline import stated_lines
@@ -31,10 +32,12 @@ from casescope.workspace.decisions import CaseStatus
 from casescope_app.control.case_state import CaseState
 from casescope_app.widgets import theme
 from casescope_app.widgets.painting import LEFT, RIGHT, draw_text
+from casescope_app.widgets.plain import local_date
 from casescope_app.widgets.rows import RowList
 
 CONFIDENT = 0.9
 _RUNNERS_UP = 2
+_STANDARD = CodeBook()
 _SHORT_TITLES = {DIAGNOSIS_DATE: "Diagnosed", REASON: "Reason"}
 
 
@@ -53,11 +56,7 @@ class ValueRow:
 
     def describe(self) -> str:
         said = ", ".join(filter(None, [self.value, self.note, "check this" * self.is_doubtful]))
-        return (
-            self.title
-            if self.kind == "heading"
-            else "\n".join([f"{self.title}, {self.kind}: {said}", *self.details()])
-        )
+        return "\n".join([f"{self.title}, {self.kind}: {said}", *self.details()]) if said else self.title
 
     def paint(self, painter: QPainter, box: QRectF, scheme: theme.Colors) -> None:
         if self.kind == "heading":
@@ -65,10 +64,8 @@ class ValueRow:
             draw_text(painter, box.translated(0, 2), self.title, scheme.muted, LEFT)
             return
         metrics, note = painter.fontMetrics(), "▲ " * self.is_doubtful + self.note
-        indent, ink = (
-            metrics.horizontalAdvance("Lymphovascular") + 8,
-            {"stated": scheme.link, "entered": scheme.entered},
-        )
+        indent = metrics.horizontalAdvance("Lymphovascular") + 8
+        ink = {"stated": scheme.link, "entered": scheme.entered}
         draw_text(
             painter, QRectF(box.left(), box.top(), indent - 6, box.height()), self.title, scheme.muted, LEFT
         )
@@ -98,13 +95,8 @@ class ValueList(RowList):
             for task in state.listed_tasks
         ]
         if not state.presentation.for_research and SUBSITE_TASK in entered:
-            listed = [
-                replace(entered[SUBSITE_TASK], title="Site", task=SITE_TASK)
-                if each.task == SITE_TASK
-                else each
-                for each in listed
-            ]
-            del entered[SUBSITE_TASK]
+            place = replace(entered.pop(SUBSITE_TASK), title="Site", task=SITE_TASK)
+            listed = [place if each.task == SITE_TASK else each for each in listed]
         stated = list(_stated(state, {} if DIAGNOSIS_DATE in entered else status.values)) if status else []
         groups = {"Predicted": listed, "Entered": list(entered.values()), "Stated in the reports": stated}
         self.values = [
@@ -140,19 +132,11 @@ def _entered(state: CaseState, status: CaseStatus) -> dict[str, ValueRow]:
         label, task, answer = status.values.get(name, ""), tasks.get(name), state.answers.get(name)
         said = [f"The model says {answer.flag or task.describe(answer.label)}."] if task and answer else []
         if label or (answer and answer.label) or name in status.disputes:
-            value = _in_words(task, status.values) if task else label
+            value = _in_words(task, status.values) if task else local_date(state.hiding(label))
             note = "✎ entered" if name in status.decision.corrections else "signed"
             title = _SHORT_TITLES.get(name) or task_title(name)
-            rows[name] = ValueRow(
-                "entered",
-                title,
-                value or "blank",
-                note,
-                name in status.disputes,
-                name * bool(task),
-                None,
-                said.__iter__,
-            )
+            row = ValueRow("entered", title, value or "blank", note, name in status.disputes)
+            rows[name] = replace(row, task=name * bool(task), details=said.__iter__)
     if comment := state.hiding(status.decision.comment):
         rows["comment"] = ValueRow("entered", "Comment", comment, details=[comment].__iter__)
     return rows
@@ -163,18 +147,10 @@ def _stated(state: CaseState, values: Mapping[str, str]) -> Iterator[ValueRow]:
         source = f"report {state.places[line.facts[0].report] + 1}" if len(state.places) > 1 else "stated"
         quotes = [f"“{state.hiding(each.quote)}”" for each in line.facts]
         note = "differ" if line.conflicts else source
-        yield ValueRow(
-            "stated",
-            line.title,
-            _capital(line.value),
-            note,
-            line.conflicts,
-            "",
-            line.facts[0],
-            quotes.__iter__,
-        )
+        row = ValueRow("stated", line.title, _capital(line.value), note, line.conflicts)
+        yield replace(row, fact=line.facts[0], details=quotes.__iter__)
     if date := values.get(DIAGNOSIS_DATE):
-        yield ValueRow("stated", _SHORT_TITLES[DIAGNOSIS_DATE], state.hiding(date), "first shown")
+        yield ValueRow("stated", _SHORT_TITLES[DIAGNOSIS_DATE], local_date(state.hiding(date)), "report date")
 
 
 def _predicted(state: CaseState, task: Task) -> ValueRow:
@@ -200,14 +176,10 @@ def _predicted(state: CaseState, task: Task) -> ValueRow:
 
 
 def _in_words(task: Task, values: Mapping[str, str]) -> str:
-    label = values.get(task.name, "")
-    return (
-        f"{label}  {name}"
-        if (name := name_of(task, values))
-        else label.capitalize()
-        if label in ("yes", "no", "left", "right")
-        else label
-    )
+    label, name = values.get(task.name, ""), name_of(task, values)
+    if task.name == SUBSITE_TASK and _STANDARD.name(SUBSITE_TASK, label):
+        name = place_in_words({SUBSITE_TASK: label}, _STANDARD.name)
+    return f"{label}  {name}" if name else _capital(label)
 
 
 def _capital(text: str) -> str:
@@ -240,21 +212,15 @@ def _details(state: CaseState, task: Task) -> Iterator[str]:
     if prediction is None or answer is None or state.case is None:
         return
     is_research, probabilities = state.presentation.for_research, prediction.probabilities(task.name)[at]
-    ranked = np.argsort(-probabilities, kind="stable")[bool(answer.label) :][
-        : _RUNNERS_UP if is_research else 1
-    ]
-    if rivals := [
-        f"{task.describe(task.labels[each])}, {percent(probabilities[each])}"
-        for each in ranked
-        if probabilities[each] >= 0.01
-    ]:
-        yield (
-            f"Next most likely: {'; '.join(rivals)}."
-            if answer.label
-            else f"Withheld: {'; '.join(rivals)}."
-            if is_research
-            else "No code is suggested."
-        )
+    ranked = np.argsort(-probabilities, kind="stable")[bool(answer.label) :]
+    likely = [each for each in ranked[: _RUNNERS_UP if is_research else 1] if probabilities[each] >= 0.01]
+    rivals = "; ".join(
+        f"{task.describe(task.labels[each])}, {percent(probabilities[each])}" for each in likely
+    )
+    if rivals and answer.label:
+        yield f"Next most likely: {rivals}."
+    elif rivals:
+        yield f"Withheld: {rivals}." if is_research else "No code is suggested."
     if (~prediction.masked[at]).sum() > 1 and answer.label:
         yield f"Mostly from report {state.places[strongest_report(prediction, task.name, at)] + 1}."
         if is_research and answer.isolated_label:

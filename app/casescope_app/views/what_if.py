@@ -110,11 +110,9 @@ class WhatIfBar(Page):
         plain.styled(self.changes, "" if state.what_if else "muted")
         self.reset_button.setEnabled(state.what_if is not None)
         if what_if:
-            self.rules_menu.info, self.rules_menu.rules, count = (
-                state.info,
-                what_if.rules,
-                len(what_if.places),
-            )
+            self.rules_menu.info = state.info
+            self.rules_menu.rules = what_if.rules
+            count = len(what_if.places)
             for action, can in zip(
                 self.edits, (count > 1, at > 0, at < count - 1, state.has_words, state.has_words), strict=True
             ):

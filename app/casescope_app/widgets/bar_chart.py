@@ -85,11 +85,9 @@ class BarChart(PlotWidget[Bars]):
             )
             painter.fillRect(bar, QColor(scheme.line) if is_noise else self._colours[value < 0])
             if measure.intervals is not None:
-                (low, high), y, cap = (
-                    zero + unit * measure.intervals[row].clip(least, most),
-                    box.center().y(),
-                    height / 7,
-                )
+                (low, high) = zero + unit * measure.intervals[row].clip(least, most)
+                y = box.center().y()
+                cap = height / 7
                 painter.setPen(QPen(QColor(scheme.text), 1))
                 painter.drawLines(
                     [QLineF(low, y, high, y), *(QLineF(x, y - cap, x, y + cap) for x in (low, high))]

@@ -67,12 +67,10 @@ class Heatmap(PlotWidget[Matrix]):
         """The zoom and the outline stay if the labels do."""
         rows, columns = tuple(figure.row_labels), tuple(figure.column_labels)
         if (rows, columns) != (self._row_axis.labels, self._column_axis.labels):
-            self._values, self.is_empty, self._current, self._cursor = (
-                np.zeros(figure.values.shape),
-                True,
-                (None, None),
-                None,
-            )
+            self._values = np.zeros(figure.values.shape)
+            self.is_empty = True
+            self._current = (None, None)
+            self._cursor = None
             self._view.setLimits(xMin=0, xMax=len(columns), yMin=0, yMax=len(rows), minXRange=1, minYRange=1)
             self.reset_zoom()
         self._values = self._coloured = np.asarray(figure.values, dtype=np.float32)
@@ -112,10 +110,8 @@ class Heatmap(PlotWidget[Matrix]):
         area, metrics, (rows, columns), figure = self._area, self._metrics(), self._values.shape, self._figure
         self._scale = ColorScale(figure, [figure], self._scheme)
         has_titles = self._exporting or not self._is_compact
-        self._row_axis.title, self._column_axis.title = (
-            figure.row_title * has_titles,
-            figure.column_title * has_titles,
-        )
+        self._row_axis.title = figure.row_title * has_titles
+        self._column_axis.title = figure.column_title * has_titles
         legend = (self._scale.legend_width(metrics) + 3 * GAP) * (self._has_legend or self._exporting)
         left = self._row_axis.fit_beside(metrics, 0.36 * area.width())
         room = max(1, area.width() - left - legend)

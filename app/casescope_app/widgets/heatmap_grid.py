@@ -52,12 +52,9 @@ class HeatmapGrid(PlotWidget[Panels]):
 
         self._across = max(range(1, count + 1), key=side_with)
         side = max(1, side_with(self._across))
-        first = QRectF(
-            round(area.left() + (width - self._across * (side + _SPACING)) / 2),
-            round(area.top() + line),
-            side,
-            side,
-        )
+        left = area.left() + (width - self._across * (side + _SPACING) + _SPACING) / 2
+        top = area.center().y() - ceil(count / self._across) * (side + line + GAP) / 2 + line + 2
+        first = QRectF(round(left), round(top), side, side)
         places = (divmod(panel, self._across) for panel in range(count))
         self.boxes = [
             first.translated(column * (side + _SPACING), row * round(side + line + GAP))
@@ -77,12 +74,8 @@ class HeatmapGrid(PlotWidget[Panels]):
             if self._scale.has_masked:
                 draw_hatch(painter, box, scheme)
             draw_cells(painter, box, pixels, MOST_VECTOR_CELLS // len(self.boxes))
-            draw_text(
-                painter,
-                QRectF(box.left() - GAP, box.top() - line - 2, box.width() + _SPACING, line),
-                name,
-                scheme.muted,
-            )
+            title = QRectF(box.left() - GAP, box.top() - line - 2, box.width() + _SPACING, line)
+            draw_text(painter, title, name, scheme.muted)
         if self._exporting:
             self._scale.draw_legend(painter, self._legend)
         elif self._current < len(self.boxes):

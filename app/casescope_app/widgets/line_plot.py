@@ -80,10 +80,8 @@ class LinePlot(PlotWidget[Lines]):
 
     def _arrange(self) -> None:
         metrics, area, scheme, figure = self._metrics(), self._area, self._scheme, self._figure
-        left, below = (
-            metrics.horizontalAdvance("99.5%") + metrics.height() + 2 * GAP,
-            2 * metrics.height() + GAP,
-        )
+        left = metrics.horizontalAdvance("99.5%") + metrics.height() + 2 * GAP
+        below = 2 * metrics.height() + GAP
         self._keys, self._colours = self._arrange_keys(), series_colours(figure, len(figure.series), scheme)
         box = area.adjusted(left, self._keys[-1].bottom() - area.top() + GAP, -2 * GAP, -below)
         self._view.setGeometry(box)
@@ -96,6 +94,7 @@ class LinePlot(PlotWidget[Lines]):
             y_axis.setWidth(left)
         x_axis.setGeometry(box.left(), box.bottom(), box.width(), below)
         y_axis.setGeometry(area.left(), box.top(), left, box.height())
+        y_axis.setTickDensity(1.7 if box.height() > 8 * metrics.height() else 0.8)
         x_axis.setTicks([self._named_ticks(figure.x_labels)] if figure.x_labels else None)
 
     def _restyle(self, axis: pg.AxisItem, title: str) -> None:
@@ -164,10 +163,8 @@ class LinePlot(PlotWidget[Lines]):
 
     def _nearest(self, point: QPointF) -> list[tuple[Series, int]]:
         """The points, one at most from each series, at the x that is nearest to `point`."""
-        x, data = (
-            self._view.mapSceneToView(point).x(),
-            (each for each in self._figure.series if not each.reference),
-        )
+        x = self._view.mapSceneToView(point).x()
+        data = (each for each in self._figure.series if not each.reference)
         found = [(each, int(np.abs(each.places - x).argmin())) for each in data]
         if not found or not self._view.geometry().contains(point):
             return []

@@ -125,7 +125,7 @@ def draw_shade(painter: QPainter, box: QRectF, share: float, scheme: Colors) -> 
             3,
         )
         if share < 0:
-            draw_frame(painter, box, QPen(translucent(scheme.text, 0.7 * strength)))
+            draw_frame(painter, box, QPen(translucent(scheme.text, strength)))
 
 
 def draw_unknown(painter: QPainter, box: QRectF, scheme: Colors) -> None:

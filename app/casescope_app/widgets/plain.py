@@ -4,7 +4,7 @@ from collections.abc import Callable
 from html import escape
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QDate, QLocale, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QMenu, QPushButton, QSizePolicy, QToolButton, QWidget
 
@@ -96,3 +96,9 @@ def tooltip(text: str) -> str:
 def caption(text: str) -> str:
     """`text`, in the form that a button, tab or menu shows literally."""
     return text.replace("&", "&&")
+
+
+def local_date(date: str) -> str:
+    """Anything but a whole ISO date is left as it is."""
+    parsed = QDate.fromString(date, Qt.DateFormat.ISODate)
+    return QLocale().toString(parsed, "d MMM yyyy") if parsed.isValid() else date

@@ -18,7 +18,7 @@ from casescope_app.widgets.rows import ENTER, ROOT, Index
 from casescope_app.widgets.theme import colors
 
 _Role = Qt.ItemDataRole
-_MEASURED_ROWS, _WIDEST_COLUMN, _PADDING, _LONGEST_CELL = 30, 300, 18, 500
+_MEASURED_ROWS, _WIDEST_COLUMN, _PADDING, _LONGEST_CELL = 30, 300, 22, 500
 _ASCENDING, _DESCENDING = Qt.SortOrder.AscendingOrder, Qt.SortOrder.DescendingOrder
 _EMPTY = Table((), ())
 
@@ -76,10 +76,8 @@ class TableView(QTableView):
         if not is_alike and header.sortIndicatorSection() >= 0:
             header.setSortIndicator(-1, _ASCENDING)
         self._sort()
-        measured, metrics = (
-            [table.rows[at] for at in range(min(len(table.rows), _MEASURED_ROWS))],
-            self.fontMetrics(),
-        )
+        measured = [table.rows[at] for at in range(min(len(table.rows), _MEASURED_ROWS))]
+        metrics = self.fontMetrics()
         for at, title in enumerate(table.header):
             texts = [*title.split("\n"), *(cells[at].text[:80] for cells in measured)]
             header.setSectionResizeMode(

@@ -9,6 +9,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import (
     QColor,
+    QFontMetricsF,
     QHelpEvent,
     QKeyEvent,
     QMouseEvent,
@@ -220,11 +221,10 @@ class ShadedText(QTextEdit):
     def _build(self, place: int) -> None:
         self.clear()
         self._positions, self._titles, self._tags = np.full(len(self.text) + 1, -1), {}, {}
-        cursor, scheme, em = (
-            QTextCursor(self.document()),
-            theme.colors(),
-            theme.font("", self._zoom).pointSizeF(),
-        )
+        cursor = QTextCursor(self.document())
+        scheme = theme.colors()
+        em = theme.font("", self._zoom).pointSizeF()
+        metrics = QFontMetricsF(self._format("", scheme.text).font())
         cursor.beginEditBlock()
         for number, fold in enumerate(self.folds):
             if fold.title:
@@ -233,9 +233,11 @@ class ShadedText(QTextEdit):
                 role, mark = ("caption", "") if fold.is_open else ("", "▸ ")
                 cursor.insertText(mark + fold.title, self._format(role, scheme.muted))
             has_letters = any(each.style != "field" and each.lead for each in fold.lines)
+            names = [self.text[slice(*each.lead)] for each in fold.lines if isinstance(each.lead, tuple)]
+            column = min(max(map(metrics.horizontalAdvance, names), default=0) + 2 * em, 28 * em)
             for line in fold.lines if fold.is_open else ():
                 indent = (
-                    17 * em if line.style == "field" else 2.5 * em * (has_letters and line.style != "text")
+                    column if line.style == "field" else 2.5 * em * (has_letters and line.style != "text")
                 )
                 above = 8 if line.style == "specimen" or line.tag else 2 * bool(fold.title)
                 _start_paragraph(cursor, above, indent, bool(line.lead), em * len(line.tag))

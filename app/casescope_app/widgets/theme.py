@@ -8,7 +8,7 @@ import qtawesome
 from PySide6.QtGui import QColor, QFont, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
-from casescope_resources import CHEVRON, STYLE_SHEET
+from casescope_resources import STYLE_SHEET
 
 
 @dataclass(frozen=True)
@@ -132,4 +132,4 @@ def apply(scheme: Colors, window: QWidget) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(scheme.faint))
     QApplication.setPalette(palette)
     sheet = Template(STYLE_SHEET.read_text(encoding="utf-8"))
-    window.setStyleSheet(sheet.substitute(vars(scheme), chevron=CHEVRON.as_posix()))
+    window.setStyleSheet(sheet.substitute(vars(scheme), folder=STYLE_SHEET.parent.as_posix()))

@@ -33,10 +33,8 @@ def evaluate(
     progress: Progress = no_progress,
 ) -> Evaluation:
     """Score the cases that have labels. `by` is a column, "reports", "length" or a function of a case."""
-    cohort, scorer = (
-        _labelled(cases, model),
-        Scorer(engine_of(model), Stages(second_opinions=False, in_full=False)),
-    )
+    cohort = _labelled(cases, model)
+    scorer = Scorer(engine_of(model), Stages(second_opinions=False, in_full=False))
     return evaluate_stream(scorer, Inline(), cohort.name, cohort.columns, cohort, len(cohort), by, progress)
 
 

@@ -23,10 +23,8 @@ def evaluate_stream(
     progress: Progress,
 ) -> Evaluation:
     """Of each case, only its labels and answers stay in memory."""
-    tasks, slice_of = (
-        [task.name for task in scorer.info.tasks],
-        slicer(by, columns) if isinstance(by, str) else by,
-    )
+    tasks = [task.name for task in scorer.info.tasks]
+    slice_of = slicer(by, columns) if isinstance(by, str) else by
     waiting: deque[Labelled] = deque()
 
     def labelled() -> Iterator[Case]:

@@ -48,10 +48,8 @@ class Table:
         found: Columns = {}
         rows = list(self.rows)
         for at, title in enumerate(self.titles):
-            name, cells = (
-                "_".join(re.findall(r"\w+", title.partition("(95%")[0].lower())),
-                [row[at] for row in rows],
-            )
+            name = "_".join(re.findall(r"\w+", title.partition("(95%")[0].lower()))
+            cells = [row[at] for row in rows]
             is_numeric = all(cell.value is not None or cell.text in ("", DASH) for cell in cells)
             found[name] = [cell.value if is_numeric else cell.text for cell in cells]
             for end, side in enumerate(("low", "high") if any(cell.interval for cell in cells) else ()):

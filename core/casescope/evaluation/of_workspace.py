@@ -91,10 +91,8 @@ def score_cohort(
             standing = {row.info.index: row.status.values for row in workspace.case_rows(reviewed)}
             for _, index, stored, *_ in workspace.summary_rows(chosen):
                 if answer := json.loads(stored).get(task):
-                    answers, own = (
-                        {task: _with_isolated(Answer(*answer), chosen[index])},
-                        labels.get(index, {}),
-                    )
+                    answers = {task: _with_isolated(Answer(*answer), chosen[index])}
+                    own = labels.get(index, {})
                     value = _slice_of(workspace, index, by, headers) if by and own.get(task) else ""
                     yield Labelled(index, answers, own, value, standing.get(index))
 

@@ -150,7 +150,7 @@ def score_table(evaluation: TaskEvaluation) -> Table:
                 else Cell(DASH)
             )
             rows.append([Cell(name), *scores.cells(), errors, only])
-    return Table(("Read", *SCORE_TITLES, "Errors", "Only so"), rows)
+    return Table(("Read", *SCORE_TITLES, "Errors", "Only this way"), rows)
 
 
 def class_scores(evaluation: TaskEvaluation) -> dict[str, dict[str, float | None]]:

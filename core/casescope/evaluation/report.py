@@ -145,11 +145,9 @@ def _tasks_json(part: Slice) -> dict[str, Any]:
 
 
 def _task_json(evaluation: TaskEvaluation) -> dict[str, Any]:
-    threshold, encoder, alone = (
-        evaluation.task.threshold,
-        evaluation.without_context,
-        evaluation.last_report_alone,
-    )
+    threshold = evaluation.task.threshold
+    encoder = evaluation.without_context
+    alone = evaluation.last_report_alone
     fixed, caused = evaluation.context_effect()
     return {
         "labelled": evaluation.labelled,

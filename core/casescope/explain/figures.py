@@ -124,10 +124,8 @@ class CaseFigures:
 
     def _matrix(self, title: str, values: Floats, scale: Scale, least: float = 0) -> Matrix:
         """With `least`, the values have a sign."""
-        values, numbers = (
-            np.where(self.prediction.masked, np.nan, values),
-            [each.split()[0] for each in self.names],
-        )
+        values = np.where(self.prediction.masked, np.nan, values)
+        numbers = [each.split()[0] for each in self.names]
         scale = Scale.around_zero(scale.title, values, least) if least else scale
         return Matrix(
             title, self.caption, values, "Report", self.names, "Attends to", numbers, scale, None, self.notes

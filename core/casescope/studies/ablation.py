@@ -104,10 +104,8 @@ class HeadAblation(Result):
             if measure in ("contribution", "from_others")
             else f"Head that is {'not ' * self.all_but_one}{self._done}"
         )
-        titles, heads = (
-            [row[0].task.title for row in rows],
-            [str(head + 1) for head in range(len(self.heads))],
-        )
+        titles = [row[0].task.title for row in rows]
+        heads = [str(head + 1) for head in range(len(self.heads))]
         figure = Matrix(
             f"Head ablation: {scale.title.lower()}", caption, values, "", titles, which, heads, scale, faint
         )

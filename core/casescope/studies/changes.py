@@ -15,14 +15,15 @@ from casescope.model_info import Task
 
 UNLABELLED, NO_SUCH_CLASS = -1, -2
 HEADER = (
-    *(
-        "Answers\nchanged",
-        "Labelled",
-        "Accuracy\nbefore",
-        "Accuracy\nafter",
-        "Change in points\n(95% interval)",
-    ),
-    *("Errors\nfixed", "Errors\ncaused", "p", "Change in log-loss\n(95% interval)"),
+    "Answers\nchanged",
+    "Labelled",
+    "Accuracy\nbefore",
+    "Accuracy\nafter",
+    "Change in points\n(95% interval)",
+    "Errors\nfixed",
+    "Errors\ncaused",
+    "p",
+    "Change in log-loss\n(95% interval)",
 )
 
 
@@ -42,10 +43,8 @@ class Outcome(NamedTuple):
         for task, (each, true) in enumerate(zip(logits, truth[positions].T, strict=True)):
             shifted = each - each.max(axis=1, keepdims=True)
             loss = np.log(np.exp(shifted).sum(axis=1)) - shifted[np.arange(len(each)), np.maximum(true, 0)]
-            self.best[positions, task], self.loss[positions, task] = (
-                each.argmax(axis=1),
-                np.where(true < 0, np.nan, loss),
-            )
+            self.best[positions, task] = each.argmax(axis=1)
+            self.loss[positions, task] = np.where(true < 0, np.nan, loss)
 
 
 @dataclass(frozen=True, eq=False)

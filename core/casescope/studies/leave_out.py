@@ -1,6 +1,6 @@
 """Is attention an explanation? It and the contributions, beside the effect of leaving each report out."""
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -81,17 +81,17 @@ class CaseLeaveOut(Result):
         about = {"case_id": self.case_id, "task": self.task.name, "label": self.label}
         return about | arrays | {"rank_correlation": dict(self.correlations)}
 
-    def figure(self) -> Bars:
+    def figure(self, names: Sequence[str] = ()) -> Bars:
         """Of a long case, only the reports with the largest effects."""
-        return self._bars(np.sort(np.argsort(-np.abs(self.effect), kind="stable")[:_DRAWN_REPORTS]))
+        return self._bars(np.sort(np.argsort(-np.abs(self.effect), kind="stable")[:_DRAWN_REPORTS]), names)
 
-    def _bars(self, reports: Ints) -> Bars:
+    def _bars(self, reports: Ints, names: Sequence[str] = ()) -> Bars:
         which = "each report does" if len(reports) == len(self.effect) else "the reports that matter most do"
         return Bars(
             f"{self.task.title}: what {which} for {self.task.describe(self.label)}",
             self.caption,
             "Report",
-            [f"Report {number + 1}" for number in reports.tolist()],
+            [names[at] if names else f"Report {at + 1}" for at in reports.tolist()],
             [
                 Measure("Attention", self.attention[reports], "{:.2f}"),
                 Measure("Contribution to the logit", self.contribution[reports], "{:+.2f}"),
@@ -171,18 +171,10 @@ def case_leave_out(study: "Study", task_name: str) -> Resumable[CaseLeaveOut]:
         found.extend((yield from _measure(reruns, [study.info.tasks.index(task)])))
 
     yield from study.walk(visit)
-    classes, *arrays = found[0]
+    label, attention, contribution, effect = (each[0] for each in found[0])
     correlations = [None if np.isnan(each) else each for each in found[0].correlations()[0].tolist()]
-    return CaseLeaveOut(
-        f"{member.id}, by {study.info.name}",
-        member.id,
-        task,
-        task.labels[classes[0]],
-        arrays[0][0],
-        arrays[1][0],
-        arrays[2][0],
-        dict(zip(_CORRELATIONS, correlations, strict=True)),
-    )
+    caption, ranks = f"{member.id}, by {study.info.name}", dict(zip(_CORRELATIONS, correlations, strict=True))
+    return CaseLeaveOut(caption, member.id, task, task.labels[label], attention, contribution, effect, ranks)
 
 
 def cohort_leave_out(study: "Study") -> Resumable[CohortLeaveOut]:
@@ -199,10 +191,8 @@ def cohort_leave_out(study: "Study") -> Resumable[CohortLeaveOut]:
                 picks[task, positions] = measured.picks_the_top()
 
     yield from study.walk(visit)
-    caption, chance = (
-        study.caption(int(several.sum()), "of several reports"),
-        float(np.mean(1 / counts[several])),
-    )
+    caption = study.caption(int(several.sum()), "of several reports")
+    chance = float(np.mean(1 / counts[several]))
     return CohortLeaveOut(
         caption, tasks, study.cases[several], correlations[:, several], picks[:, several], chance
     )

@@ -47,13 +47,11 @@ class Study:
         """`which` says, for captions, how the cases were chosen."""
         if not members:
             raise InputError("There is no coded case to study.")
-        self.engine, self.info, self.members, self.read, self._which = (
-            engine,
-            engine.info,
-            members,
-            read,
-            which,
-        )
+        self.engine = engine
+        self.info = engine.info
+        self.members = members
+        self.read = read
+        self._which = which
         self.cases: Ints = np.array([member.case for member in members])
         self._kept = engine.keep_projections()
 

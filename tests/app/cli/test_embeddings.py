@@ -47,7 +47,7 @@ def test_class_numbers_are_named_alike_by_the_command_the_api_and_the_workspace(
     for _ in range(2):  # The second run must know the workspace as that of this input.
         assert cli("predict", "cases.npz", *FLAGS, "-o", "w.casescope")[0] == 0
     with closing(Review.open(tmp_path / "w.casescope")) as review:
-        scores = {task: score_cohort(review, task, Subset()).evaluation.with_context for task in CLASSES}
+        scores = {task: score_cohort(review, Subset(), task=task).evaluation.with_context for task in CLASSES}
         assert {task: each.accuracy.value for task, each in scores.items()} == expected
         assert review.cases[2].labels["site"] == CLASSES["site"][best[0, 2]]
 

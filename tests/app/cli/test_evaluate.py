@@ -30,6 +30,9 @@ e,C50 0.8 left,,,,train
 """
 
 
+INFO = ModelInfo("scripted", "digest", TASKS, "cnn", 1, True, "dot", False)
+
+
 def scripted_predictions(cases):
     def answers(report):
         site, probability, side = report.text.split()
@@ -42,14 +45,15 @@ def scripted_predictions(cases):
 
     for case in cases:
         attention = np.eye(len(case.reports))[None]
-        yield Prediction(case.id, tuple(map(answers, case.reports)), (), {}, attention, attention, True)
+        yield Prediction(
+            case.id, tuple(map(answers, case.reports)), (), {}, *[attention] * 3, INFO.rules, INFO
+        )
 
 
 @pytest.fixture
 def table(tmp_path, monkeypatch):
-    info = ModelInfo("scripted", "digest", TASKS, "cnn", 1, True, "dot", False)
     engine = SimpleNamespace(
-        info=info,
+        info=INFO,
         device=SimpleNamespace(name="cpu"),
         batch_length=1000,
         predict_batches=lambda cases: [list(scripted_predictions(cases))],

@@ -44,12 +44,15 @@ def test_every_command_gives_the_apis_numbers_as_json_a_table_and_a_figure(qapp,
     study, case = casescope.CohortStudy(model, cohort), cohort.case("c2")
     label = model.predict(case).answers[-1]["site"].label
     rules = replace(model.info.rules, forward_mask=False, muted_heads={0})
+    blocked = casescope.AttentionRules(uniform_heads={1}, blocked_cells={(-1, 0)})
     for command, flags, result in (
         ("evaluate", "--by ward --task site", casescope.evaluate(model, cohort, by="ward")),
         ("compare", "--model b.safetensors", casescope.compare(model, other, cohort)),
         ("what-if", "--no-mask --mute-head 1", study.what_if(rules=rules)),
         ("study heads", "", study.head_statistics()),
+        ("what-if", "--uniform-head 2 --block -1:1", study.what_if(rules=blocked)),
         ("study ablation", "", study.head_ablation()),
+        ("study ablation", "--how isolate --all-but-one", study.head_ablation("isolate", all_but_one=True)),
         ("study reports-seen", "--task site", study.reports_seen()),
         ("study leave-out", "", study.leave_out()),
         ("study leave-out", "--case c2 --task site", study.leave_out_of(case, "site")),

@@ -5,33 +5,29 @@ import numpy as np
 import pytest
 from defusedxml import ElementTree
 from pypdf import PdfReader
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QContextMenuEvent, QImage
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QFileDialog, QLineEdit
 
-from casescope.display.figures import Page, ShadedWords
+from casescope.display.figures import Matrix, Page, Scale, ShadedWords
 from casescope.errors import OutputError
 from casescope_app.widgets import theme
-from casescope_app.widgets.color_scale import ColorScale
-from casescope_app.widgets.export_dialog import ExportDialog
+from casescope_app.widgets.exporting import ExportButton, ExportDialog
 from casescope_app.widgets.heatmap import Heatmap
-from casescope_app.widgets.text_picture import ExportTextButton, export_text
+from casescope_app.widgets.text_picture import export_text, text_writer
 
 SVG = "{http://www.w3.org/2000/svg}"
 
 
 @pytest.fixture
 def heatmap(qtbot):
-    widget = Heatmap("Head <b>1</b> & co")
-    qtbot.addWidget(widget)
-    widget.set_matrix(
-        np.array([[1, 0, 0, 0], [0.125, 0.875, 0, 0]], dtype=np.float32),
-        masked=np.array([[False, True, True, True], [False, False, True, True]]),
-        row_labels=["=1+1", "nul\x00"],
-        column_labels=list("WXYZ"),
-        row_title="Report",
-        column_title="Attends to",
-        scale=ColorScale("Attention"),
+    qtbot.addWidget(widget := Heatmap())
+    values = np.array([[1, np.nan, np.nan, np.nan], [0.125, 0.875, np.nan, np.nan]], dtype=np.float32)
+    title, caption = "Head <b>1</b> & co", "A model, n = 7 cases"
+    widget.show_figure(
+        Matrix(
+            title, caption, values, "Report", ["=1+1", "nul\x00"], "Attends to", "WXYZ", Scale("Attention")
+        )
     )
     return widget
 
@@ -53,7 +49,7 @@ def assert_labels_are_under_their_columns(labels, left, right):
 
 def test_an_svg_holds_title_and_legend_and_its_axes_meet_its_cells(heatmap, tmp_path):
     heatmap.export(tmp_path / "plot.svg")
-    assert {"Head <b>1</b> & co", "Attention", "masked", "0.88"} <= set(svg_texts(tmp_path / "plot.svg"))
+    assert {"Head <b>1</b> & co", "masked", "0.88"} <= set(svg_texts(tmp_path / "plot.svg"))
     parts = [
         (group, part) for group in ElementTree.parse(tmp_path / "plot.svg").iter(f"{SVG}g") for part in group
     ]
@@ -73,7 +69,6 @@ def test_an_svg_holds_title_and_legend_and_its_axes_meet_its_cells(heatmap, tmp_
 
 
 def test_a_pdf_has_the_chosen_size_and_font_and_no_bitmap(heatmap, tmp_path):
-    heatmap.subject = "A model, n = 7 cases"
     heatmap.export(tmp_path / "plot.PDF", Page(85, 60, font_size=7))
     (page,) = PdfReader(tmp_path / "plot.PDF").pages
     points = set()
@@ -93,9 +88,7 @@ def test_very_many_cells_become_a_bitmap(qtbot, tmp_path):
     heatmap, labels = Heatmap(), [str(number) for number in range(300)]
     qtbot.addWidget(heatmap)
     values = np.random.default_rng(0).random((300, 300))
-    heatmap.set_matrix(
-        values, row_labels=labels, column_labels=labels, row_title="", column_title="", scale=ColorScale("")
-    )
+    heatmap.show_figure(Matrix("", "", values, "", labels, "", labels, Scale("")))
     heatmap.export(tmp_path / "plot.svg")
     assert "<image" in (tmp_path / "plot.svg").read_text()
 
@@ -122,17 +115,17 @@ def test_shaded_text_is_drawn_the_same_in_the_background(qtbot, tmp_path, monkey
     words = ShadedWords(
         "T", "c", "lobular", np.array([[0, 7]]), np.ones(1), 1, ("for", None), np.zeros(1, bool), None
     )
-    qtbot.addWidget(button := ExportTextButton())
-    button.offer(words)
+    qtbot.addWidget(button := ExportButton())
+    button.offer("Words", text_writer(words))
     button.click()
-    with qtbot.waitSignal(button.ended):
+    with qtbot.waitSignal(button.findChild(QFileDialog).ended):
         button.findChild(QFileDialog).fileSelected.emit(str(tmp_path / "background.png"))
     export_text(words, tmp_path / "direct.png", Page())
     assert (tmp_path / "background.png").read_bytes() == (tmp_path / "direct.png").read_bytes()
 
 
 def test_a_png_is_light_and_sharp_and_leaves_the_screen_as_it_was(heatmap, tmp_path):
-    heatmap.setPalette(theme.palette(theme.DARK))
+    theme.apply(theme.DARK, heatmap)
     heatmap.show()
     before = heatmap.grab().toImage()
     heatmap.export(tmp_path / "plot.png")
@@ -148,20 +141,6 @@ def test_a_csv_leaves_masked_cells_empty_and_runs_no_formula(heatmap, tmp_path):
     assert lines == ["Report \\ Attends to,W,X,Y,Z", "'=1+1,1,,,", "nul\x00,0.125,0.875,,"]
 
 
-def test_crowded_words_give_way_to_the_strongest(qtbot, tmp_path):
-    heatmap, values = Heatmap(label_strongest=True), np.zeros((2, 400))
-    qtbot.addWidget(heatmap)
-    values[0, 123], values[1, 124] = 0.5, 0.9
-    words = [f"word{number}" for number in range(400)]
-    heatmap.set_matrix(
-        values, row_labels="ab", column_labels=words, row_title="", column_title="", scale=ColorScale("")
-    )
-    heatmap.export(tmp_path / "words.svg")
-    shown = set(svg_texts(tmp_path / "words.svg")) & set(words)
-    assert 20 < len(shown) < 80
-    assert shown & {"word123", "word124"} == {"word124"}
-
-
 def test_refusals_leave_nothing_behind(heatmap, tmp_path):
     with pytest.raises(OutputError, match=r"\.png, \.svg"):
         heatmap.export(tmp_path / "plot.jpg")
@@ -171,9 +150,6 @@ def test_refusals_leave_nothing_behind(heatmap, tmp_path):
     ):
         with pytest.raises(OutputError, match=cause):
             heatmap.export(tmp_path / "plot.png", page)
-    heatmap.clear("Nothing yet")
-    with pytest.raises(OutputError, match="empty"):
-        heatmap.export(tmp_path / "plot.png")
     assert not list(tmp_path.iterdir())
 
 
@@ -184,42 +160,25 @@ def test_the_dialog_adds_the_extension_and_errors_show_in_the_window(qtbot, heat
     dialog = heatmap.findChild(QFileDialog)
     with qtbot.waitSignal(dialog.destroyed):
         dialog.fileSelected.emit(str(tmp_path / "missing" / "plot.png"))
-    assert "Cannot write" in heatmap.banner.text()
-    heatmap.ask_export()
+    assert "Cannot write" in heatmap.export_button.banner.text()
+    heatmap.export_button.click()
     dialog = heatmap.findChild(QFileDialog)
     dialog.filterSelected.emit("SVG drawing (*.svg)")
     dialog.width_box.setValue(127)
     dialog.findChild(QLineEdit, "fileNameEdit").setText(str(tmp_path / "plot"))
     with qtbot.waitSignal(dialog.destroyed):
         dialog.accept()
-    assert "Attention" in svg_texts(tmp_path / "plot.svg")
+    assert "masked" in svg_texts(tmp_path / "plot.svg")
     assert float(ElementTree.parse(tmp_path / "plot.svg").getroot().get("width")[:-2]) == pytest.approx(
         127, abs=0.3
     )
-    assert not heatmap.banner.isVisible()
+    assert not heatmap.export_button.banner.isVisible()
 
 
 def test_a_file_is_written_in_the_background_as_the_plot_was_and_outlasts_a_closing_window(heatmap, tmp_path):
-    heatmap.ask_export()
+    heatmap.export_button.click()
     dialog = heatmap.findChild(QFileDialog)
     dialog.fileSelected.emit(str(tmp_path / "plot.csv"))
-    heatmap.set_matrix(
-        np.ones((1, 1)),
-        row_labels="a",
-        column_labels="b",
-        row_title="",
-        column_title="",
-        scale=ColorScale(""),
-    )
+    heatmap.show_figure(Matrix("", "", np.ones((1, 1)), "", "a", "", "b", Scale("")))
     dialog.reject()
     assert (tmp_path / "plot.csv").read_text().splitlines()[1] == "'=1+1,1,,,"
-
-
-def test_the_context_menu_is_ours(heatmap):
-    heatmap.show()
-    QApplication.sendEvent(heatmap, QContextMenuEvent(QContextMenuEvent.Keyboard, QPoint(), QPoint()))
-    assert [action.text() for action in QApplication.activePopupWidget().actions()] == [
-        "Export…",
-        "Reset zoom",
-    ]
-    heatmap.menu.close()

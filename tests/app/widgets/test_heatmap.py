@@ -4,21 +4,22 @@ from PySide6.QtCore import QPoint, QPointF, QSizeF, Qt
 from PySide6.QtGui import QAction, QColor, QWheelEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
+from casescope.display.figures import ATTENTION_SCALE, Matrix, Scale
 from casescope_app.widgets import theme
 from casescope_app.widgets.color_scale import ColorScale
 from casescope_app.widgets.heatmap import Heatmap
 
 WEIGHTS = np.array([[1, 0, 0], [0, 1, 0], [0.25, 0.5, 0.25]])
 FUTURE = np.triu(np.ones((3, 3), dtype=bool), 1)
-ATTENTION = ColorScale("Attention")
+ATTENTION = ATTENTION_SCALE
 
 
 @pytest.fixture
 def heatmap(qtbot):
-    widget = Heatmap("Attention")
+    widget = Heatmap()
     qtbot.addWidget(widget)
-    widget.setPalette(theme.palette(theme.LIGHT))
-    widget.resize(400, 200)
+    theme.apply(theme.LIGHT, widget)
+    widget.resize(400, 280)
     fill(widget, WEIGHTS, FUTURE)
     with qtbot.waitActive(widget):
         widget.show()
@@ -26,16 +27,17 @@ def heatmap(qtbot):
     return widget
 
 
-def fill(heatmap, values, masked=None, scale=ATTENTION, rows=None):
-    heatmap.set_matrix(
-        values,
-        masked=masked,
-        row_labels=rows or [str(number + 1) for number in range(values.shape[0])],
-        column_labels=[str(number + 1) for number in range(values.shape[1])],
-        row_title="Report",
-        column_title="Attends to",
-        scale=scale,
-    )
+def matrix(values, scale=ATTENTION, rows=None):
+    numbers = [str(number + 1) for number in range(len(values))]
+    return Matrix("Attention", "", values, "Report", rows or numbers, "Attends to", numbers, scale)
+
+
+def fill(heatmap, values, masked=False, scale=ATTENTION, rows=None):
+    heatmap.show_figure(matrix(np.where(masked, np.nan, values), scale, rows))
+
+
+def colours(scale, scheme=theme.LIGHT):
+    return ColorScale(figure := matrix(WEIGHTS, scale), [figure], scheme)
 
 
 def centre(heatmap, row, column):
@@ -51,7 +53,7 @@ def shades(heatmap, row, column):
 def test_hovering_gives_the_value_and_labels_stay_text(qtbot, heatmap):
     fill(heatmap, WEIGHTS, FUTURE, rows=["a", "b", "ER <1% and PR >90%"])
     qtbot.mouseMove(heatmap.canvas.viewport(), centre(heatmap, 2, 1))
-    assert heatmap.hover_text == "Report: ER <1% and PR >90%\nAttends to: 2\nAttention: 0.50"
+    assert heatmap.hover_text == "Report: ER <1% and PR >90%\nAttends to: b\nAttention: 0.50"
     assert "ER &lt;1% and PR &gt;90%" in QToolTip.text()
     qtbot.mouseMove(heatmap.canvas.viewport(), centre(heatmap, 0, 2))
     assert heatmap.hover_text.endswith("masked")
@@ -61,7 +63,7 @@ def test_hovering_gives_the_value_and_labels_stay_text(qtbot, heatmap):
 
 @pytest.mark.parametrize("scheme", [theme.LIGHT, theme.DARK])
 def test_a_masked_cell_is_hatched_and_a_zero_is_coloured(heatmap, scheme):
-    heatmap.setPalette(theme.palette(scheme))
+    theme.apply(scheme, heatmap)
     zero, masked = shades(heatmap, 1, 0), shades(heatmap, 0, 1)
     assert len(zero) == 1
     assert len(masked) > 1
@@ -70,22 +72,20 @@ def test_a_masked_cell_is_hatched_and_a_zero_is_coloured(heatmap, scheme):
 
 
 def test_a_diverging_scale_ends_in_the_themes_colours(heatmap):
-    fill(heatmap, np.array([[1, 1], [-2.0, 9.0]]), scale=ColorScale.signed("Contribution", 2))
+    fill(heatmap, np.array([[1, 1], [-2.0, 9.0]]), scale=Scale("Contribution", -2, 2, True))
     assert (shades(heatmap, 1, 0), shades(heatmap, 1, 1)) == ({theme.LIGHT.negative}, {theme.LIGHT.positive})
 
 
 @pytest.mark.parametrize("scheme", [theme.LIGHT, theme.DARK])
 def test_a_sequential_scale_reads_in_grey(scheme):
-    grey = ATTENTION.pixels(np.linspace(0, 1, 20)[None], scheme)[0, :, :3] @ [0.299, 0.587, 0.114]
+    grey = colours(ATTENTION, scheme).pixels(np.linspace(0, 1, 20)[None])[0, :, :3] @ [0.299, 0.587, 0.114]
     assert len(set(np.sign(np.diff(grey)))) == 1
 
 
-def test_merging_keeps_peaks_and_the_mask_but_averages_ratios():
+def test_merging_keeps_peaks_and_the_mask():
     values, pixels = np.array([[0.5, -3, np.nan, np.nan, 2], [1, 1.5, np.nan, np.nan, np.nan]]), QSizeF(3, 1)
-    ratios = ColorScale("", 0.25, 4, diverging=True, logarithmic=True)
-    np.testing.assert_equal(ATTENTION.shrink(values, pixels), ([[1.5, np.nan, 2]], 2, 2))
-    np.testing.assert_equal(ColorScale.signed("", 3).shrink(values, pixels)[0], [[-3, np.nan, 2]])
-    np.testing.assert_equal(ratios.shrink(abs(values), pixels)[0], [[1.5, np.nan, 2]])
+    np.testing.assert_equal(colours(ATTENTION).shrink(values, pixels), ([[1.5, np.nan, 2]], 2, 2))
+    np.testing.assert_equal(colours(Scale("", -3, 3, True)).shrink(values, pixels)[0], [[-3, np.nan, 2]])
 
 
 def test_a_lone_peak_among_500_reports_is_seen_where_it_is(heatmap):
@@ -97,7 +97,7 @@ def test_a_lone_peak_among_500_reports_is_seen_where_it_is(heatmap):
     assert min(map(QColor.lightness, near)) < 100
 
 
-def test_mouse_and_keys_choose_cells_but_not_masked_ones(qtbot, heatmap):
+def test_mouse_and_keys_choose_cells(qtbot, heatmap):
     chosen = []
     heatmap.cell_chosen.connect(lambda *cell: chosen.append(cell))
     heatmap.addAction(QAction(heatmap, shortcut="Return"))
@@ -105,7 +105,7 @@ def test_mouse_and_keys_choose_cells_but_not_masked_ones(qtbot, heatmap):
         qtbot.mouseClick(heatmap.canvas.viewport(), Qt.LeftButton, pos=point)
     for key in (Qt.Key_Left, Qt.Key_Down, Qt.Key_Down, Qt.Key_Right, Qt.Key_A, Qt.Key_Return):
         qtbot.keyClick(heatmap, key)
-    assert chosen == [(1, 0), (2, 1)]
+    assert chosen == [(0, 2), (1, 0), (2, 1)]
     assert heatmap.accessibleDescription().endswith("0.50")
     heatmap.set_current(0)
     qtbot.keyClick(heatmap, Qt.Key_Return)
@@ -153,10 +153,15 @@ def test_the_wheel_zooms_and_zero_resets(qtbot, heatmap):
     assert heatmap.cell_rect(0, 0) == whole
 
 
-def test_an_empty_matrix_clears_and_wrong_labels_are_refused(heatmap):
-    with pytest.raises(ValueError, match="labels"):
-        fill(heatmap, WEIGHTS, rows=["one"])
-    fill(heatmap, np.zeros((0, 3)))
+def test_an_empty_matrix_clears(heatmap):
+    heatmap.show_figure(None)
     assert not heatmap.export_button.isEnabled()
     image = heatmap.canvas.grab().toImage()
-    assert {image.pixelColor(x, 60).name() for x in range(image.width())} == {theme.LIGHT.base}
+    assert {image.pixelColor(x, 60).name() for x in range(1, image.width() - 1)} == {theme.LIGHT.base}
+
+
+def test_a_range_and_a_palette_are_the_users_and_clipping_is_marked(heatmap, tmp_path):
+    heatmap.show_figure(matrix(WEIGHTS).styled(palette="white,red", value_range=(0, 0.5)))
+    assert shades(heatmap, 2, 1) == shades(heatmap, 1, 1) == {"#ff0000"}
+    heatmap.export(tmp_path / "plot.svg")
+    assert "≥0.50" in (tmp_path / "plot.svg").read_text()

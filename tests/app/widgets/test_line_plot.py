@@ -12,10 +12,12 @@ SERIES = [Series("ER <1%", np.array([0.2, 0.5, 0.9])), Series("8500", np.array([
 
 @pytest.fixture
 def plot(qtbot):
-    widget = LinePlot("Probabilities")
+    widget = LinePlot()
     qtbot.addWidget(widget)
     widget.resize(400, 200)
-    widget.show_figure(Lines("Probabilities", "", SERIES, "Report", "<b>Probability", "abc", y_range=(0, 1)))
+    widget.show_figure(
+        Lines("Probabilities", "", SERIES, "Report", "<b>Probability", "abc", value_range=(0, 1))
+    )
     with qtbot.waitActive(widget):
         widget.show()
     return widget
@@ -27,7 +29,7 @@ def colour_at(plot, x, y):
 
 @pytest.mark.parametrize("scheme", [theme.LIGHT, theme.DARK])
 def test_each_series_is_drawn_at_its_values_in_its_colour(plot, scheme):
-    plot.setPalette(theme.palette(scheme))
+    theme.apply(scheme, plot)
     assert (colour_at(plot, 1, 0.5), colour_at(plot, 1, 0.25)) == scheme.series[:2]
     assert colour_at(plot, 1, 0.9) == scheme.base
     plot.set_current(1)
@@ -62,7 +64,7 @@ def test_exports_hold_the_legend_and_the_numbers(plot, tmp_path):
 
 
 def test_a_single_point_and_many_names_draw(plot):
-    plot.setPalette(theme.palette(theme.LIGHT))
+    theme.apply(theme.LIGHT, plot)
     series = [Series(f"a long name, number {n}", np.array([n / 8])) for n in range(8)]
     plot.show_figure(Lines("", "", series, "", ""))
     assert colour_at(plot, 0, 1 / 8) == theme.LIGHT.series[1]

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import QEvent, QPoint, QPointF
-from PySide6.QtGui import QHelpEvent
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QHelpEvent, QTextCursor
 from PySide6.QtWidgets import QApplication, QToolTip
 
+from casescope.display.figures import ShadedWords
 from casescope_app.widgets import theme
-from casescope_app.widgets.shaded_text import UNKNOWN, UNREAD, ShadedText, ShadingLegend
+from casescope_app.widgets.shaded_text import UNKNOWN, UNREAD, Fold, Legend, Line, ShadedText
 
 TEXT = "Diagnosis:\r\n😀😀 lobular\r\n\r\n乳腺\u00a0ductal <b>zzyx</b> and the rest"
 WORDS = ["lobular", "乳腺", "ductal", "zzyx"]
@@ -15,16 +16,20 @@ def span(word, text=TEXT):
     return text.index(word), text.index(word) + len(word)
 
 
+def shading(spans, scores, unread_from=None):
+    scores, meanings = np.array(scores), ("for 8520", "against it")
+    return ShadedWords("", "", "", np.array(spans), scores, scores.max(), meanings, scores == 0, unread_from)
+
+
 @pytest.fixture
 def view(qtbot):
-    widget = ShadedText()
+    widget = ShadedText("Text")
     qtbot.addWidget(widget)
-    widget.setPalette(theme.palette(theme.LIGHT))
+    theme.apply(theme.LIGHT, widget)
     widget.resize(500, 200)
     widget.show()
     widget.set_text(TEXT)
-    spans, scores = np.array([span(word) for word in WORDS]), np.array([2, 0.5, -2, 0])
-    widget.set_shading(spans, scores, limit=2, unknown=scores == 0, unread_from=TEXT.index("the"))
+    widget.set_shading(shading([span(word) for word in WORDS], [2, 0.5, -2, 0], TEXT.index("the")))
     return widget
 
 
@@ -45,7 +50,7 @@ def tint(view, word):
 def test_shading_lands_on_its_words_after_crlf_emoji_and_cjk(view):
     assert tint(view, "lobular") > tint(view, "乳腺") > 0 > tint(view, "ductal")
     assert tint(view, "Diagnosis") == tint(view, "and") == 0
-    view.clear_shading()
+    view.set_shading(None)
     assert tint(view, "lobular") == 0
     assert view.describe(QPointF(box_of(view, "lobular").center())) == ""
 
@@ -72,7 +77,7 @@ def test_hovering_gives_scores_and_says_what_the_model_could_not_read(view):
 def test_a_word_deep_in_a_long_report_is_revealed_and_shaded(view, separator):
     text = separator.join(["😀 some filler words here"] * 1500 + ["melanoma"] + ["more filler"] * 300)
     view.set_text(text)
-    view.set_shading(np.array([span("melanoma", text), (0, 1)]), np.array([1.0, -1.0]), limit=1)
+    view.set_shading(shading([span("melanoma", text), (0, 1)], [1.0, -1.0]))
     view.reveal(*span("melanoma", text))
     assert view.textCursor().selectedText() == "melanoma"
     assert view.viewport().rect().contains(box_of(view, "melanoma"))
@@ -82,40 +87,30 @@ def test_a_word_deep_in_a_long_report_is_revealed_and_shaded(view, separator):
     assert view.verticalScrollBar().value() == place > 0
 
 
-def test_finding_ignores_case_and_wraps_both_ways(view):
-    view.set_text("Node one, node two")
-    found = []
-    for backwards in (False, False, False, True):
-        assert view.find_next("NODE", backwards)
-        found.append(view.textCursor().selectionStart())
-    assert found == [0, 10, 0, 10]
-    assert not view.find_next("absent")
-    assert not view.find_next("")
-
-
-def test_zoom_is_relative_and_the_text_is_kept_as_given(view):
-    usual = view.font().pointSizeF()
-    view.set_text_zoom(2)
-    view.set_text_zoom(4)
-    assert view.font().pointSizeF() == usual + 4
-    assert view.text() == TEXT
+def test_a_folded_section_opens_by_key_or_when_its_words_are_wanted(qtbot, view):
+    folds = [Fold("Second", [Line((4, 7))]), Fold("First", [Line((0, 3))], is_open=False)]
+    view.set_text("one two", folds)
+    view.set_shading(shading([(0, 3), (4, 7)], [1.0, 1.0]))
+    assert view.toPlainText().split("\n") == ["Second", "two", "▸ First"]
+    view.reveal(0, 3)
+    assert (view.textCursor().selectedText(), tint(view, "two") > 0) == ("one", True)
+    view.moveCursor(QTextCursor.Start)
+    qtbot.keyClick(view, Qt.Key_Return)
+    assert view.toPlainText().split("\n") == ["▸ Second", "First", "one"]
 
 
 def test_the_legend_names_only_the_marks_in_use(qtbot):
-    legend = ShadingLegend()
-    qtbot.addWidget(legend)
-    legend.set_captions("for 8520", "against it")
-    signed = legend.grab().toImage()
-    assert "boxed: against it" in legend.accessibleName()
-    legend.set_captions("for 8520", None)
-    assert "boxed" not in legend.accessibleName()
-    assert legend.grab().toImage() != signed
+    qtbot.addWidget(legend := Legend())
+    legend.show_shading(shading([(0, 1), (2, 3)], [1.0, -1.0]))
+    assert "against it (boxed)" in legend.text()
+    legend.show_shading(shading([(0, 1)], [1.0]))
+    assert ("for 8520" in legend.text(), "boxed" in legend.text()) == (True, False)
 
 
 @pytest.mark.parametrize("filler", ["a" * 9000, "some words " * 900, "line\n" * 12_000, "😀" * 5000])
 def test_words_keep_their_places_behind_endless_words_paragraphs_and_lines(qtbot, filler):
-    qtbot.addWidget(view := ShadedText())
+    qtbot.addWidget(view := ShadedText("Text"))
     view.set_text(f"{filler} carcinoma {filler}")
     view.reveal(len(filler) + 1, len(filler) + 10)
-    assert (view.textCursor().selectedText(), view.text()) == ("carcinoma", f"{filler} carcinoma {filler}")
-    assert max(map(len, view.toPlainText().split("\n"))) <= 4000
+    assert (view.textCursor().selectedText(), view.text) == ("carcinoma", f"{filler} carcinoma {filler}")
+    assert max(map(len, view.document().toRawText().split("\u2029"))) <= 4000

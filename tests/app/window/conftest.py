@@ -14,7 +14,7 @@ def launch(qtbot, tmp_path):
     gc.freeze()  # Else each collection would scan torch and every library that the tests have imported.
     before, drivers = set(QApplication.topLevelWidgets()), []
 
-    def start(*arguments, settle=True, arrangement="research", **options):
+    def start(*arguments, settle=True, arrangement=None, **options):
         drivers.append(Driver(qtbot, tmp_path / "user", arrangement))
         drivers[-1].session.start(*arguments, **{"device": "cpu", **options})
         if settle:
@@ -38,8 +38,13 @@ def launch(qtbot, tmp_path):
 
 @pytest.fixture
 def app(launch):
-    """The window on the sample cases, in the Research arrangement."""
+    """The window on the sample cases, as it first opens."""
     return launch()
+
+
+@pytest.fixture
+def researcher(launch):
+    return launch(arrangement="research")
 
 
 @pytest.fixture

@@ -3,9 +3,10 @@
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QPushButton
 
 from casescope_app.preferences import Preferences
+from casescope_app.tabs import TITLES
 from casescope_app.window import MainWindow
 
 
@@ -16,11 +17,9 @@ class Driver:
         if arrangement:
             preferences.set("arrangement", arrangement)
         self.window = MainWindow(preferences)
-        self.session, self.state, self.case = (
-            self.window.session,
-            self.window.session.state,
-            self.window.tabs.case,
-        )
+        self.session = self.window.session
+        self.state = self.window.session.state
+        self.case = self.window.tabs.case
         self.window.resize(1366, 768)
         self.window.show()
 
@@ -53,7 +52,7 @@ class Driver:
         self.settle()
 
     def click_row(self, view, row):
-        self.click(view.viewport(), view.visualRect(view.model().index(row, 0)).center())
+        self.click(view.viewport(), view.visualRect(view.index_at(row)).center())
 
     def pick(self, choice, index):
         choice.setCurrentIndex(index)
@@ -80,9 +79,7 @@ class Driver:
     def wait_for_the_default_button(self):
         dialog = self.dialog()
         self.qtbot.waitUntil(
-            lambda: any(
-                b.isDefault() and b.isEnabled() for b in dialog.findChildren(type(self.window.status.button))
-            )
+            lambda: any(b.isDefault() and b.isEnabled() for b in dialog.findChildren(QPushButton))
         )
 
     def confirm(self):
@@ -96,7 +93,27 @@ class Driver:
 
     @property
     def text(self):
-        return self.case.report_pane.text.text()
+        return self.case.report_pane.text.text
 
     def answer(self, title):
-        return next(row for row in self.case.answers.rows if row.title == title)
+        return next(row for row in self.case.values.rows if row.title == title)
+
+    @property
+    def listed(self):
+        return self.window.worklist.rows.indices.tolist()
+
+    def filter(self, menu, option):
+        filters = self.window.worklist.filters
+        filters.menu.aboutToShow.emit()
+        self.choose(filters.submenus[menu], option)
+
+    def choose(self, menu, text):
+        menu.aboutToShow.emit()
+        next(each for each in menu.actions() if each.text().replace("&", "").startswith(text)).trigger()
+        self.settle()
+
+    def open_page(self, tab, title):
+        self.window.tabs.go_to(tab)
+        page = getattr(self.window.tabs, TITLES[tab].lower()).pages.open(title)
+        self.settle()
+        return page

@@ -5,15 +5,12 @@ import random
 from PySide6.QtWidgets import QApplication, QDialog
 
 from casescope.model_source import ModelSource
-from casescope.oncology.diagnosis import in_words
-from casescope_app.actions import MENUS, Action
+from casescope_app.actions import MENUS
 from casescope_app.dialogs.base import Dialog
 from casescope_app.dialogs.regrouping import OtherCaseDialog
 from casescope_app.dialogs.report_text import PasteDialog
 
-ACTION_IDS = [
-    each.id for menu in MENUS.values() for each in menu if isinstance(each, Action) and each.id != "quit"
-]
+ACTION_IDS = [each.id for menu in MENUS for each in menu.actions() if each.id != "quit"]
 TEXTS = ["肺癌 😀\r\n" * 200, "<b>left</b> lung & adenocarcinoma", "colon " * 4000, "?"]
 
 
@@ -36,17 +33,11 @@ class Monkey:
         bar, why = case_tab.what_if_bar, case_tab.why_pane
         moves = [
             (50, lambda: window.menus.action(choose(ACTION_IDS)).trigger()),
-            (8, lambda: window.tabs.setCurrentIndex(0)),
+            (8, lambda: window.tabs.go_to(0)),
             (15, lambda: review and session.choose_case(self.random.randrange(len(review.cases)))),
             (6, lambda: session.state.choose_cell(self.random.randrange(4), self.random.randrange(4))),
-            (
-                8,
-                lambda: (
-                    bar.isVisible()
-                    and choose([bar.earlier_button, bar.later_button, bar.forward_mask, bar.hard]).click()
-                ),
-            ),
-            (5, lambda: why.modes.setCurrentIndex(self.random.randrange(4))),
+            (8, lambda: bar.isVisible() and bar.isEnabled() and choose(self._what_ifs(bar)).trigger()),
+            (5, lambda: self._pick(why.mode)),
             (8, lambda: self._pick(choose([why.label, why.against, why.head, case_tab.report_pane.shading]))),
             (2, lambda: session.open_model(ModelSource(choose(self.models)))),
             (2, lambda: session.open_cases(choose(self.inputs))),
@@ -81,16 +72,16 @@ class Monkey:
             for words, report in zip(state.evidence.reports, state.case.reports, strict=True):
                 assert words is None or words.spans.max(initial=0) <= len(report.text)
         if tab.isVisible():
-            assert tab.report_pane.text.text() == state.case.reports[state.selection.source].text
-            assert state.shown_id in tab.answers_title.text()
-            assert tab.header.case_id.text() == state.shown_id
-            review, index = self.window.session.review, self.window.session.case_index
-            status = review.status(index)  # Read once: the cohort's run may store its answers at any moment.
-            diagnosis = in_words(status.values, review.label_name)
-            assert not status.is_coded or tab.diagnosis.text() in (diagnosis, "No diagnosis yet")
-            assert all(number in str(state.stored_case.reports) for number in tab.header.accessions)
-            for row, task in zip(tab.answers.rows, tab.answers.tasks, strict=True):
-                assert row.probability is None or row.probability == state.answers[task.name].probability
+            assert len(tab.report_pane.text.text) == len(state.case.reports[state.selection.source].text)
+            assert tab.header.facts.text().startswith(state.shown_id)
+            assert len(tab.timeline.rows) == len(state.case.reports)
+            for row in tab.values.rows:
+                if row.kind == "predicted" and row.value:
+                    assert row.value.lower().startswith(state.answers[row.task].label.lower())
+
+    def _what_ifs(self, bar):
+        bar.rules_menu.refill()
+        return [*bar.edits[:3], *bar.rules_menu.actions()[-2:]]
 
     def _paste(self):
         self.window.menus.action("paste").trigger()

@@ -51,7 +51,7 @@ def tumours(path):
 
 def test_two_days_by_keyboard(launch, tmp_path, monkeypatch):
     monkeypatch.setattr("casescope_app.control.reviewing._GLANCE_MS", 1)
-    app = launch(arrangement=None)
+    app = launch()
     name_the_file(app, "Ctrl+O", save(tmp_path / "monday.csv", 2, MONDAY))
     app.wait_for_the_default_button()
     app.press("Return")

@@ -23,12 +23,12 @@ def add(app, path):
 def test_a_batch_joins_its_cases_and_can_be_listed_alone(desk, tmp_path):
     desk.press("A")
     add(desk, tmp_path / "tuesday.csv")
-    review, worklist = desk.session.review, desk.window.worklist
+    review = desk.session.review
     assert desk.dialog() is None, "the same header needs no preview"
     assert "2 reports to 1 new case and 1 earlier case" in desk.message
     assert (review.status(0).state, review.summaries[0].report_count) == ("in doubt", 2)
-    desk.pick(worklist.filters.batch, 1)
-    assert worklist.shown_cases() == [0, 2]
+    desk.filter("batch", "Batch 2")
+    assert desk.listed == [0, 2]
 
 
 def test_a_batch_is_taken_back_on_request_but_not_from_under_a_decision(desk, tmp_path):
@@ -41,7 +41,7 @@ def test_a_batch_is_taken_back_on_request_but_not_from_under_a_decision(desk, tm
     desk.press("Ctrl+Z")
     desk.do("take_back")
     desk.click(desk.window.banner.remedy_button)
-    assert (desk.window.worklist.shown_cases(), desk.state.case.id) == ([0, 1], "A")
+    assert (desk.listed, desk.state.case.id) == ([0, 1], "A")
     assert len(desk.state.case.reports) == 1
 
 

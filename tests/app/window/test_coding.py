@@ -22,10 +22,7 @@ def test_cases_are_screened_coded_summed_up_and_handed_on_by_keyboard(app, tmp_p
     enter(app, "D", "2024-01-03")
     app.press("Ctrl+U")
     app.click(app.dialog().copy_button)
-    assert (
-        "Histology: Intraductal carcinoma, noninfiltrating (8500/2) (reviewer)"
-        in QApplication.clipboard().text()
-    )
+    assert "Ductal carcinoma in situ of the left breast" in QApplication.clipboard().text()
     QApplication.clipboard().clear()
     app.click(app.dialog().pdf_button)
     app.answer_file_dialog(tmp_path / "summary.pdf")

@@ -34,17 +34,14 @@ def always_ductal(tmp_path):
 
 
 def choose_filter(app, name):
-    app.window.worklist.filters.state.setCurrentText(name)
-    app.settle()
-    return [app.session.review.cases[index].id for index in app.window.worklist.shown_cases()]
+    app.filter("state", name)
+    return [app.session.review.cases[index].id for index in app.listed]
 
 
 def test_a_benign_case_shows_no_code(app):
     assert choose_filter(app, "Not reportable") == ["SAMPLE-26", "SAMPLE-30", "SAMPLE-32"]
-    app.click_row(app.window.worklist.table, 0)
-    first, *others = app.case.answers.rows
-    assert (first.title, first.answer) == ("Reportable", "no")
-    assert {(row.answer, row.probability) for row in others} == {("not reportable", None)}
+    app.click_row(app.window.worklist.list, 0)
+    assert [(row.title, row.value) for row in app.case.values.rows[1:]] == [("Reportable", "No")]
     assert (app.state.evidence.task, app.state.evidence.label) == ("reportable", "no")
     app.session.choose_case(0)
     assert app.state.selection.task == "site"
@@ -53,12 +50,12 @@ def test_a_benign_case_shows_no_code(app):
 def test_a_second_opinion_is_listed_and_leads_to_its_words(launch, always_ductal):
     app = launch(model=ModelSource(always_ductal))
     listed = choose_filter(app, "Text names another code")
-    app.click_row(app.window.worklist.table, listed.index("SAMPLE-29"))
+    app.click_row(app.window.worklist.list, listed.index("SAMPLE-29"))
     assert app.case.second_opinion.text() == "The text says small cell carcinoma, 8041."
-    assert "⚠" in app.answer("Histology").note
+    assert app.answer("Histology").is_doubtful
     app.click(app.case.second_opinion.remedy_button)
     assert app.case.report_pane.text.textCursor().selectedText() == "Small cell carcinoma"
-    assert (app.state.selection.task, app.case.second_opinion.isVisible()) == ("histology", True)
+    assert app.case.second_opinion.isVisible()
 
 
 def test_an_earlier_workspace_keeps_its_answers_until_the_user_recodes(launch, earlier):

@@ -13,7 +13,7 @@ def test_a_named_model_that_fails_is_not_replaced_by_the_default(launch, tmp_pat
     app = launch(model=ModelSource(tmp_path / "bad.h5"))
     assert (app.session.host.info, app.state.case.id) == (None, "SAMPLE-01")
     app.click(app.window.banner.remedy_button)
-    assert app.answer("Site").answer == "C50 Breast"
+    assert app.answer("Site").value.startswith("C50")
 
 
 def test_a_workspace_keeps_its_answers_when_its_model_file_has_changed(launch, data, tmp_path):
@@ -28,12 +28,13 @@ def test_a_workspace_keeps_its_answers_when_its_model_file_has_changed(launch, d
     app.session.move_to("cpu")
     app.settle()
     assert (app.session.review.model.digest, app.state.prediction) == (digest, None)
-    assert app.answer("Site").probability is not None
+    assert app.answer("Site").note.endswith("%")
     app.click(app.window.banner.remedy_button)
     assert app.session.review.model.encoder == "hisan"
 
 
-def test_a_change_of_device_keeps_the_what_if(app):
+def test_a_change_of_device_keeps_the_what_if(launch):
+    app = launch(arrangement="research")
     app.press("X")
     app.session.move_to("cpu")
     app.settle()
@@ -43,11 +44,10 @@ def test_a_change_of_device_keeps_the_what_if(app):
 def test_a_case_that_the_model_refuses_does_not_stop_the_others(launch, tmp_path):
     write_model(random_model(alignment="location", positions=4), tmp_path / "m.safetensors")
     app = launch(model=ModelSource(tmp_path / "m.safetensors"))
-    assert len(app.session.review.summaries) == 31
-    app.window.worklist.filters.state.setCurrentText("Could not be coded")
-    app.settle()
-    assert app.window.worklist.shown_cases() == [2]
-    assert "1 of 32 cases could not be coded. SAMPLE-03" in app.message
+    assert len(app.session.review.summaries) == 32
+    app.filter("state", "Could not be coded")
+    assert app.listed == [2]
+    assert "1 of 33 cases could not be coded. SAMPLE-03" in app.message
 
 
 def test_a_data_folder_is_regrouped_for_a_model_opened_after_it(launch, shared, tmp_path):

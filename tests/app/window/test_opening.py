@@ -4,7 +4,6 @@ import time
 import numpy as np
 import pytest
 import torch
-from PySide6.QtWidgets import QMenu
 
 from casescope import ModelHints
 from casescope.encoders.words.packed_cnn import PackedCnn
@@ -25,7 +24,7 @@ def test_a_model_and_its_data_folder_open_from_the_menu(app, fresco):
     np.testing.assert_allclose(
         app.state.prediction.attention, expected["case01/padded/case_attention"], atol=1e-4
     )
-    assert app.window.status.model.text() == "v024-cnn/clc"
+    assert app.window.top_bar.model.text() == "v024-cnn/clc"
 
 
 @pytest.mark.parametrize(
@@ -44,14 +43,14 @@ def test_what_a_model_lacks_is_asked_for(app, fresco, tmp_path):
     app.drop(folder)
     dialog = app.dialog()
     assert not dialog.ok_button.isEnabled()
-    dialog.fields["heads"].setText("6")
-    dialog.fields["forward_mask"].setCurrentText("on")
+    dialog.fields["heads"].box.setCurrentText("6")
+    dialog.fields["forward_mask"].box.setCurrentText("on")
     app.confirm()
-    app.dialog().fields["tasks"].setText("site, laterality, histology, behavior")
+    app.dialog().fields["tasks"].box.setCurrentText("site, laterality, histology, behavior")
     app.confirm()
-    app.dialog().fields["data"].setCurrentText(str(fresco / "data"))
+    app.dialog().fields["data"].box.setCurrentText(str(fresco / "data"))
     app.confirm()
-    assert (app.state.info.heads, app.answer("Behavior").probability is not None) == (6, True)
+    assert (app.state.info.heads, "%" in app.answer("Behavior").note) == (6, True)
 
 
 def test_a_workspace_remembers_its_model_and_the_hints(launch, fresco, tmp_path):
@@ -73,7 +72,7 @@ def test_embeddings_open_without_an_encoder(app, fresco, tmp_path):
     assert "no report encoder" in app.message
     app.drop(tmp_path / "case.npy")
     assert app.state.prediction is not None
-    assert not app.case.report_pane.phrases.isVisible()
+    assert "no text" in app.case.report_pane.text.placeholderText()
 
 
 @pytest.mark.parametrize("name", ["bad.h5", "bad.safetensors", "bad.casescope", "bad.npy"])
@@ -105,9 +104,7 @@ def test_a_table_opens_through_the_preview_and_is_summed_up(app, tmp_path):
     assert isinstance(app.dialog(), ImportSummary)
     app.dialog().close()
     app.do("samples")
-    recent = next(menu for menu in app.window.findChildren(QMenu) if "Recent" in menu.title())
-    recent.aboutToShow.emit()
-    recent.actions()[0].trigger()
+    app.choose(app.window.menus.submenu("Open Recent"), str(table))
     app.confirm()
     assert app.state.case.id == "p0"
     app.drop(table, table)
@@ -120,10 +117,10 @@ def test_an_ambiguous_order_is_asked_about(launch, tmp_path):
 
 
 def test_a_run_shows_progress_and_can_be_cancelled_and_resumed(app, tmp_path, qtbot):
-    status, session = app.window.status, app.session
+    status, session = app.window.top_bar, app.session
     session.run.advanced.connect(cancel := lambda coded: coded and status.button.click())
     session.open_cases(labelled_table(tmp_path / "cases.csv", 600))
-    assert status.activity.text() == "Reading cases.csv"
+    assert status.activity.text() == "·  reading"
     app.settle()
     session.run.advanced.disconnect(cancel)
     assert 0 < len(session.review.summaries) < 600
@@ -152,10 +149,7 @@ def test_answers_that_are_stored_as_a_run_is_cancelled_still_reach_the_screen(ap
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
 def test_asking_for_cuda_where_there_is_none_is_an_error(app):
-    devices = next(menu for menu in app.window.findChildren(QMenu) if menu.title() == "De&vice")
-    devices.aboutToShow.emit()
-    devices.actions()[-1].trigger()
-    app.settle()
+    app.choose(app.window.menus.submenu("Device"), "CUDA")
     assert "CUDA is not available" in app.message
     assert app.state.prediction is not None
 
@@ -167,7 +161,7 @@ def test_after_a_gpu_fault_the_cpu_is_offered_and_the_work_is_kept(app, monkeypa
     app.press("A")
     with monkeypatch.context() as patch:
         patch.setattr(PackedCnn, "pool", fault)
-        app.click_row(app.window.worklist.table, 8)  # Not the next one, which may be ready.
+        app.click_row(app.window.worklist.list, 8)  # Not the next one, which may be ready.
     assert "The GPU failed" in app.message
     app.click(app.window.banner.remedy_button)
     assert app.state.prediction.case_id == "SAMPLE-09"

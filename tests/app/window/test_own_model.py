@@ -23,21 +23,28 @@ def test_a_bare_layer_is_asked_about_once_and_shows_the_text_beside_its_embeddin
     (tmp_path / "labels.json").write_text('{"side": ["left", "right"]}')
 
     app = launch(tmp_path / "w.casescope")
-    assert app.answer("Site").answer.startswith("C34")
+    assert app.answer("Site").value.startswith("C34")
     app.drop(tmp_path / "run.pt")
-    app.dialog().fields["layer"].setCurrentText("ema")
+    app.dialog().fields["layer"].box.setCurrentText("ema")
     app.confirm()
-    app.dialog().fields["heads"].setText("2")
-    app.dialog().fields["forward_mask"].setCurrentText("off")
+    app.dialog().fields["heads"].box.setCurrentText("2")
+    app.dialog().fields["forward_mask"].box.setCurrentText("off")
     app.confirm()
     assert "without class names" in app.message
     app.click(app.window.banner.remedy_button)
-    app.dialog().fields["labels"].setCurrentText(str(tmp_path / "labels.json"))
+    app.dialog().fields["labels"].box.setCurrentText(str(tmp_path / "labels.json"))
     app.confirm()
-    assert app.answer("Side").answer in ("left", "right")
+    assert app.answer("Side").value in ("Left", "Right")
     assert (app.text, app.state.evidence) == (case.reports[0].text, None)
 
     torch.save(layers["ema"], tmp_path / "again.pt")
     app.drop(tmp_path / "again.pt")
     assert app.dialog() is None
-    assert "2 heads with the forward mask off, as you gave" in app.message
+    assert "you gave for these weights before" in app.message
+    assert app.answer("Side").value in ("Left", "Right"), "the labels are remembered too"
+
+    app.do("model_settings")
+    assert app.dialog().fields["heads"].box.currentText() == "2"
+    app.dialog().fields["forward_mask"].box.setCurrentText("on")
+    app.confirm()
+    assert app.session.host.info.forward_mask

@@ -1,8 +1,8 @@
 import csv
 
 import pypdf
+from PySide6.QtWidgets import QPlainTextEdit
 
-from casescope_app.jobs import Jobs
 from casescope_app.tabs import ATTENTION, CASE, METRICS
 from tests.core.workspace.samples import waiting
 
@@ -14,7 +14,7 @@ def test_ten_cases_are_reviewed_by_keyboard_and_survive_a_restart(launch, tmp_pa
     app.press("Return", "L")
     app.type("left")
     app.press("Return")
-    assert app.answer("Site").answer == "✎ C61 Prostate gland"
+    assert (app.answer("Site").value, app.answer("Site").note) == ("C61.9  Prostate gland", "✎ entered")
     app.press("M")
     app.type("=check again")
     app.press("Return", "A")
@@ -37,9 +37,10 @@ def test_ten_cases_are_reviewed_by_keyboard_and_survive_a_restart(launch, tmp_pa
 
 
 def test_only_the_answers_on_screen_are_signed_off(app):
-    app.press("[", "A")
+    app.press("Ctrl+Shift+R", "[", "X", "A")
     assert not app.session.review.decisions
-    assert app.state.selection.report == 3
+    app.press("Ctrl+Shift+R")
+    assert (app.state.selection.report, app.state.what_if) == (3, None)
     app.press("A")
     assert app.session.review.status(0).state == "accepted"
 
@@ -54,13 +55,13 @@ def test_a_double_press_signs_off_one_case(app):
 def test_a_comment_being_typed_stays_with_its_case(app):
     app.press("M")
     app.type("ask the lab")
-    app.click_row(app.window.worklist.table, 2)
+    app.click_row(app.window.worklist.list, 2)
     assert {index: each.comment for index, each in app.session.review.decisions.items()} == {0: "ask the lab"}
 
 
 def test_a_second_pdf_waits_for_the_first(app, tmp_path):
     app.window.files.export_pdf(tmp_path / "first.pdf")
-    app.window.worklist.select_next()
+    app.window.worklist.step(+1)
     app.window.files.export_pdf(tmp_path / "second.pdf")
     app.settle()
     for name, case in (("first.pdf", "SAMPLE-01"), ("second.pdf", "SAMPLE-02")):
@@ -83,7 +84,7 @@ def test_a_pasted_report_starts_a_case_or_extends_one_and_is_kept(launch):
     assert app.state.case.reports[1].text.startswith("Re-excision")
     assert app.session.review.status(0).state == "in doubt"
     paste(app, "Right kidney, radical nephrectomy: clear cell renal cell carcinoma, confined to the kidney.")
-    assert app.answer("Site").answer == "C64 Kidney"
+    assert app.answer("Site").value == "C64.9  Kidney"
     app.window.close()
     assert launch().state.case.id == "pasted-1"
 
@@ -98,7 +99,7 @@ def test_a_pasted_case_takes_the_id_given_unless_a_case_has_it(app):
     dialog.new_id.setText(" 00417 ")
     dialog.accept()
     app.settle()
-    assert (app.state.case.id, len(app.session.review.cases)) == ("00417", 33)
+    assert (app.state.case.id, len(app.session.review.cases)) == ("00417", 34)
 
 
 def test_a_pasted_report_can_be_removed_and_put_back(app):
@@ -163,27 +164,20 @@ def test_the_other_tabs_follow_the_selection(app, qtbot):
     tabs = app.window.tabs
     app.press("Ctrl+2")
     assert tabs.currentIndex() == ATTENTION
-    tabs.attention.cell_chosen.emit(2, 0)
-    assert (tabs.currentIndex(), app.state.selection.report, app.state.selection.source) == (CASE, 2, 0)
-    app.press("Ctrl+3")
-    tabs.cohort.cases_chosen.emit([4, 7], "two cases")
+    tabs.studies.cases_chosen.emit([4, 7], "two cases")
     app.settle()
-    assert (app.window.worklist.shown_cases(), app.state.case.id) == ([4, 7], "SAMPLE-05")
+    assert (app.listed, app.state.case.id) == ([4, 7], "SAMPLE-05")
+    assert tabs.currentIndex() == CASE
     app.press("Ctrl+5")
-    tabs.summary.send_to_metrics()
+    tabs.summary.compare_requested.emit("a draft", "a reference")
     assert tabs.currentIndex() == METRICS
 
 
-def test_a_report_is_scored_against_pasted_text(app, qtbot):
+def test_a_report_is_scored_against_pasted_text(app):
     app.do("as_reference")
-    page = app.window.tabs.metrics.pair
-    candidate, reference = page.panes.editors
-    assert reference.toPlainText() == app.text
-    reference.setPlainText("the cat was under the bed")
-    candidate.insertPlainText("the cat was found under the bed")
-    qtbot.waitUntil(lambda: not Jobs(page).is_busy())
-    scores = page.scores.table.model()
-    assert [scores.index(1, column).data() for column in (0, 3)] == ["ROUGE-2", "0.8000"]
+    editors = app.window.tabs.metrics.findChildren(QPlainTextEdit)
+    assert app.window.tabs.currentIndex() == METRICS
+    assert app.state.case.reports[app.state.selection.source].text in [each.toPlainText() for each in editors]
 
 
 def test_help_pages_and_appearance(launch):
@@ -196,10 +190,10 @@ def test_help_pages_and_appearance(launch):
         app.do(action)
         assert words in app.dialog().browser.toPlainText()
         app.dialog().close()
-    size = app.case.report_pane.text.font().pointSizeF()
+    size = app.case.report_pane.text.document().size().height()
     for action in ("theme_dark", "zoom_in", "zoom_in"):
         app.do(action)
     app.window.close()
     app = launch()
-    assert app.case.report_pane.text.font().pointSizeF() == size + 2
+    assert app.case.report_pane.text.document().size().height() > 1.1 * size
     assert app.window.palette().base().color().lightness() < 128

@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from PySide6.QtWidgets import QLabel, QPlainTextEdit
+from PySide6.QtWidgets import QLabel, QTextEdit
 
 from casescope.readers.options import ReadOptions
 from casescope.workspace.decisions import State
@@ -25,7 +25,7 @@ def feed(tmp_path):
 
 
 def test_accept_does_not_sign_a_correction_that_is_not_on_screen_yet(launch, feed):
-    app, added = launch(feed(oru("111", "S1", BREAST)), arrangement="review"), threading.Event()
+    app, added = launch(feed(oru("111", "S1", BREAST))), threading.Event()
     app.session.add_reports(feed(oru("111", "S1", LUNG, "C", sent=2)), ReadOptions())
     app.session.files.submit("after", lambda _: added.set(), lambda _: None)
     assert added.wait(30)  # The key press is ahead of the worker's reply.
@@ -36,7 +36,7 @@ def test_accept_does_not_sign_a_correction_that_is_not_on_screen_yet(launch, fee
 
 
 def test_a_case_that_comes_back_opens_on_its_new_report_and_needs_a_choice(launch, feed):
-    app = launch(feed(oru("111", "S1", BENIGN, date="20240601")), arrangement="review")
+    app = launch(feed(oru("111", "S1", BENIGN, date="20240601")))
     app.press("1")
     app.session.add_reports(feed(oru("111", "S2", BREAST)), ReadOptions())
     app.settle()
@@ -59,20 +59,22 @@ def test_a_report_with_another_name_waits_for_an_answer(launch, feed):
 def test_hidden_identifiers_are_nowhere_in_the_window(launch, feed, tmp_path):
     text = f"Patient: Quackenbush, Zelda  MRN: 4455667  DOB 1960-01-02\\.br\\{BREAST} Told Mrs Quackenbush."
     path = feed(oru("4455667", "SP24-9911", text)).rename(tmp_path / "Quackenbush.hl7")
-    app = launch(path, arrangement="review")
+    app = launch(path)
     app.window.reviewing.comment("Phone Zelda on 555-123-4567.", 0)
     app.window.appearance.present(hides_identifiers=True)
     app.do("case_summary")
     shown = [each.text() for each in app.window.findChildren(QLabel) if each.isVisible()]
-    shown += [each.toPlainText() for each in app.window.findChildren(QPlainTextEdit)]
+    shown += [each.toPlainText() for each in app.window.findChildren(QTextEdit)]
+    lists = app.window.worklist.rows, app.case.values.rows, app.case.timeline.rows
+    shown += [repr(row) + row.describe() for rows in lists for row in rows]
     everything = " ".join([*shown, app.window.windowTitle()])
     secrets = "Quackenbush", "Zelda", "4455667", "SP24-9911", "1960-01-02", "2024-03-01", "555-123"
-    assert ([each for each in secrets if each in everything], BREAST in everything) == ([], True)
+    assert ([each for each in secrets if each in everything], "invasive ductal carcinoma, grade 2" in everything) == ([], True)
     assert all(
         each.stat().st_mode & 0o077 == 0 for each in (tmp_path / "user", tmp_path / "user/settings.ini")
     )
 
 
 def test_no_key_has_two_meanings():
-    keys = [key for entries in MENUS.values() for each in entries for key in getattr(each, "keys", ())]
+    keys = [key for menu in MENUS for each in menu.actions() for key in each.keys_on("linux")]
     assert len(keys) == len(set(keys))

@@ -89,7 +89,7 @@ def test_the_explained_logits_are_the_predictions(seed, alignment, hard, mask, q
     case, rules = random_case(seed), replace(engine.info.rules, muted_heads=frozenset([1]))
     seen = engine.encode(case).embeddings[None, : query + 1 if mask else None]
     expected = engine.predict(case, rules).logits["site"][query]
-    np.testing.assert_allclose(engine.logits_at(seen, query, "site", rules)[0], expected, atol=1e-4)
+    np.testing.assert_allclose(engine.logits_at(seen, query, case, "site", rules)[0], expected, atol=1e-4)
 
 
 def test_unknown_words_and_unread_text_are_marked():

@@ -150,10 +150,11 @@ def test_two_models_are_compared_on_what_they_share(model):
     renamed = replace(other, tasks=(Task("site", ("c18", "c34", "C61")), Task("other", ("a", "b"))))
     result = casescope.compare(model, predictor_for(renamed), CASES)
     assert list(result.tasks) == ["site"]
-    assert list(result.tasks["site"].compared) == list(np.flatnonzero(TRUTH != "C50"))
-    assert list(result.tasks["site"].both_right) == list(
-        np.flatnonzero((first == TRUTH) & (second == TRUTH) & (TRUTH != "C50"))
+    assert len(result.tasks["site"].labelled) == 24
+    assert set(np.flatnonzero(TRUTH == "C50")) <= set(result.tasks["site"].wrong_after), (
+        "it has no such class"
     )
+    assert list(result.tasks["site"].wrong_before) == list(np.flatnonzero(first != TRUTH))
     assert [notice.split(": ")[-1] for notice in result.notices] == ["side.", "other.", "8 for site."]
     with pytest.raises(CaseScopeError, match="share no task"):
         casescope.compare(

@@ -11,6 +11,7 @@ import numpy as np
 from casescope.cases import Case
 from casescope.evaluation.heads import HeadStatistics
 from casescope.evaluation.of_workspace import Subset, head_statistics
+from casescope.explain.figures import report_names
 from casescope.studies.leave_out import case_leave_out, cohort_leave_out
 from casescope.studies.similar import SimilarCases, similar_cases
 from casescope.workspace.query import Query
@@ -85,7 +86,8 @@ class CaseLeaveOutPage(_CasePage):
         return lambda study: case_leave_out(study.of_cases(study.engine, [case]), task)
 
     def show_result(self) -> None:
-        self.show_parts(self.result.caption, None, self.result.figure(), self.result.remarks())
+        figure = self.result.figure(report_names(self._case))
+        self.show_parts(self.result.caption, None, figure, self.result.remarks())
 
 
 class SimilarPage(_CasePage):

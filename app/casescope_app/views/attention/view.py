@@ -37,11 +37,9 @@ class MapPage(Page):
         super().__init__()
         self._state = state
         self.head_box, self.view_box = Choice("Head to enlarge"), Choice("What the maps show", _VIEWS)
-        self.explanation, self.values, self.what_if_bar = (
-            plain.Elided("muted"),
-            ValueList(state),
-            WhatIfBar(state),
-        )
+        self.explanation = plain.Elided("muted")
+        self.values = ValueList(state)
+        self.what_if_bar = WhatIfBar(state)
         self.heatmap, self.grid = Heatmap(), HeatmapGrid()
         side = splitter("maps-side", Qt.Orientation.Vertical, (self.grid, 1), (card(self.values), 1))
         panes = splitter("maps", Qt.Orientation.Horizontal, (self.heatmap, 61), (side, 39))
@@ -56,12 +54,10 @@ class MapPage(Page):
         self.follow(state.changed, self.view_box.chosen)
 
     def refresh(self) -> None:
-        state, figures, view, head = (
-            self._state,
-            self._state.figures,
-            self.view_box.value(),
-            self._state.selection.head,
-        )
+        state = self._state
+        figures = self._state.figures
+        view = self.view_box.value()
+        head = self._state.selection.head
         self.head_box.offer(
             [(head_name(each), each) for each in (None, *range(state.info.heads if state.info else 0))], head
         )

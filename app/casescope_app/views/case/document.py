@@ -58,7 +58,8 @@ def as_document(report: Report, findings: Sequence[Finding], by_part: bool) -> t
 
 
 def _title(sections: Sequence[Section]) -> str:
-    return " and ".join(dict.fromkeys(_TITLES.get(each.kind, each.kind) for each in sections)).capitalize()
+    titles = dict.fromkeys(_TITLES.get(each.kind, each.kind) for each in sections)
+    return ("heading" if Kind.HEADING in titles else " and ".join(titles)).capitalize()
 
 
 def _lines(
@@ -73,10 +74,8 @@ def _lines(
         start = section.body if part.body == part.start < section.body + 5 and not part.label else part.body
         finding, body = tags.get(part.start), outline.stripped(start, part.end)
         tag = "in another case" if part.start in elsewhere else finding_tag(finding) if finding else ""
-        is_marked, is_inline = (
-            bool(finding and finding.tumour),
-            part.start <= part.specimen[0] < part.specimen[1] <= part.body,
-        )
+        is_marked = bool(finding and finding.tumour)
+        is_inline = part.start <= part.specimen[0] < part.specimen[1] <= part.body
         if is_inline:
             yield Line(part.specimen, "specimen", part.label, tag, is_marked)
         yield Line(body, "finding") if is_inline else Line(body, "finding", part.label, tag, is_marked)

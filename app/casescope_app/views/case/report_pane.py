@@ -29,17 +29,13 @@ class ReportPane(QWidget):
         self._state = state
         self._revealed: object = None
         self.text, self.legend, self.source = ShadedText("The report"), Legend(), plain.Elided("muted")
-        self.shading, self.export_button = (
-            plain.styled(Choice("What the shading shows", characters=12), "quiet"),
-            ExportButton(),
-        )
+        self.shading = plain.styled(Choice("What the shading shows", characters=12), "quiet")
+        self.export_button = ExportButton()
         self.original_button = plain.tool("Original text", purpose="Show the report as it was written (V)")
         self.original_button.setCheckable(True)
-        self.amendment, self.warning, self.find_bar = (
-            Banner(closable=False),
-            Banner(closable=False),
-            FindBar(self.text),
-        )
+        self.amendment = Banner(closable=False)
+        self.warning = Banner(closable=False)
+        self.find_bar = FindBar(self.text)
         foot = row(self.legend, (self.source, 1), self.shading, self.original_button, self.export_button)
         foot.setContentsMargins(8, 0, 0, 0)
         banners = self.amendment, self.warning, self.export_button.banner
@@ -57,10 +53,8 @@ class ReportPane(QWidget):
         )
         if state.case is None:
             return
-        report, findings = (
-            state.case.reports[at],
-            [each for each in state.tumours.findings if each.report == at],
-        )
+        report = state.case.reports[at]
+        findings = [each for each in state.tumours.findings if each.report == at]
         is_decoded = bool(report.tokens and report.tokens.text_is_decoded)
         accession = report.id * (report.origin.has_id and not state.presentation.hides_identifiers)
         self.source.setText(" · ".join(filter(None, [accession, "words decoded from ids" * is_decoded])))
@@ -120,12 +114,14 @@ class ReportPane(QWidget):
         )
         if state.shading == "evidence":
             return figure
-        own = key_phrases(evidence.phrases, at)
+        own = [
+            each
+            for each in key_phrases(evidence.phrases, at)
+            if each.score > 0 or state.presentation.for_research
+        ]
         spans = np.array([(each.start, each.end) for each in own], dtype=np.intp).reshape(-1, 2)
-        scores, limit = (
-            np.array([each.score for each in own]),
-            max((abs(each.score) for each in own), default=1),
-        )
+        scores = np.array([each.score for each in own])
+        limit = max((abs(each.score) for each in own), default=1)
         return replace(
             figure, spans=spans, scores=scores, limit=limit, unknown=np.zeros(len(own), dtype=bool)
         )

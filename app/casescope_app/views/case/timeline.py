@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
-from PySide6.QtCore import QDate, QLocale, QRectF, Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QResizeEvent
 
 from casescope.display.tables import Lazy
@@ -12,6 +12,7 @@ from casescope.oncology.timeline import report_gist, report_name
 from casescope_app.control.case_state import CaseState
 from casescope_app.widgets import theme
 from casescope_app.widgets.painting import LEFT, RIGHT, draw_rounded, draw_text
+from casescope_app.widgets.plain import local_date
 from casescope_app.widgets.rows import RowList
 
 _CHARACTERS = (25, 44)
@@ -38,18 +39,11 @@ class Card:
             draw_rounded(painter, box.adjusted(-7, 1, 7, -1), theme.translucent(scheme.positive, 0.22), 7)
         line = QRectF(box.left() + 2, box.top() + 5, box.width() - 4, (box.height() - 10) / 3)
         gist, last = line.translated(0, line.height()), line.translated(0, 2 * line.height())
-        draw_text(
-            painter,
-            gist,
-            f"▲ {self.warning}" if self.warning else self.gist,
-            scheme.doubt if self.warning else scheme.muted,
-            LEFT,
-        )
+        said, ink = (f"▲ {self.warning}", scheme.doubt) if self.warning else (self.gist, scheme.muted)
+        draw_text(painter, gist, said, ink, LEFT)
         painter.setFont(theme.font("small"))
-        date, advance = (
-            " · ".join(filter(None, [self.date, "new" * self.is_new])),
-            painter.fontMetrics().horizontalAdvance,
-        )
+        date = " · ".join(filter(None, [self.date, "new" * self.is_new]))
+        advance = painter.fontMetrics().horizontalAdvance
         draw_text(painter, last, date, scheme.doubt if self.is_new else scheme.muted, LEFT)
         if self.share is not None:
             draw_text(painter, last, f"{self.share:.0%}", scheme.muted, RIGHT)
@@ -71,12 +65,10 @@ class Timeline(RowList):
 
     def show_state(self, lit: Collection[int] = ()) -> None:
         state = self._state
-        reports, prediction, places, tumours = (
-            state.case.reports if state.case else (),
-            state.prediction,
-            state.places,
-            state.tumours,
-        )
+        reports = state.case.reports if state.case else ()
+        prediction = state.prediction
+        places = state.places
+        tumours = state.tumours
         query, new = state.selection.report, () if state.what_if else state.new_reports
 
         @cache
@@ -84,20 +76,11 @@ class Timeline(RowList):
             report, share = reports[at], None
             if prediction and len(reports) > 1 and not prediction.masked[query, at]:
                 share = float(prediction.attention[:, query, at].mean())
-            name, warning = (
-                report_name(report) or "Report",
-                prediction.text_warnings[at] if prediction else "",
-            )
+            name = report_name(report) or "Report"
+            warning = prediction.text_warnings[at] if prediction else ""
             gist = report_gist(report, at, tumours)
-            return Card(
-                f"{places[at] + 1}  {name}",
-                local_date(report.date),
-                gist,
-                share,
-                at in new,
-                warning,
-                at in lit,
-            )
+            date = local_date(report.date)
+            return Card(f"{places[at] + 1}  {name}", date, gist, share, at in new, warning, at in lit)
 
         self.set_rows(Lazy(range(len(reports)), card), state.selection.source if reports else None)
         self._fit_cards()
@@ -115,8 +98,3 @@ class Timeline(RowList):
             self.row_height + (len(self.rows) > count) * self.horizontalScrollBar().sizeHint().height()
         )
         self.scrollTo(self.currentIndex())
-
-
-def local_date(date: str) -> str:
-    parsed = QDate.fromString(date, Qt.DateFormat.ISODate)
-    return QLocale().toString(parsed, "d MMM yyyy") if parsed.isValid() else date

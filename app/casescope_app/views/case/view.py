@@ -38,11 +38,9 @@ class CaseView(Page):
         self._status: CaseStatus | None = None
         self._name: Name = CodeBook().name
         self.header, self.timeline, self.report_pane = CaseHeader(), Timeline(state), ReportPane(state)
-        self.values, self.details, self.why_pane = (
-            ValueList(state),
-            plain.label(wrap=True, muted=True),
-            WhyPane(state),
-        )
+        self.values = ValueList(state)
+        self.details = plain.label(wrap=True, muted=True)
+        self.why_pane = WhyPane(state)
         self.other_tumour, self.second_opinion = Banner(closable=False), Banner(closable=False)
         self.what_if_bar, self.sign_off = WhatIfBar(state), SignOffBar(state.hiding)
         self.details.setContentsMargins(10, 2, 4, 0)

@@ -8,6 +8,7 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
 from casescope.explain.figures import head_name
+from casescope.results import Phrase
 from casescope.wording import counted, percent
 from casescope_app.control.case_jobs import REMOVED_SHARE
 from casescope_app.control.case_state import CaseState
@@ -19,13 +20,8 @@ from casescope_app.widgets.line_plot import LinePlot
 from casescope_app.widgets.painting import LEFT, RIGHT, draw_rounded, draw_text
 from casescope_app.widgets.rows import RowList
 
-ATTENTION, CONTRIBUTION, BY_HEAD, OVER_TIME, PHRASES = MODES = (
-    "Attention",
-    "Contribution",
-    "By head",
-    "Over time",
-    "Phrases",
-)
+MODES = ("Attention", "Contribution", "By head", "Over time", "Phrases")
+ATTENTION, CONTRIBUTION, BY_HEAD, OVER_TIME, PHRASES = MODES
 _LONGEST_PHRASE, _FEW_PHRASES = 200, 5
 
 
@@ -35,6 +31,7 @@ class PhraseRow:
     share: float
     """Of the strongest phrase's score, with its sign."""
     note: str
+    phrase: Phrase
 
     def describe(self) -> str:
         return f"{self.text} ({self.note})"
@@ -56,20 +53,14 @@ class WhyPane(QWidget):
 
     def __init__(self, state: CaseState) -> None:
         super().__init__()
-        self._state = state
-        self.mode, self.head = (
-            Choice("What this card shows", [(each, each) for each in MODES]),
-            Choice("Attention head"),
-        )
-        self.label, self.against = (
-            Choice("The class to explain", characters=6),
-            Choice("The class to compare it with", characters=6),
-        )
-        self.heatmap, self.course, self.phrases = (
-            Heatmap(is_compact=True),
-            LinePlot(),
-            RowList("Strongest phrases", 1.6),
-        )
+        self._state, self._listed = state, list[PhraseRow]()
+        self.mode = Choice("What this card shows", [(each, each) for each in MODES])
+        self.head = Choice("Attention head")
+        self.label = Choice("The class to explain", characters=6)
+        self.against = Choice("The class to compare it with", characters=6)
+        self.heatmap = Heatmap(is_compact=True)
+        self.course = LinePlot()
+        self.phrases = RowList("Strongest phrases", 1.6)
         self.phrases_title, self.removal = plain.Elided("caption"), plain.label(wrap=True, muted=True)
         purpose = f"Delete the strongest {REMOVED_SHARE:.0%} of the words, and run the model again (R)"
         self.remove_button = plain.tool("Test them", state.test_removal, purpose=purpose, role="link")
@@ -104,12 +95,10 @@ class WhyPane(QWidget):
         )
 
     def show_state(self) -> None:
-        state, chosen, mode, figures = (
-            self._state,
-            self._state.selection,
-            self.shown_mode,
-            self._state.figures,
-        )
+        state = self._state
+        chosen = self._state.selection
+        mode = self.shown_mode
+        figures = self._state.figures
         for each in (self._choices, self.remove_button, self.heatmap.export_button):
             each.setVisible(state.presentation.for_research)
         if state.presentation.for_research:
@@ -145,10 +134,8 @@ class WhyPane(QWidget):
         self.head.offer([(head_name(head), head) for head in heads], chosen.head)
         self.head.setEnabled(self.shown_mode in (ATTENTION, CONTRIBUTION))
         if state.prediction:
-            task, probabilities = (
-                state.prediction.model.task(chosen.task),
-                state.prediction.probabilities(chosen.task)[chosen.report],
-            )
+            task = state.prediction.model.task(chosen.task)
+            probabilities = state.prediction.probabilities(chosen.task)[chosen.report]
             ranked = np.argsort(-probabilities, kind="stable").tolist()
             options = [
                 (f"{task.describe(task.labels[at])}  {percent(probabilities[at])}", task.labels[at])
@@ -161,22 +148,17 @@ class WhyPane(QWidget):
         self.against.offer([("vs the rest", None), *rivals], chosen.against)
 
     def _show_phrases(self) -> None:
-        state, rows, test = self._state, [], self._state.removal
-        phrases, is_research = (
-            state.evidence.phrases if state.evidence else (),
-            state.presentation.for_research,
-        )
-        for each in phrases[: None if is_research else _FEW_PHRASES] if state.case else ():
-            text = (
-                state.case.reports[each.report].text[each.start : each.end][:_LONGEST_PHRASE]
-                if state.case
-                else ""
-            )
+        state, test, rows = self._state, self._state.removal, dict[object, PhraseRow]()
+        phrases = state.evidence.phrases if state.evidence else ()
+        reports, is_research = state.case.reports if state.case else (), state.presentation.for_research
+        for each in phrases:
+            text = " ".join(reports[each.report].text[each.start : each.end][:_LONGEST_PHRASE].split())
             note = f"{each.score:+.2f}" if is_research else "for" if each.score > 0 else "against"
             note += f" · report {state.places[each.report] + 1}" * (len(state.places) > 1)
-            rows.append(PhraseRow(" ".join(text.split()), each.score / abs(phrases[0].score), note))
-        if rows != self.phrases.rows:
-            self.phrases.set_rows(rows)
+            row = PhraseRow(text, each.score / abs(phrases[0].score), note, each)
+            rows.setdefault(each if is_research else text.lower(), row)
+        self._listed = list(rows.values())[: None if is_research else _FEW_PHRASES]
+        self.phrases.set_rows(self._listed)
         label = f"{state.evidence.task.replace('_', ' ')} {state.evidence.label}" if state.evidence else ""
         self.phrases_title.setText(f"Key words for {label}" if label else "Key words")
         self.removal.setVisible(test is not None)
@@ -189,9 +171,8 @@ class WhyPane(QWidget):
             )
 
     def _choose_phrase(self, index: int) -> None:
-        if self._state.evidence:
-            phrase = self._state.evidence.phrases[index]
-            self.words_chosen.emit(phrase.report, phrase.start, phrase.end)
+        phrase = self._listed[index].phrase
+        self.words_chosen.emit(phrase.report, phrase.start, phrase.end)
 
     def _choose_classes(self) -> None:
         answer, against = self._state.answers.get(self._state.selection.task), self.against.value()

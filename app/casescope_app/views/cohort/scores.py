@@ -20,6 +20,7 @@ from casescope_app.widgets.choice import Choice
 from casescope_app.widgets.layouts import splitter
 from casescope_app.widgets.line_plot import LinePlot
 
+_AROUND_TABLE = 46
 _NO_TRUTH = {
     False: "No case has a label for this task. Add a column of labels to the input, or choose Against "
     "sign-offs.",
@@ -41,10 +42,8 @@ class _TaskPage(StoredPage):
 
     def show_read(self, found: CohortScores) -> None:
         subset, evaluation = self.studies.subset, found.evaluation
-        read, total = (
-            len(evaluation.spread.cases),
-            found.splits.total() if subset.split is None else found.splits[subset.split],
-        )
+        read = len(evaluation.spread.cases)
+        total = found.splits.total() if subset.split is None else found.splits[subset.split]
         status = (
             f"{read:,} of {counted(total, 'case')} read so far"
             if read < total
@@ -71,7 +70,7 @@ class ScoresPage(_TaskPage):
             studies, "Scores", "How often the model is right, and whether its confidence can be trusted."
         )
         self.reliability, self.coverage = LinePlot(), CoveragePanel()
-        side = splitter("scores-side", Qt.Orientation.Vertical, (self.reliability, 2), (self.coverage, 3))
+        side = splitter("scores-side", Qt.Orientation.Vertical, (self.reliability, 3), (self.coverage, 4))
         self.panes.insertWidget(0, self.table)
         self.panes.addWidget(splitter("scores-plots", Qt.Orientation.Horizontal, (self.plot, 4), (side, 3)))
         self.controls.addWidget(self.all_codes)
@@ -80,17 +79,13 @@ class ScoresPage(_TaskPage):
             each.cases_chosen.connect(studies.cases_chosen)
 
     def show_scores(self, found: CohortScores, status: str, notes: list[str]) -> None:
-        evaluation, truth = (
-            found.evaluation,
-            "Signed as" if self.studies.subset.against_review else "Labelled",
-        )
-        most, table = (
-            plots.ALL_CODES if self.all_codes.isChecked() else plots.FEW_CODES,
-            plots.score_table(evaluation),
-        )
+        evaluation = found.evaluation
+        truth = "Signed as" if self.studies.subset.against_review else "Labelled"
+        most = plots.ALL_CODES if self.all_codes.isChecked() else plots.FEW_CODES
+        table = plots.score_table(evaluation)
         self.show_parts(status, table, plots.confusion_figure(evaluation, found.caption, most, truth), notes)
         self.table.view.fit_height(len(table.rows))
-        self.table.setFixedHeight(self.table.sizeHint().height())
+        self.table.setFixedHeight(self.table.view.maximumHeight() + _AROUND_TABLE)
         self.reliability.show_figure(plots.reliability_figure(evaluation, found.caption))
         self.coverage.set_evaluation(evaluation, found.caption)
 
@@ -135,10 +130,8 @@ class SlicesPage(_TaskPage):
         return partial(score_cohort, task=self.studies.task, by=self.by_box.value())
 
     def show_scores(self, found: CohortScores, status: str, notes: list[str]) -> None:
-        by, built_in = (
-            self.by_box.value(),
-            [(title, name) for name, title in BUILT_IN.items() if name not in found.columns],
-        )
+        by = self.by_box.value()
+        built_in = [(title, name) for name, title in BUILT_IN.items() if name not in found.columns]
         self.by_box.offer([*built_in, *((name, name) for name in found.columns)], by)
         self.show_parts(
             status, slice_table(by, found.slices), slice_figure(by, found.slices, found.caption), notes

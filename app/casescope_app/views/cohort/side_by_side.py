@@ -64,10 +64,8 @@ class SideBySide(Page):
             )
 
     def _show(self, case: Case, report: int, sides: list[_Side]) -> None:
-        limit, numbers = (
-            max((each.full_shade for _, each in sides if each), default=1),
-            [each.split()[0] for each in report_names(case)],
-        )
+        limit = max((each.full_shade for _, each in sides if each), default=1)
+        numbers = [each.split()[0] for each in report_names(case)]
         for which, (prediction, evidence), heatmap, text in zip(
             ("First", "Second"), sides, self.maps, self.texts, strict=False
         ):

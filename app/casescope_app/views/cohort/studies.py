@@ -28,14 +28,10 @@ _HOW = [("Isolate (self-only)", "isolate"), ("Flatten (uniform)", "flatten"), ("
 
 class WhatIfPage(StudyPage):
     def __init__(self, studies: Studies) -> None:
-        self.rules_button, self.cell_box = (
-            plain.button("Change the attention", role="menu"),
-            Choice("Cell to block", list(_CELLS.items()), 12),
-        )
-        self.keep_box, self.shuffle_box = (
-            QSpinBox(prefix="Keep the last ", maximum=MAX_REPORTS_PER_CASE),
-            QCheckBox("Shuffle"),
-        )
+        self.rules_button = plain.button("Change the attention", role="menu")
+        self.cell_box = Choice("Cell to block", list(_CELLS.items()), 12)
+        self.keep_box = QSpinBox(prefix="Keep the last ", maximum=MAX_REPORTS_PER_CASE)
+        self.shuffle_box = QCheckBox("Shuffle")
         self.keep_box.setSpecialValueText("Keep all reports")
         self.keep_box.setAccessibleName("How many of the last reports to keep")
         purpose = "Choose one or more changes, and run to see what they do to each task, over every case."
@@ -64,10 +60,8 @@ class WhatIfPage(StudyPage):
 
 class AblationPage(StudyPage):
     def __init__(self, studies: Studies) -> None:
-        self.how_box, self.which_box = (
-            Choice("What is done to a head", _HOW),
-            Choice("Which heads", [("each head", False), ("all but each head", True)]),
-        )
+        self.how_box = Choice("What is done to a head", _HOW)
+        self.which_box = Choice("Which heads", [("each head", False), ("all but each head", True)])
         purpose = (
             "Isolate each head to take away only its context, flatten it to take away its choice, or mute it."
         )

@@ -51,11 +51,9 @@ class SignOffBar(QWidget):
         self._shown: tuple[Review, int] | None = None
         self._task = ""
         self._focus_before_editing: QWidget | None = None
-        self.state_label, self.details_label, self.warnings = (
-            plain.heading(),
-            plain.Elided("muted"),
-            Banner(closable=False),
-        )
+        self.state_label = plain.heading()
+        self.details_label = plain.Elided("muted")
+        self.warnings = Banner(closable=False)
         self.accept_button = plain.button(
             "Accept    A", self.accept_requested.emit, "Sign off this case as shown, and move on", "primary"
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent
-from PySide6.QtWidgets import QButtonGroup, QLineEdit, QMenu, QSizePolicy, QWidget
+from PySide6.QtWidgets import QButtonGroup, QLineEdit, QMenu, QWidget
 
 from casescope.workspace.listing import Trait
 from casescope.workspace.query import TO_CHECK, TO_DO, Column, Query, Scope
@@ -72,26 +72,17 @@ class Filters(QWidget):
         self.search.installEventFilter(self)
         self.menu = QMenu(self)
         self.submenus = {name: self.menu.addMenu(title) for name, (title, _) in _MENUS.items()}
-        self.chips, self._group = (
-            [plain.tool("", role="chip") for _ in _CHIPS[False]],
-            QButtonGroup(self, exclusive=False),
-        )
+        self.chips = [plain.tool("", role="chip") for _ in _CHIPS[False]]
+        self._group = QButtonGroup(self, exclusive=False)
         for number, chip in enumerate(self.chips):
             chip.setCheckable(True)
-            chip.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            chip.setMinimumWidth(1)  # Large counts must not widen the list.
             self._group.addButton(chip, number)
         self.others = plain.Elided("muted")
-        chips = row(*((each, 1) for each in self.chips))
+        chips = row(*self.chips, None)
         chips.setSpacing(4)
-        fill(
-            self,
-            column(
-                row((self.search, 1), plain.tool("Filter and sort", self.menu, icon="tune-variant")),
-                chips,
-                self.others,
-            ),
-            0,
-        )
+        more = plain.tool("Filter and sort", self.menu, icon="tune-variant")
+        fill(self, column(row((self.search, 1), more), chips, self.others), 0)
         self.search.textChanged.connect(self.typed)
         self.menu.aboutToShow.connect(self._refill)
         self.menu.triggered.connect(self._choose_action)

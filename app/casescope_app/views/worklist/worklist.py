@@ -44,10 +44,8 @@ class Worklist(QWidget):
         self._timer = self._worker.delay(0)
         self.filters, self.subset_banner, self.list = Filters(), Banner(closable=False), RowList("Cases", 3.3)
         self.rows = CaseRows(None, np.arange(0), "", Presentation())
-        self.count_label, self.progress = (
-            plain.Elided("muted"),
-            plain.styled(QProgressBar(textVisible=False), "done"),
-        )
+        self.count_label = plain.Elided("muted")
+        self.progress = plain.styled(QProgressBar(textVisible=False), "done")
         self.progress.setAccessibleName("Cases signed off")
         fill(
             plain.styled(self, "side"),

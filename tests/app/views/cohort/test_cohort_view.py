@@ -1,17 +1,23 @@
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
 from casescope.cases import Case, Cohort, Report
 from casescope.model_info import ModelInfo, Task
 from casescope.results import ABSTAINED, Answer, CaseSummary
 from casescope.workspace.files import new_scratch_path
+from casescope_app.control.messages import Messages
+from casescope_app.control.session import Session
+from casescope_app.control.studies import Studies
 from casescope_app.jobs import Jobs
+from casescope_app.preferences import Preferences
 from casescope_app.views.cohort import CohortView
-from casescope_app.views.cohort.view import CLASSES
+from casescope_app.widgets.banner import Banner
+from casescope_app.widgets.layouts import column, fill
 from tests.core.workspace import samples
 
 SITE = Task(
@@ -67,68 +73,90 @@ def workspace(tmp_path):
 
 
 @pytest.fixture
-def view(qtbot, settle, workspace):
-    widget = CohortView()
-    qtbot.addWidget(widget)
-    widget.resize(1050, 640)
-    widget.set_workspace(workspace())
-    widget.show()
-    settle(widget)
-    yield widget
-    Jobs(widget).stop()
+def view(qtbot, tmp_path, settle, workspace):
+    """Of stored answers alone: its session has no model."""
+    qtbot.addWidget(window := QWidget())
+    session = Session(Preferences(tmp_path / "user"), Messages(Banner()), window)
+    studies = Studies(session, window)
+    fill(window, column(widget := CohortView(studies)))
+
+    def show(review):
+        session.review = review
+        session.review_opened.emit()
+        session.state.choose_task("site")
+        settle(window)
+
+    def page(title):
+        found = widget.pages.open(title)
+        QApplication.processEvents()
+        settle(window)
+        return found
+
+    def pick(box, text):
+        box.setCurrentText(text)
+        box.activated.emit(box.currentIndex())
+        settle(window)
+
+    window.resize(1100, 680)
+    window.show()
+    show(workspace())
+    bar = widget.subset_bar
+    yield SimpleNamespace(show=show, page=page, pick=pick, bar=bar, chosen=studies.cases_chosen)
+    Jobs(window).stop()
 
 
 @pytest.fixture
 def click(qtbot, view):
-    """Clicks a button, or a box on a plot, and gives the cases that it leads to with their caption."""
+    """Clicks a button, a table's cell or a box on a plot, and gives the cases that it leads to."""
 
-    def click(widget, box=None):
-        with qtbot.waitSignal(view.cases_chosen) as chosen:
-            if box is None:
+    def click(widget, place=None):
+        with qtbot.waitSignal(view.chosen) as chosen:
+            if place is None:
                 widget.click()
+            elif isinstance(place, tuple):
+                box = widget.view.visualRect(widget.view.model().index(*place))
+                qtbot.mouseClick(widget.view.viewport(), Qt.LeftButton, pos=box.center())
             else:
-                qtbot.mouseClick(widget.canvas.viewport(), Qt.LeftButton, pos=box.center().toPoint())
+                qtbot.mouseClick(widget.canvas.viewport(), Qt.LeftButton, pos=place.center().toPoint())
         return list(chosen.args[0]), chosen.args[1]
 
     return click
 
 
+def accuracies(page):
+    return [cells[1].text.split()[0] for cells in page.table.view.rows]
+
+
 def test_it_shows_scores_and_says_what_was_left_out(view):
-    assert [cells[1].text()[:5] for cells in view.scores.table.values()] == ["80.0%", "80.0%", "40.0%"]
-    assert view.status.text() == "6 of 7 cases read so far. 5 scored."
-    assert "Abstained" in view.notes.text()
+    page = view.page("Scores")
+    assert accuracies(page) == ["80.0%", "80.0%", "40.0%"]
+    assert page.status.text() == "6 of 7 cases read so far, 5 scored."
+    assert "Abstained" in page.notes.text()
 
 
-def test_one_split_is_scored_alone_and_training_cases_are_pointed_out(view, settle, workspace):
-    assert not view.split_box.isVisible()
-    view.set_workspace(workspace(splits=["train"] * 3 + ["test"] * 3 + ["val"]))
-    settle(view)
-    assert "include training cases" in view.notes.text()
-    view.split_box.setCurrentText("Split: test")
-    view.split_box.activated.emit(1)
-    settle(view)
-    assert view.status.text() == "3 cases read. 3 scored."
-    assert (list(view.evaluation.scored), view.notes.text()) == ([3, 4, 5], "")
+def test_one_split_is_scored_alone_and_training_cases_are_pointed_out(view, workspace):
+    page = view.page("Scores")
+    assert not view.bar.split_box.isVisible()
+    view.show(workspace(splits=["train"] * 3 + ["test"] * 3 + ["val"]))
+    assert "include training cases" in page.notes.text()
+    view.pick(view.bar.split_box, "Split: test")
+    assert (page.status.text(), page.notes.text()) == ("3 cases read, 3 scored.", "")
 
 
-def test_cells_and_buttons_lead_to_their_cases(qtbot, view, click):
-    confusion = view.scores.confusion
+def test_cells_lead_to_their_cases(view, click):
+    page = view.page("Scores")
+    confusion = page.plot.plot
     assert click(confusion, confusion.cell_rect(0, 0))[0] == [0, 1, 5]
     assert click(confusion, confusion.cell_rect(1, 0)) == (
         [4],
         "Site: labelled C34 Lung, predicted C50 Breast",
     )
-    assert click(view.scores.fixed_button) == ([1], "Site: errors fixed by context")
-    assert click(view.scores.broken_button)[0] == click(view.scores.errors_button)[0] == [4]
-    with qtbot.waitSignal(view.cases_chosen) as chosen:
-        view.scores.reliability.x_chosen.emit(0.97)
-    assert (list(chosen.args[0]), chosen.args[1]) == ([0, 1], "Site: confidence 90 to 100%")
-    with qtbot.assertNotEmitted(view.cases_chosen):
-        confusion.cell_chosen.emit(0, 1)
+    assert click(page.table, (1, 5)) == ([1], "Site: errors fixed by context")
+    assert click(page.table, (0, 4))[0] == click(page.table, (0, 5))[0] == [4]
 
 
 def test_the_threshold_follows_target_number_model_and_drag(qtbot, view, click):
-    panel = view.scores.coverage
+    panel = view.page("Scores").coverage
     assert panel.outcome.text() == "At 100.0% accuracy, 50.0% is coded (3 of 6)."
     assert panel.threshold_box.value() == 85
     assert click(panel.rest_button)[0] == [4, 5, 6]
@@ -145,108 +173,81 @@ def test_the_threshold_follows_target_number_model_and_drag(qtbot, view, click):
     assert panel.threshold_box.value() == 95
 
 
-def test_reviewed_values_replace_labels_and_updates_are_not_lost(view, settle, workspace):
-    view.set_workspace(review := workspace())
-    view.mode_box.setCurrentIndex(1)
-    review.correct(0, "site", "C34")
-    view.set_workspace(review)
-    settle(view)
-    assert view.evaluation.with_context.accuracy.value == 0
-    assert "No threshold reaches 97%" in view.scores.coverage.outcome.text()
-    assert "Reviewers saw" in view.notes.text()
+def test_sign_offs_can_replace_the_labels(view, workspace):
+    (review := workspace()).correct(0, "site", "C34")
+    review.accept(0)
+    view.show(review)
+    view.pick(view.bar.truth_box, "Against sign-offs")
+    page = view.page("Scores")
+    assert accuracies(page)[0] == "0.0%"
+    assert "No threshold reaches 97%" in page.coverage.outcome.text()
+    assert "Reviewers saw" in page.notes.text()
 
 
-def test_a_task_without_labels_shows_its_spread(qtbot, view, settle):
-    with qtbot.waitSignal(view.task_chosen) as chosen:
-        qtbot.keyClick(view.task_box, Qt.Key_Down)
-    settle(view)
-    assert chosen.args == ["grade"]
-    assert view.spread.isVisible()
-    assert "None has a label" in view.status.text()
-    with qtbot.assertNotEmitted(view.task_chosen):
-        view.set_task("site")
-        settle(view)
-    assert view.scores.isVisible()
+def test_a_task_without_labels_says_what_to_do(view):
+    view.pick(view.bar.task_box, "Grade")
+    assert "Add a column of labels" in view.page("Scores").empty.text.text()
+    assert list(view.page("Codes").plot.plot.figure.labels) == ["G1"]
 
 
-def test_bars_count_codes_and_confidence_and_lead_to_cases(qtbot, view, settle, click, tmp_path):
-    view.mode_box.setCurrentIndex(2)
-    settle(view)
-    codes, confidence = view.spread.codes, view.spread.confidence
+def test_bars_count_codes_and_confidence_and_lead_to_cases(qtbot, view, click, tmp_path):
+    page = view.page("Codes")
+    codes, confidence = page.plot.plot, page.confidence
     codes.export(tmp_path / "codes.csv")
     assert (tmp_path / "codes.csv").read_text() == "Final code,Cases\nC50 Breast,4\nC34 Lung,1\nabstained,1\n"
     assert click(confidence, confidence.row_rect(0)) == ([0, 1], "Site: confidence 90 to 100%")
     assert click(confidence, confidence.row_rect(10))[0] == [6]
     qtbot.keyClick(codes, Qt.Key_Down)
     assert codes.hover_text == "C34 Lung\nCases: 1"
-    with qtbot.waitSignal(view.cases_chosen) as chosen:
+    with qtbot.waitSignal(view.chosen) as chosen:
         qtbot.keyClick(codes, Qt.Key_Return)
     assert list(chosen.args[0]) == [3]
 
 
-def test_rare_codes_fold_together_with_their_errors_apart_until_all_are_asked_for(
-    view, settle, click, workspace
-):
+def test_rare_codes_fold_together_with_their_errors_apart_until_all_are_asked_for(view, click, workspace):
     codes = [f"C{number:02}" for number in range(30)]
     info = replace(INFO, tasks=(Task("site", tuple(codes)),), encoder=None)
     summaries = [CaseSummary(code, 1, {"site": Answer(code, 0.9)}) for code in codes]
     summaries[-2:] = summaries[-2:][::-1]
-    view.set_workspace(workspace(info, summaries, [{"site": code} for code in codes]))
-    settle(view)
-    confusion = view.scores.confusion
+    view.show(workspace(info, summaries, [{"site": code} for code in codes]))
+    confusion = view.page("Scores").plot.plot
     assert click(confusion, confusion.cell_rect(12, 12))[0] == list(range(12, 28))
     assert click(confusion, confusion.cell_rect(12, 13))[0] == [28, 29]
-    confusion.all_codes_box.click()
+    view.page("Scores").all_codes.click()
+    assert len(accuracies(view.page("Scores"))) == 1, "these answers were stored without any to compare"
     assert click(confusion, confusion.cell_rect(12, 12))[0] == [12]
-    assert not view.scores.fixed_button.isVisible()
-    assert "stored without the last report alone" in view.notes.text()
 
 
-def test_the_counts_are_of_final_codes(view, settle, click, workspace, tmp_path):
-    view.set_workspace(review := workspace())
-    review.correct(0, "site", "C34")
-    review.correct(6, "site", "C34")
-    review.correct(1, "site", "")
-    view.mode_box.setCurrentIndex(2)
-    settle(view)
-    view.spread.codes.export(tmp_path / "codes.csv")
-    assert (tmp_path / "codes.csv").read_text().splitlines()[1:] == [
-        "C34 Lung,3",
-        "C50 Breast,2",
-        "left blank,1",
-    ]
-    assert click(view.spread.codes, view.spread.codes.row_rect(0))[0] == [0, 3, 6]
+def test_the_counts_are_of_final_codes(view, click, workspace):
+    review = workspace()
+    for case, code in ((0, "C34"), (6, "C34"), (1, "")):
+        review.correct(case, "site", code)
+    view.show(review)
+    codes = view.page("Codes").plot.plot
+    counts = dict(zip(codes.figure.labels, codes.figure.measures[0].values, strict=True))
+    assert counts == {"C34 Lung": 3, "C50 Breast": 2, "left blank": 1}
+    assert click(codes, codes.row_rect(0))[0] == [0, 3, 6]
 
 
-def test_the_table_by_class_sorts_exports_and_leads_to_cases(qtbot, view, tmp_path):
-    view.pages.setCurrentIndex(CLASSES)
-    table = view.classes.view
-    table.sortByColumn(3, Qt.DescendingOrder)
-    view.classes.export_button.click()
-    dialog = view.classes.findChild(QFileDialog)
+def test_the_table_by_class_sorts_exports_and_leads_to_cases(qtbot, view, click, tmp_path):
+    table = view.page("Classes").table
+    table.view.horizontalHeader().setSortIndicator(3, Qt.DescendingOrder)
+    table.export_button.click()
+    dialog = table.window().findChild(QFileDialog)
     with qtbot.waitSignal(dialog.ended):
         dialog.fileSelected.emit(str(tmp_path / "classes.csv"))
-    assert (tmp_path / "classes.csv").read_text().splitlines()[1].startswith("C34 Lung,2,1,1,0,1.0,0.5,0.66")
-    table.setCurrentIndex(table.model().index(0, 3))
-    with qtbot.waitSignal(view.cases_chosen) as chosen:
-        qtbot.keyClick(table, Qt.Key_Return)
-    assert (list(chosen.args[0]), chosen.args[1]) == ([4], "Site: missed C34 Lung")
+    assert "C34 Lung,2,1,1,0,1.0,0.5,0.66" in (tmp_path / "classes.csv").read_text()
+    assert click(table, (0, 3)) == ([4], "Site: missed C34 Lung")
 
 
-def test_old_figures_go_at_once_and_a_hidden_tab_scores_nothing(view, settle, workspace):
-    view.hide()
-    view.set_workspace(workspace(summaries=[]))
-    assert view.evaluation is None
-    assert not Jobs(view).is_busy()
-    view.show()
-    settle(view)
-    assert view.message.isVisible()
-    view.set_workspace(None)
-    assert view.task_box.count() == 0
+def test_old_figures_go_with_their_workspace(view, workspace):
+    page = view.page("Scores")
+    view.page("Codes")
+    view.show(workspace(summaries=[]))
+    assert view.page("Scores") is page
+    assert (page.empty.isVisible(), page.table.isVisible()) == (True, False)
 
 
-def test_a_failure_shows_in_the_tab(view, settle, workspace):
-    broken = CaseSummary("id", 1, {"site": Answer("C50", float("nan"))})
-    view.set_workspace(workspace(summaries=[broken]))
-    settle(view)
-    assert "not a number" in view.message.text()
+def test_a_failure_shows_in_the_tab(view, workspace):
+    view.show(workspace(summaries=[CaseSummary("id", 1, {"site": Answer("C50", float("nan"))})]))
+    assert "not a number" in view.page("Scores").empty.text.text()

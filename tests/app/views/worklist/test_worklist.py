@@ -2,14 +2,15 @@ import json
 from contextlib import closing
 
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 
 from casescope.cases import Report
-from casescope.workspace.query import Column
 from casescope.workspace.reports import paste_report
+from casescope_app.control.selection import Presentation
 from casescope_app.jobs import Jobs
 from casescope_app.views.worklist import Worklist
 from casescope_app.views.worklist import worklist as worklist_module
+from casescope_app.views.worklist.filters import LEAST_SURE
 from tests.core.workspace import samples
 
 BREAST, LUNG, COLON = [0, 3, 6, 9], [1, 4, 7, 10], [2, 5, 8, 11]
@@ -30,6 +31,7 @@ def worklist(qtbot, review, monkeypatch):
     qtbot.addWidget(widget)
     widget.resize(310, 500)
     widget.show()
+    widget.present(Presentation(for_research=True))
     widget.set_task("site")
     widget.set_review(review)
     qtbot.waitUntil(lambda: not Jobs(widget).is_busy())
@@ -41,7 +43,7 @@ def worklist(qtbot, review, monkeypatch):
 def shown(qtbot, worklist):
     def settled():
         qtbot.waitUntil(lambda: not Jobs(worklist).is_busy())
-        return worklist.shown_cases()
+        return worklist.rows.indices.tolist()
 
     return settled
 
@@ -53,29 +55,39 @@ def chosen(worklist):
     return indices
 
 
-def cells(worklist, row, role=Qt.ItemDataRole.DisplayRole):
-    return [worklist.table.cases.index(row, column).data(role) for column in Column]
-
-
-def click_header(qtbot, worklist, column):
-    header = worklist.table.horizontalHeader()
-    middle = header.sectionViewportPosition(column) + header.sectionSize(column) // 2
-    qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(middle, 8))
-
-
-def test_cells(worklist, review):
+def test_a_row_has_the_diagnosis_and_under_it_what_is_left_to_do(worklist, review):
+    worklist.present(Presentation())
+    review.accept(0)
     review.correct(1, "site", "C50")
     review.comment(1, "<b>odd")
-    worklist.refresh([1])
-    assert cells(worklist, 1) == ["2", "2", "C50 *", "60%", "edited", "Breast · Adenocarcinoma", "90%"]
-    assert cells(worklist, 3)[:5] == ["4", "1", "C50", "45%", "⚠ check"]
-    assert cells(worklist, 11)[Column.CONFIDENCE] == "99%"
-    tooltip = cells(worklist, 1, Qt.ItemDataRole.ToolTipRole)[0]
-    for expected in ("C34 Lung, 60%", "reviewer: C50 Breast", "Changed by context: site", "&lt;b&gt;odd"):
-        assert expected in tooltip
+    worklist.refresh([0, 1])
+    assert [(each.name, each.note, each.mark) for each in (worklist.rows[at] for at in (0, 1, 3))] == [
+        ("1", "accepted", "✓"),
+        ("2", "edited", "✎"),
+        ("4", "fails a check", "▲"),
+    ]
+    assert worklist.rows[1].diagnosis == "Breast · Adenocarcinoma"
+    assert "&lt;b&gt;odd" in worklist.list.index_at(1).data(Qt.ItemDataRole.ToolTipRole)
+
+
+def test_in_research_a_row_has_the_selected_tasks_answer(worklist):
+    assert (worklist.rows[1].note, worklist.rows[1].mark, worklist.rows[7].mark) == ("C34 60%", "◆", "✗")
     worklist.set_task("laterality")
-    assert cells(worklist, 2)[2:4] == ["n/a", ""]
-    assert worklist.table.cases.headerData(Column.CODE, Qt.Orientation.Horizontal) == "Laterality"
+    assert worklist.rows[2].note == "not applicable"
+
+
+def test_the_filters_in_view_count_their_cases(qtbot, worklist, review, shown):
+    review.accept(0)
+    worklist.present(Presentation())
+    shown()
+    to_do, check, everything = worklist.filters.chips
+    assert (to_do.text(), everything.text(), worklist.count_label.text()) == (
+        "To do 11",
+        "All 12",
+        "1 of 12 signed off",
+    )
+    qtbot.mouseClick(check, Qt.MouseButton.LeftButton)
+    assert (3 in shown(), check.text()) == (True, f"Check {len(shown())}")
 
 
 @pytest.mark.parametrize(
@@ -99,10 +111,10 @@ def test_cells(worklist, review):
     ],
 )
 def test_search(qtbot, worklist, shown, scope, text, expected):
-    worklist.filters.scope.setCurrentText(scope)
+    worklist.filters.choose("scope", scope)
     qtbot.keyClicks(worklist.filters.search, text)
     assert shown() == expected
-    assert worklist.count_label.text() == f"{len(expected)} of 12 cases"
+    assert worklist.count_label.text() == f"{len(expected)} listed · 12 cases"
     qtbot.keyClick(worklist.filters.search, Qt.Key.Key_Escape)
     assert shown() == list(range(12))
 
@@ -128,78 +140,77 @@ def test_filters_by_state(worklist, review, shown):
         "Differs from its label": [7],
         "Fails a check": [3],
     }.items():
-        worklist.filters.state.setCurrentText(state)
+        worklist.filters.choose("state", state)
         assert shown() == expected, state
-    assert worklist.progress_label.text() == "2 of 12 signed off"
 
 
 def test_the_confidence_filter_follows_the_task(worklist, shown):
-    worklist.filters.confidence.setCurrentText("97% or more")
+    worklist.filters.choose("confidence", "97% or more")
     assert shown() == [0, 4, 8, 11]
-    worklist.filters.confidence.setCurrentText("Below 70%")
+    worklist.filters.choose("confidence", "Below 70%")
     assert shown() == [1, 3, 9]
     worklist.set_task("histology")
     assert shown() == [1, 3, 9]
-    for choice in ("Any confidence", "Below 70%"):
-        worklist.filters.confidence.setCurrentText(choice)
+    for choice in ("Any", "Below 70%"):
+        worklist.filters.choose("confidence", choice)
     assert shown() == [4]
 
 
-def test_least_sure_first_is_one_click(qtbot, worklist, shown, chosen):
-    qtbot.mouseClick(worklist.least_sure_button, Qt.MouseButton.LeftButton)
+def test_least_sure_first_is_one_step(worklist, shown, chosen):
+    worklist.sort_least_sure_first()
     assert (shown(), chosen) == (LEAST_SURE_FIRST, [3])
     worklist.set_task("laterality")
     assert shown() == LEAST_SURE_FIRST, "a look at another task does not reorder the work"
     worklist.sort_least_sure_first()
     assert shown()[-4:] == COLON
     worklist.select(3)
-    qtbot.mouseClick(worklist.least_sure_button, Qt.MouseButton.LeftButton)
+    worklist.filters.choose("order", "Arrival")
     assert (shown(), worklist.current) == (list(range(12)), 3)
 
 
-def test_headers_sort_up_then_down_then_not_at_all(qtbot, worklist, review, shown):
-    for expected in (COLON + LUNG + BREAST, BREAST + LUNG + COLON, list(range(12))):
-        click_header(qtbot, worklist, Column.CODE)
-        assert shown() == expected
-    worklist.restore({"sort_by": "ID", "descending": True})
-    assert shown() == list(range(11, -1, -1)), "10 comes after 9"
-    worklist.restore({"sort_by": "REPORTS", "descending": True})
+def test_the_orders(worklist, review, shown):
+    worklist.filters.choose("order", "The selected task's code")
+    assert shown() == COLON + LUNG + BREAST
+    worklist.filters.choose("order", "Case id")
+    assert shown() == list(range(12)), "10 comes after 9"
+    worklist.filters.choose("order", "Most reports first")
     assert shown()[0] == 1
     review.accept(0)
     review.flag(5)
     worklist.refresh([0, 5])
-    worklist.restore({"sort_by": "STATE"})
+    worklist.filters.choose("order", "State")
     assert (shown()[0], shown()[-1]) == (5, 0)
 
 
 def test_only_the_user_chooses_a_case(qtbot, worklist, chosen):
     worklist.select(10)
     assert chosen == []
-    assert [worklist.select_next(), worklist.select_next(), worklist.select_previous()] == [True, False, True]
-    qtbot.keyClick(worklist.table, Qt.Key.Key_Up)
-    qtbot.keyClick(worklist.table, "2")
+    for step in (+1, +1, -1):
+        worklist.step(step)
+    qtbot.keyClick(worklist.list, Qt.Key.Key_Up)
+    qtbot.keyClick(worklist.list, "2")
     assert chosen == [11, 10, 9]
-    cell = worklist.table.visualRect(worklist.table.currentIndex()).center()
+    cell = worklist.list.visualRect(worklist.list.currentIndex()).center()
     qtbot.mouseClick(
-        worklist.table.viewport(), Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier, cell
+        worklist.list.viewport(), Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier, cell
     )
-    assert [index.row() for index in worklist.table.selectionModel().selectedRows()] == [9]
+    assert worklist.list.current == 9
 
 
 def test_enter_in_the_search_opens_the_first_match(qtbot, worklist, shown, chosen):
     worklist.focus_search()
     qtbot.keyClicks(worklist.filters.search, "sigmoid\r")
     assert (shown(), chosen) == (COLON, [2])
-    assert worklist.focusWidget() is worklist.table
+    assert worklist.focusWidget() is worklist.list
 
 
 def test_the_open_case_stays_listed_until_it_is_left(worklist, review, shown):
-    worklist.filters.state.setCurrentText("Unreviewed")
+    worklist.filters.choose("state", "Unreviewed")
     worklist.select(1)
     review.accept(1)
     worklist.refresh([1])
     assert 1 in shown()
-    worklist.select_next()
+    worklist.step(+1)
     worklist.refresh([])
     assert (1 in shown(), worklist.current) == (False, 2)
     worklist.select(1)
@@ -220,7 +231,7 @@ def test_the_next_case_to_review_skips_finished_ones_and_goes_round(worklist, re
 
 
 def test_show_only_clears_the_filters_and_has_a_way_back(qtbot, worklist, shown, chosen):
-    worklist.filters.state.setCurrentText("Flagged")
+    worklist.filters.choose("state", "Flagged")
     worklist.show_only([7, 4], "Labelled C50, coded C34")
     assert (shown(), chosen, worklist.subset_banner.text()) == ([4, 7], [4], "Labelled C50, coded C34")
     qtbot.mouseClick(worklist.subset_banner.remedy_button, Qt.MouseButton.LeftButton)
@@ -232,17 +243,17 @@ def test_the_selection_holds_still_while_answers_stream_in(worklist, shown, chos
     worklist.set_review(review)
     review.set_model(samples.MODEL)
     worklist.refresh()
-    assert cells(worklist, 0)[2:] == ["…", "", "", "…", ""]
+    assert worklist.rows[0].diagnosis == "…"
     summaries = samples.summaries(review.cases.values())
     worklist.refresh(review.add_summaries(summaries[:100]))
-    worklist.restore({"sort_by": "CONFIDENCE"})
+    worklist.restore({"order": LEAST_SURE})
     shown()
     worklist.select(5)
-    height = worklist.table.visualRect(worklist.table.currentIndex()).top()
+    height = worklist.list.visualRect(worklist.list.currentIndex()).top()
     worklist.refresh(review.add_summaries(summaries[100:]))
     assert shown() == sorted(range(300), key=lambda index: samples.SITE_CONFIDENCE[index % 12])
-    assert worklist.table.currentIndex().data() == "6"
-    assert worklist.table.visualRect(worklist.table.currentIndex()).top() == height
+    assert worklist.rows[worklist.list.current].name == "6"
+    assert worklist.list.visualRect(worklist.list.currentIndex()).top() == height
     assert chosen == []
 
 
@@ -255,15 +266,15 @@ def test_a_pasted_case_is_listed_and_searched(qtbot, worklist, review, shown):
 
 def test_settings_come_back_and_strange_ones_are_ignored(worklist, review, shown):
     worklist.filters.search.setText("breast")
-    worklist.filters.confidence.setCurrentText("Below 97%")
+    worklist.filters.choose("confidence", "Below 97%")
     worklist.sort_least_sure_first()
     settings = json.loads(json.dumps(worklist.settings()))
     worklist.set_review(review)
     assert len(shown()) == 12
     worklist.restore(settings)
-    assert (shown(), worklist.least_sure_button.isChecked()) == ([3, 9, 6], True)
+    assert (shown(), LEAST_SURE in worklist.filters.others.text()) == ([3, 9, 6], True)
     worklist.restore({"state": 7, "sort_by": "colour"})
     assert shown() == list(range(12))
     worklist.set_review(None)
     worklist.refresh()
-    assert (shown(), worklist.select_next(), worklist.select_next_to_review()) == ([], False, False)
+    assert (shown(), worklist.select_next_to_review()) == ([], False)
