@@ -32,6 +32,8 @@ from casescope.results import (
 )
 
 _SURE_OF_N0 = 0.9
+# The urinary tract and the penis. Anywhere else, "pTa" is a misprint.
+_SITES_WITH_TA = ("C60", "C65", "C66", "C67", "C68")
 _NAMES = CodeBook().name
 # Benign specimens have these too.
 _OF_ANY_SPECIMEN = frozenset(["size_mm", "margin", "lvi", "grade", "nodes_positive", "nodes_examined"])
@@ -91,10 +93,9 @@ def _with_stated(answers: Answers, facts: Sequence[Fact]) -> Answers:
         stated.setdefault(each.name, set()).add(each.value)
     behavior = answers[BEHAVIOR_TASK]
     # After treatment, only what is in situ may be left of an invasive cancer.
-    if behavior.label == "3" and {each.quote[:4] for each in facts if each.name == "pt"} in (
-        {"pTa"},
-        {"pTis"},
-    ):
+    pt = {each.quote[:4] for each in facts if each.name == "pt"}
+    is_in_situ = pt == {"pTis"} or (pt == {"pTa"} and answers[SITE_TASK].label[:3] in _SITES_WITH_TA)
+    if behavior.label == "3" and is_in_situ:
         behavior = behavior.settled_as("2", 1.0)
     return {
         **answers,

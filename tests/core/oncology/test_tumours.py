@@ -120,3 +120,16 @@ def test_any_model_has_facts_but_not_findings():
     assert [each.value for each in other.facts(case_of(COLON))] == ["T3", "N1b"]
     with pytest.raises(InputError, match="no findings"):
         other.findings(case_of(COLON))
+
+
+@pytest.mark.parametrize(
+    ("text", "behavior"),
+    [
+        ("Bladder, TURBT: Invasive urothelial carcinoma, pTa.", "2"),
+        ("Penis, partial penectomy: Squamous cell carcinoma, pTa.", "2"),
+        ("Sigmoid colon, resection: Invasive adenocarcinoma, pTa.", "3"),
+        ("Sigmoid colon, resection: Adenocarcinoma, pTis.", "2"),
+    ],
+)
+def test_pta_is_not_invasive_only_where_there_is_such_a_category(model, text, behavior):
+    assert answers(model, text)["behavior"].label == behavior
