@@ -54,7 +54,7 @@ class FunctionEncoder(Encoder[str]):
         parts = [self._call(list(readings[part])) for part in slices(len(readings), _TEXTS_AT_ONCE)]
         return to_device(np.concatenate(parts), self.device)
 
-    def warnings(self, readings: Sequence[str]) -> tuple[str, ...]:
+    def warnings(self, reports: Sequence[Report], readings: Sequence[str]) -> tuple[str, ...]:
         return tuple("" if _WORD.search(text) else EMPTY_REPORT for text in readings)
 
     def word_scores(self, report: Report, pull: Tensor) -> WordScores:

@@ -55,7 +55,7 @@ class Encoder(ABC, Generic[Reading]):
         """Fill caches in short steps, for a process that has nothing to do yet."""
         return iter(())
 
-    def warnings(self, readings: Sequence[Reading]) -> tuple[str, ...]:
+    def warnings(self, reports: Sequence[Report], readings: Sequence[Reading]) -> tuple[str, ...]:
         """For each report of one case, why its text may mislead the model, or an empty string."""
         return ("",) * len(readings)
 

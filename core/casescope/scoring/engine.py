@@ -288,7 +288,8 @@ class Engine:
         predictions, start = [], 0
         for number, case in enumerate(started.cases):
             rows = slice(start, start := start + len(case.reports))
-            warnings = unread_warnings(case.reports, encoded.encoder.warnings(encoded.readings[rows]))
+            warnings = encoded.encoder.warnings(case.reports, encoded.readings[rows])
+            warnings = unread_warnings(case.reports, warnings)
             unread = [bool(warning) for warning in warnings]
             empty = [EMPTY_REPORT in warning for warning in warnings]
             predictions.append(

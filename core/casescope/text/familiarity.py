@@ -12,6 +12,7 @@ from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary
 
 MOSTLY_UNKNOWN, MAX_UNKNOWN_SHARE = "The model does not know most of the words.", 0.5
+ANOTHER_KIND = "This reads like an imaging or clinic note, and the model was trained on pathology reports."
 _LEAST_TABLE_BITS, _MOST_TABLE_BITS = 12, 22
 _MIN_CASES = 3
 _MIN_WORDS = 10
@@ -96,11 +97,7 @@ class Familiarity:
             return (
                 f"This text is unlike the model's training reports: it knows {share:.0%} of the word pairs."
             )
-        if self.is_another_kind(ids):
-            return (
-                "This reads like an imaging or clinic note, and the model was trained on pathology reports."
-            )
-        return ""
+        return ANOTHER_KIND if self.is_another_kind(ids) else ""
 
     @cached_property
     def _is_cue(self) -> Bools:

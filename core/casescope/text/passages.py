@@ -160,6 +160,13 @@ class Analysis:
             map(_affirms_tumour, words_of(self._all_runs))
         )
 
+    @property
+    def shows_a_specimen(self) -> bool:
+        """By a pathologist's headings, or by the procedure on a specimen line."""
+        lines = (self.outline.text[each.specimen.start : each.specimen.end].lower() for each in self.passages)
+        described = self.outline.of_kind(Kind.GROSS, Kind.MICROSCOPIC, Kind.SYNOPTIC)
+        return bool(described) or any(map(PROCEDURES.places, lines))
+
     @cached_property
     def is_amendment(self) -> bool:
         return bool(_AMENDING.places(self.outline.text.lower()))

@@ -15,6 +15,7 @@ from casescope.self_check import checks as self_check
 from casescope.workspace.review import Review
 from casescope_app.cli import doctor
 from casescope_resources import DEFAULT_MODEL, SAMPLE_CASES
+from tests.builders import case_of
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def table(text):
 def test_predict_writes_a_row_for_each_report(cli):
     status, out, _ = cli("predict", SAMPLE_CASES)
     rows = table(out)
-    assert (status, len(rows)) == (0, 79)
+    assert (status, len(rows)) == (0, 81)
     assert list(rows[0])[:5] == ["case_id", "report_id", "position", "cancer_type", "cancer_type_probability"]
     last = rows[3]
     assert (last["case_id"], last["position"], last["site"], last["site_name"]) == (
@@ -59,6 +60,13 @@ def test_predict_flags_odd_text_and_disarms_formulas(cli, tmp_path):
     )
     assert (empty["reportable"], empty["site_probability"], empty["site_flag"]) == ("", "", "text not read")
     assert "imaging or clinic note" in note["warning"]
+    assert note["reportable"] != "no"
+
+
+def test_a_biopsys_history_may_tell_of_scans():
+    history = "CLINICAL HISTORY: She presents with pain. CT and PET scan with contrast: a mass."
+    case = case_of(f"{history}\nDIAGNOSIS: Lung, right, biopsy: Necrotizing granulomas.")
+    assert casescope.load_model().predict(case).warnings == ("",)
 
 
 def test_the_default_model_finds_the_site_of_real_reports(shared):
@@ -117,8 +125,8 @@ def test_missing_settings_name_their_flags(cli, fresco, tmp_path):
 
 def test_predict_fills_a_workspace_once(cli, tmp_path):
     path = tmp_path / "w.casescope"
-    assert "Coded 32 of 32" in cli("predict", SAMPLE_CASES, "-o", path)[2]
-    assert "Coded 0 of 32" in cli("predict", SAMPLE_CASES, "-o", path)[2]
+    assert "Coded 33 of 33" in cli("predict", SAMPLE_CASES, "-o", path)[2]
+    assert "Coded 0 of 33" in cli("predict", SAMPLE_CASES, "-o", path)[2]
     review = Review.open(path)
     assert review.summaries[0].answers["site"].label == "C50"
     review.close()
@@ -166,7 +174,7 @@ def test_doctor(cli):
     status, out, _ = cli("doctor")
     assert status == 0
     assert f"torch {version('torch')}\n" in out
-    assert "coded 32 sample cases" in out
+    assert "coded 33 sample cases" in out
 
 
 def test_the_full_check_passes_on_the_cpu(cli, monkeypatch):

@@ -96,7 +96,9 @@ def test_a_checkpoints_own_fine_tuned_weights_win(folder):
     np.testing.assert_allclose(
         predictor.embed(case_of("lung"))[0], states(folder, "lung").mean(axis=0), atol=1e-5
     )
-    assert len(predictor.info.notices) == 1
+    own_weights, token_limit = predictor.info.notices
+    assert "those are used, not the folder's" in own_weights
+    assert "No file records how many tokens" in token_limit
 
 
 def test_training_on_it_gives_one_file_that_needs_no_folder(cli, folder, tmp_path):

@@ -93,7 +93,7 @@ def test_a_card_that_fails_its_test_run_is_passed_over(cards, fault, advice):
 def test_with_no_card_that_works_the_cpu_codes_and_says_why(cards, cli):
     cards.update({"cuda:0": NO_KERNELS, "cuda:1": NO_KERNELS})
     status, out, errors = cli("predict", SAMPLE_CASES)
-    assert (status, out.count("\n")) == (0, 80)
+    assert (status, out.count("\n")) == (0, 82)
     assert "13.0. Install a torch built for a newer CUDA" in errors
     assert cli("doctor")[0] == 2
 

@@ -84,7 +84,7 @@ class TransformerEncoder(TokenEncoder):
     def alone_logits(self, embeddings: Tensor) -> list[Tensor]:
         return [layer(embeddings) for layer in self.heads]
 
-    def warnings(self, readings: Sequence[Ints]) -> tuple[str, ...]:
+    def warnings(self, reports: Sequence[Report], readings: Sequence[Ints]) -> tuple[str, ...]:
         return tuple(self._warning(len(ids)) for ids in readings)
 
     def word_scores(self, report: Report, pull: Tensor) -> WordScores:

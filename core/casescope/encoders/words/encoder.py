@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -21,8 +22,9 @@ from casescope.encoders.words.packed import PackedEncoder
 from casescope.errors import ModelError
 from casescope.nets.projection import Projection
 from casescope.results import WordScores
-from casescope.text.familiarity import MAX_UNKNOWN_SHARE, MOSTLY_UNKNOWN, Familiarity
-from casescope.text.passages import SectionSplitter
+from casescope.text.clinical import plain_tokens
+from casescope.text.familiarity import ANOTHER_KIND, MAX_UNKNOWN_SHARE, MOSTLY_UNKNOWN, Familiarity
+from casescope.text.passages import SectionSplitter, analysis_of
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.words import StandInSplitter
 
@@ -95,12 +97,8 @@ class WordEncoder(TokenEncoder):
         heads, widths = self._heads
         return list(torch.split(heads(embeddings), widths, dim=1))
 
-    def warnings(self, readings: Sequence[Ints]) -> tuple[str, ...]:
-        warnings, words_so_far = [], 0
-        for ids in readings:
-            words_so_far += len(ids)
-            warnings.append(self._warning(ids, words_so_far))
-        return tuple(warnings)
+    def warnings(self, reports: Sequence[Report], readings: Sequence[Ints]) -> tuple[str, ...]:
+        return tuple(map(self._warning, reports, readings, accumulate(map(len, readings))))
 
     def word_scores(self, report: Report, pull: Tensor) -> WordScores:
         """Gradient x input."""
@@ -154,12 +152,17 @@ class WordEncoder(TokenEncoder):
         limits = {name: getattr(self.familiarity, name) for name in _FAMILIARITY_LIMITS}
         return {"familiarity": limits}, {KNOWN_PAIRS: torch.from_numpy(self.familiarity.known_pairs)}
 
-    def _warning(self, ids: Ints, words_so_far: int) -> str:
+    def _warning(self, report: Report, ids: Ints, words_so_far: int) -> str:
         if not ids.any():
             return EMPTY_REPORT
         warning, limit = "", self.net.max_words
         if self.familiarity is not None:
             warning = self.familiarity.warning(ids, words_so_far)
+            # What gives such a note away stands outside the sections that are read.
+            if not warning and self.reads_by_section and not analysis_of(report).shows_a_specimen:
+                warning = ANOTHER_KIND * self.familiarity.is_another_kind(
+                    self.read_words(plain_tokens(report.text))
+                )
         elif np.mean(ids[:limit] == self.tokenizer.unknown_id) > MAX_UNKNOWN_SHARE:
             warning = MOSTLY_UNKNOWN
         if len(ids) > limit:
