@@ -2,28 +2,22 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import regex
 
+from casescope.metrics.counts import Counts, count_matches, ngram_total
 from casescope.metrics.settings import BleuTokenizer, ScoreSettings, Smoothing
-from casescope.metrics.tokens import Ngram, Rewritten, Tokens, count_ngrams, make_plain, ngram_total
-from casescope.progress import Progress, no_progress
+from casescope.metrics.tokens import Tokens, prepared
+from casescope.progress import Progress
+
+BLEU = "bleu"
+BLEU_ORDERS = (1, 2, 3, 4)
+_FLOOR = 0.1
 
 # In this order, as mteval-v13a has it: "&amp;lt;" ends as "<".
-_MARKUP = [
-    (old, regex.compile(regex.escape(old)), new)
-    for old, new in {
-        "<skipped>": "",
-        "-\n": "",
-        "&quot;": '"',
-        "&amp;": "&",
-        "&lt;": "<",
-        "&gt;": ">",
-    }.items()
-]
+_MARKUP = {"<skipped>": "", "-\n": "", "&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}
 _ASCII_SYMBOL = re.compile(r"""([!"#$%&()*+/:;<=>?@\[\\\]^_`{|}~])""")
 _STOP_AFTER_NON_DIGIT = re.compile(r"([^0-9])([.,])")
 _STOP_BEFORE_NON_DIGIT = re.compile(r"([.,])([^0-9])")
@@ -41,15 +35,13 @@ _CHINESE = regex.compile(
 
 
 def bleu_tokens(text: str, settings: ScoreSettings) -> Tokens:
-    source = Rewritten(text.rstrip())
-    if settings.plain_typography:
-        source = make_plain(source)
+    source = prepared(text.rstrip(), settings)
     if settings.lowercase:
         source = source.lower()
     if settings.bleu_tokenize == "13a":
-        for old, pattern, new in _MARKUP:
+        for old, new in _MARKUP.items():
             if old in source.text:
-                source = source.sub(pattern, new)
+                source = source.sub(regex.compile(regex.escape(old)), new)
     words = _SPACERS[settings.bleu_tokenize](source.text).split()
     return Tokens(words, source, words)
 
@@ -83,95 +75,51 @@ _SPACERS: dict[BleuTokenizer, Callable[[str], str]] = {
 }
 
 
-BLEU = "bleu"
-BLEU_ORDERS = (1, 2, 3, 4)
-_FLOOR = 0.1
-
-
-@dataclass(frozen=True, slots=True)
-class BleuCounts:
-    """The tuples run over n = 1 to 4."""
-
-    clipped: tuple[int, ...]
-    """The candidate's n-grams that match, each at most as often as one reference has it."""
-    unclipped: tuple[int, ...]
-    """The candidate's n-grams that any reference has at all."""
-    totals: tuple[int, ...]
-    candidate_length: int
-    reference_length: int
-    """That of the reference closest in length; the shorter on a tie."""
-
-    def as_row(self) -> tuple[int, ...]:
-        return (*self.clipped, *self.unclipped, *self.totals, self.candidate_length, self.reference_length)
-
-    @classmethod
-    def from_row(cls, row: Sequence[int]) -> "BleuCounts":
-        return cls(tuple(row[:4]), tuple(row[4:8]), tuple(row[8:12]), row[12], row[13])
-
-    @classmethod
-    def total(cls, segments: Iterable["BleuCounts"]) -> "BleuCounts":
-        rows = [segment.as_row() for segment in segments] or [count_bleu([], [[]]).as_row()]
-        return cls.from_row([sum(column) for column in zip(*rows, strict=True)])
-
-
-@dataclass(frozen=True, slots=True)
-class BleuScore:
+class BleuScore(NamedTuple):
     score: float
     """From 0 to 100."""
     precisions: tuple[float, ...]
     """From 0 to 1, after smoothing: one for each order that enters the mean."""
     brevity_penalty: float
-    counts: BleuCounts
+    counts: Counts
+    """Its reference is the one closest in length; the shorter on a tie."""
     signature: str
 
 
-def count_bleu(
-    candidate: Sequence[str], references: Sequence[Sequence[str]], progress: Progress = no_progress
-) -> BleuCounts:
-    clipped, unclipped = [], []
-    for order in BLEU_ORDERS:
-        allowed = most_in_one([count_ngrams(reference, order, progress) for reference in references])
-        within = found = 0
-        for ngram, count in count_ngrams(candidate, order, progress).items():
-            if limit := allowed.get(ngram):
-                found += count
-                within += count if count < limit else limit
-        clipped.append(within)
-        unclipped.append(found)
-    length = len(candidate)
-    closest = min(map(len, references), key=lambda other: (abs(other - length), other))
-    totals = tuple(ngram_total(candidate, order) for order in BLEU_ORDERS)
-    return BleuCounts(tuple(clipped), tuple(unclipped), totals, length, closest)
+def score_bleu(texts: Sequence[str], settings: ScoreSettings, progress: Progress) -> BleuScore:
+    """The first text against the others."""
+    own, *references = (bleu_tokens(text, settings).words for text in texts)
+    clipped, unclipped = zip(*(count_matches(own, references, n, progress) for n in BLEU_ORDERS), strict=True)
+    closest = min(references, key=lambda other: (abs(len(other) - len(own)), len(other)))
+    totals, theirs = (tuple(ngram_total(words, n) for n in BLEU_ORDERS) for words in (own, closest))
+    return bleu_from_counts(
+        Counts(clipped, totals, theirs, unclipped), settings, len(references), corpus=False
+    )
 
 
-def most_in_one(references: Sequence[Counter[Ngram]]) -> dict[Ngram, int]:
-    """Each n-gram's highest count in any one reference."""
-    most = dict(references[0])
-    for reference in references[1:]:
-        for ngram, count in reference.items():
-            if count > most.get(ngram, 0):
-                most[ngram] = count
-    return most
-
-
-def bleu_from_counts(
-    counts: BleuCounts, settings: ScoreSettings, reference_count: int, *, corpus: bool = False
-) -> BleuScore:
-    precisions = _precisions(counts, settings.smoothing)
-    if not (precisions and settings.uses_effective_order(corpus=corpus)):
+def bleu_from_counts(counts: Counts, settings: ScoreSettings, references: int, *, corpus: bool) -> BleuScore:
+    precisions, effective = (
+        _precisions(counts, settings.smoothing),
+        settings.uses_effective_order(corpus=corpus),
+    )
+    if not (precisions and effective):
         precisions += [0.0] * (len(BLEU_ORDERS) - len(precisions))
-    penalty = _brevity_penalty(counts.candidate_length, counts.reference_length)
+    penalty = _brevity_penalty(counts.totals[0], counts.reference_totals[0])
     score = 100 * penalty * math.pow(math.prod(precisions), 1 / len(precisions))
-    signature = settings.bleu_signature(reference_count, corpus=corpus)
-    return BleuScore(score, tuple(precisions), penalty, counts, signature)
+    smoothing = {"floor": "floor[0.10]", "add-k": "add-k[1.00]"}.get(settings.smoothing, settings.smoothing)
+    fields = (
+        f"case:{'lc' if settings.lowercase else 'mixed'}|eff:{'yes' if effective else 'no'}"
+        f"|tok:{settings.bleu_tokenize}|smooth:{smoothing}"
+    )
+    return BleuScore(score, tuple(precisions), penalty, counts, settings.signature(references, fields))
 
 
-def _precisions(counts: BleuCounts, smoothing: Smoothing) -> list[float]:
+def _precisions(counts: Counts, smoothing: Smoothing) -> list[float]:
     """Up to the highest order that has n-grams. Smoothing follows Chen and Cherry (2014)."""
-    if not any(counts.clipped):
+    if not any(counts.matched):
         return []
     precisions, stand_in = [], 1.0
-    for order, matched, total in zip(BLEU_ORDERS, counts.clipped, counts.totals, strict=True):
+    for order, matched, total in zip(BLEU_ORDERS, counts.matched, counts.totals, strict=True):
         if smoothing == "add-k" and order > 1:
             precisions.append((matched + 1) / (total + 1))
         elif not total:

@@ -1,108 +1,81 @@
-"""Many segments: true corpus BLEU and chrF from summed counts, and the plain mean of each ROUGE."""
+"""Many segments: BLEU and chrF from summed counts, the mean of each ROUGE, and the bootstrap (Koehn 2004)."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from casescope.errors import InputError
-from casescope.metrics.bleu import BLEU, BleuCounts, BleuScore, bleu_from_counts
-from casescope.metrics.bootstrap import (
-    DEFAULT_RESAMPLES,
-    DEFAULT_SEED,
-    Versus,
-    check_resampling,
-    paired_bootstrap,
-)
-from casescope.metrics.chrf import CHRF, ChrfCounts, ChrfScore, chrf_from_counts
-from casescope.metrics.pair import PairScores, TextTooLongError, score_pair
-from casescope.metrics.rouge import RougeScore, rouge_names
+from casescope.metrics.bleu import bleu_from_counts
+from casescope.metrics.chrf import chrf_from_counts
+from casescope.metrics.counts import Counts, FScore, summed
+from casescope.metrics.lcs import held_at
+from casescope.metrics.pair import Scores, TextTooLongError, Versus, score_pair
 from casescope.metrics.settings import DEFAULT_SETTINGS, ScoreSettings
-from casescope.metrics.steps import held_at
 from casescope.progress import Progress, no_progress
 
-References = Sequence[str | Sequence[str]]
-"""For each candidate, its reference or its references."""
+if TYPE_CHECKING:
+    from casescope.arrays import Floats
 
-
-@dataclass(frozen=True, slots=True)
-class MeanRouge:
-    precision: float
-    recall: float
-    f: float
-
-
-@dataclass(frozen=True, slots=True)
-class CorpusScores:
-    bleu: BleuScore
-    rouge: Mapping[str, MeanRouge] = field(hash=False)
-    rouge_signature: str
-    segments: tuple[PairScores, ...] = field(repr=False)
-    settings: ScoreSettings
-    chrf: ChrfScore
-    versus: Versus | None = None
-
-    @property
-    def by_metric(self) -> dict[str, float]:
-        """The one figure of each metric: BLEU, each ROUGE's mean F, and chrF."""
-        rouge = {name: mean.f for name, mean in self.rouge.items()}
-        return {BLEU: self.bleu.score, **rouge, CHRF: self.chrf.score}
+DEFAULT_RESAMPLES = 1000
+DEFAULT_SEED = 12345
 
 
 def score_corpus(
     candidates: Sequence[str],
-    references: References,
+    references: Sequence[str | Sequence[str]],
     settings: ScoreSettings = DEFAULT_SETTINGS,
     progress: Progress = no_progress,
     *,
     versus: Sequence[str] | None = None,
+    intervals: bool = False,
     resamples: int = DEFAULT_RESAMPLES,
     seed: int = DEFAULT_SEED,
-) -> CorpusScores:
-    """BLEU, ROUGE and chrF of many segments. `references[i]` belongs to `candidates[i]`.
+) -> Scores:
+    """BLEU, ROUGE and chrF of many segments. `references[i]`, one text or several, go with `candidates[i]`.
 
-    `versus` holds a second system's candidates, to test against the first by a paired bootstrap.
+    `versus` holds a second system's candidates, to test against the first by a paired bootstrap. That and
+    `intervals` depend on the seed; the scores never do.
     """
-    groups = _grouped(candidates, references)
+    _check_shape(candidates, references, versus)
+    systems, size = [candidates] if versus is None else [candidates, versus], len(candidates)
+    is_resampled, total = intervals or versus is not None, len(systems) * size
+    if is_resampled and (resamples < 1 or seed < 0 or not size):
+        raise InputError("The bootstrap needs at least one segment, one resample, and a seed of 0 or more.")
+    scored, samples = list[Scores](), []
+    for system in systems:
+        segments = []
+        for at, texts in enumerate(zip(system, references, strict=True)):
+            try:
+                segments.append(
+                    score_pair(*texts, settings, held_at(progress, len(scored) * size + at, total))
+                )
+            except TextTooLongError as error:
+                where = "In the second system: " if scored else ""
+                raise InputError(f"{where}Segment {at + 1:,}: {error}") from error
+        scores = _together(segments, settings)
+        if is_resampled:
+            samples.append(
+                _resample(scores, resamples, seed, held_at(progress, (len(scored) + 1) * size, total))
+            )
+            bounds = {name: _interval(each) for name, each in samples[-1].items() if intervals}
+            scores = replace(scores, intervals=bounds, resampling=f"|bs:{resamples}|seed:{seed}")
+        scored.append(scores)
     if versus is None:
-        return _score_system(candidates, groups, settings, progress)
-    size = len(groups)
-    if isinstance(versus, str) or len(versus) != size:
-        raise InputError(f"versus needs a list of {size:,} segments: one for each candidate.")
-    check_resampling(resamples, seed, size)
-    first = _score_system(candidates, groups, settings, lambda done, _: progress(done, 2 * size))
-    try:
-        second = _score_system(versus, groups, settings, lambda done, _: progress(size + done, 2 * size))
-    except InputError as error:
-        raise InputError(f"In the second system: {error}") from error
-    tested = paired_bootstrap(first, second, resamples, seed, held_at(progress, 2 * size, 2 * size))
-    return replace(first, versus=tested)
+        return scores
+    first, second = scored
+    p_values = {
+        name: _p_value(abs(score - second.by_metric[name]), abs(samples[0][name] - samples[1][name]))
+        for name, score in first.by_metric.items()
+    }
+    differences = (a.chrf.score - b.chrf.score for a, b in zip(first.segments, second.segments, strict=True))
+    return replace(first, versus=Versus(second, MappingProxyType(p_values), tuple(differences)))
 
 
-def _score_system(
-    candidates: Sequence[str], groups: Sequence[Sequence[str]], settings: ScoreSettings, progress: Progress
-) -> CorpusScores:
-    segments = []
-    for done, (candidate, group) in enumerate(zip(candidates, groups, strict=True)):
-        try:
-            segments.append(score_pair(candidate, group, settings, held_at(progress, done, len(groups))))
-        except TextTooLongError as error:
-            raise InputError(f"Segment {done + 1:,}: {error}") from error
-    reference_count = max(map(len, groups), default=0)
-    counts = BleuCounts.total(segment.bleu.counts for segment in segments)
-    characters = ChrfCounts.total(segment.chrf.counts for segment in segments)
-    means = {name: _mean([segment.rouge[name] for segment in segments]) for name in rouge_names(settings)}
-    return CorpusScores(
-        bleu_from_counts(counts, settings, reference_count, corpus=True),
-        MappingProxyType(means),
-        settings.rouge_signature(reference_count),
-        tuple(segments),
-        settings,
-        chrf_from_counts(characters, settings.chrf_signature(reference_count)),
-    )
-
-
-def _grouped(candidates: Sequence[str], references: References) -> list[Sequence[str]]:
+def _check_shape(
+    candidates: Sequence[str], references: Sequence[str | Sequence[str]], versus: Sequence[str] | None
+) -> None:
     if isinstance(candidates, str) or isinstance(references, str):
         raise InputError("A corpus is a list of segments, not one string. For one text, use score_pair.")
     if len(candidates) != len(references):
@@ -110,17 +83,57 @@ def _grouped(candidates: Sequence[str], references: References) -> list[Sequence
             f"There are {len(candidates):,} candidates but references for {len(references):,}. "
             "Give one entry for each candidate: its reference, or a list of its references."
         )
-    groups = [(group,) if isinstance(group, str) else group for group in references]
-    for number, group in enumerate(groups, 1):
-        if not group:
+    for number, group in enumerate(references, 1):
+        if not (isinstance(group, str) or group):
             raise InputError(f"Segment {number:,} has no reference. Give each at least one.")
-    return groups
+    if versus is not None and (isinstance(versus, str) or len(versus) != len(candidates)):
+        raise InputError(f"versus needs a list of {len(candidates):,} segments: one for each candidate.")
 
 
-def _mean(scores: list[RougeScore]) -> MeanRouge:
-    count = max(len(scores), 1)
-    return MeanRouge(
-        math.fsum(score.precision for score in scores) / count,
-        math.fsum(score.recall for score in scores) / count,
-        math.fsum(score.f for score in scores) / count,
+def _together(segments: Sequence[Scores], settings: ScoreSettings) -> Scores:
+    parts = segments or [score_pair("", "", settings)]
+    # The signatures count the references of the segment that has the most.
+    widest, rouge = max(parts, key=lambda part: len(part.texts)), {}
+    for name, signed in widest.rouge.items():
+        f, precision, recall, counts, *_ = zip(*(part.rouge[name] for part in parts), strict=True)
+        rouge[name] = FScore(fmean(f), fmean(precision), fmean(recall), summed(counts), signed.signature)
+    bleu = bleu_from_counts(
+        summed(p.bleu.counts for p in parts), settings, len(widest.texts) - 1, corpus=True
     )
+    chrf = chrf_from_counts(summed(part.chrf.counts for part in parts), widest.chrf.signature)
+    return Scores(bleu, MappingProxyType(rouge), chrf, settings, segments=tuple(segments))
+
+
+def _resample(scores: Scores, resamples: int, seed: int, progress: Progress) -> dict[str, "Floats"]:
+    """Each metric's score on each resample. The draws are sacrebleu's, and alike for both systems."""
+    import numpy as np
+
+    segments, size = scores.segments, len(scores.segments)
+    # [field, segment, order]. Floats hold these counts exactly, and multiply faster than integers.
+    bleu_counts = np.stack([each.bleu.counts for each in segments], axis=1, dtype=float)
+    chrf_counts = np.stack([each.chrf.counts[:3] for each in segments], axis=1, dtype=float)
+    f_scores = np.array([[score.f for score in each.rouge.values()] for each in segments])
+    generator, samples = np.random.default_rng(seed), []
+    for done in range(resamples):
+        progress(done, resamples)
+        times_drawn = np.bincount(generator.integers(size, size=size), minlength=size)
+        bleu = bleu_from_counts(
+            Counts(*(times_drawn @ bleu_counts).tolist()), scores.settings, 1, corpus=True
+        )
+        chrf = chrf_from_counts(Counts(*(times_drawn @ chrf_counts).tolist()), "")
+        samples.append([bleu.score, *(times_drawn @ f_scores / size), chrf.score])
+    return dict(zip(scores.metrics, np.array(samples).T, strict=True))
+
+
+def _interval(samples: "Floats") -> tuple[float, float]:
+    import numpy as np
+
+    return float(np.percentile(samples, 2.5)), float(np.percentile(samples, 97.5))
+
+
+def _p_value(gap: float, resampled_gaps: "Floats") -> float:
+    # Where no resample parts the systems, sacrebleu's strict comparison would give the smallest p there is.
+    if not (gap or resampled_gaps.any()):
+        return 1.0
+    wider = int((resampled_gaps - resampled_gaps.mean() > gap).sum())
+    return (wider + 1) / (len(resampled_gaps) + 1)

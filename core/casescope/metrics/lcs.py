@@ -8,15 +8,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from casescope.metrics.steps import held_at
+from casescope.metrics.counts import Words
 from casescope.progress import Progress, no_progress
-
-Words = Sequence[str]
 
 # At 100,000 words a column or a mask takes 12.5 kB, so neither can all be kept.
 _KEPT_MASKS = 2048
 _KEPT_COLUMNS = 512
 _MIRRORED_BYTES = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+
+
+def held_at(progress: Progress, done: int, total: int) -> Progress:
+    """For an inner step: it can still be cancelled, but what is reported is the outer position."""
+    return lambda *_: progress(done, total)
 
 
 class _Reference:
@@ -67,26 +70,6 @@ class _Reference:
 
 def lcs_length(candidate: Words, reference: Words, progress: Progress = no_progress) -> int:
     return len(reference) - _Reference([reference]).every_kept_column(candidate, progress)[-1].bit_count()
-
-
-def lcs_positions(
-    candidate: Words, reference: Words, progress: Progress = no_progress
-) -> tuple[list[int], list[int]]:
-    """The indices of one longest common subsequence, in the candidate and in the reference."""
-    table = _Reference([reference])
-    in_candidate, in_reference = [], []
-    unvisited = table.first_column
-    for index, column in table.columns_backwards(candidate, progress):
-        matches = table.mask(candidate[index]) if candidate[index] in table.places else 0
-        stop = ((matches | (column ^ table.first_column)) & unvisited).bit_length() - 1
-        if stop < 0:
-            break
-        if matches >> stop & 1:
-            in_candidate.append(index)
-            in_reference.append(stop - 1)
-            stop -= 1
-        unvisited = (2 << stop) - 1
-    return in_candidate[::-1], in_reference[::-1]
 
 
 def union_lcs_positions(

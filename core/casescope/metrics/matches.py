@@ -1,16 +1,17 @@
-"""The working of a score: which n-grams matched, which were clipped, and which were missed."""
+"""The working of a pair's score: which n-grams matched, which were clipped, and which were missed."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from operator import add, or_
 from typing import NamedTuple
 
-from casescope.metrics.bleu import most_in_one
-from casescope.metrics.chrf import chrf_tokens
-from casescope.metrics.lcs import lcs_positions, union_lcs_positions
-from casescope.metrics.pair import TextComparison
-from casescope.metrics.rouge import ROUGE_L, ROUGE_LSUM, rouge_order
-from casescope.metrics.tokens import Ngram, Tokens, count_ngrams, ngrams
+from casescope.metrics.bleu import BLEU, bleu_tokens
+from casescope.metrics.chrf import CHRF, chrf_tokens
+from casescope.metrics.counts import Ngram, count_ngrams, ngrams
+from casescope.metrics.lcs import union_lcs_positions
+from casescope.metrics.pair import Scores
+from casescope.metrics.rouge import ROUGE_L, ROUGE_LSUM, rouge_order, rouge_tokens
+from casescope.metrics.tokens import Tokens
 from casescope.progress import Progress, no_progress
 
 
@@ -27,129 +28,63 @@ class NgramRow(NamedTuple):
     """The references' occurrences that nothing matched."""
 
 
-@dataclass(frozen=True, slots=True)
-class MarkedText:
-    """The indices of the tokens at which n-grams start."""
-
-    tokens: Tokens
-    matched: list[int] = field(default_factory=list, repr=False)
-    clipped: list[int] = field(default_factory=list, repr=False)
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Matches:
+    """The lists by text hold the candidate, then each reference. An n-gram is given by its first token."""
+
     order: int
-    texts: tuple[MarkedText, ...]
-    """The candidate, then each reference. One that the score does not use has no marks."""
-    rows: list[NgramRow] = field(repr=False)
+    tokens: list[Tokens]
+    matched: list[list[int]]
+    """By text. A reference that the score does not use has none."""
+    clipped: list[int]
+    """In the candidate."""
+    rows: list[NgramRow]
     """In order of first appearance."""
 
 
-def bleu_matches(comparison: TextComparison, order: int, progress: Progress = no_progress) -> Matches:
-    candidate, *references = comparison.bleu_tokens
+def find_matches(scores: Scores, metric: str, progress: Progress = no_progress) -> Matches:
+    """`metric` is a key of `by_metric`, or one order of BLEU, such as "bleu2"."""
+    if metric.startswith(BLEU):
+        tokenize, order, best = bleu_tokens, int(metric.removeprefix(BLEU) or 1), None
+    elif metric == CHRF:  # Its longest n-grams: single characters would match everywhere.
+        order = max(sum(map(bool, scores.chrf.counts.totals)), 1)
+        tokenize, best = chrf_tokens, scores.chrf.reference
+    else:
+        tokenize, order, best = rouge_tokens, rouge_order(metric), scores.rouge[metric].reference
+    candidate, *_ = tokens = [tokenize(text, scores.settings) for text in scores.texts]
     own = count_ngrams(candidate.words, order, progress)
-    allowed = most_in_one([count_ngrams(reference.words, order, progress) for reference in references])
-    texts = [_mark_first(candidate, order, allowed), *(_mark_first(text, order, own) for text in references)]
-    matched = {ngram: min(count, allowed.get(ngram, 0)) for ngram, count in own.items()}
-    return _assemble(order, texts, own, allowed, matched, progress)
-
-
-def rouge_matches(comparison: TextComparison, name: str, progress: Progress = no_progress) -> Matches:
-    candidate, *references = comparison.rouge_tokens
-    order, chosen = rouge_order(name), comparison.scores.rouge[name].reference
-    own = count_ngrams(candidate.words, order, progress)
-    pooled: Counter[Ngram] = Counter()
-    matched: Counter[Ngram] = Counter()
-    used: set[int] = set()
-    texts = []
-    for index, reference in enumerate(references):
-        if chosen not in (None, index):
-            texts.append(MarkedText(reference))
-            continue
-        counts = count_ngrams(reference.words, order, progress)
-        if name in (ROUGE_L, ROUGE_LSUM):
-            in_candidate, in_reference = _subsequence(name, candidate, reference, progress)
-            matched.update((reference.words[position],) for position in in_reference)
-            texts.append(MarkedText(reference, in_reference))
-        else:
-            in_candidate = _mark_first(candidate, order, counts).matched
-            matched.update(own & counts)
-            texts.append(_mark_first(reference, order, own))
-        used.update(in_candidate)
-        pooled.update(counts)
-    clipped = [
-        at for at, ngram in enumerate(ngrams(candidate.words, order)) if ngram in pooled and at not in used
+    theirs, hits, marks = Counter[Ngram](), Counter[Ngram](), [list[int]() for _ in tokens]
+    for index in range(1, len(tokens)) if best is None else [best + 1]:
+        counts = count_ngrams(tokens[index].words, order, progress)
+        # Counting does not say which occurrences match, so the earliest are shown as the ones that do.
+        here, there = list(range(own.total())), list(range(counts.total()))
+        if metric in (ROUGE_L, ROUGE_LSUM):
+            sentences = [each.sentences if metric == ROUGE_LSUM else [each.words] for each in tokens]
+            preferred, there = union_lcs_positions(sentences[0], sentences[index], progress)
+            # A word that several sentences shared is paid for by its other occurrences in the candidate.
+            here = list(dict.fromkeys([*preferred, *here]))
+        marks[index], earned = _take(tokens[index], order, there, own)
+        marks[0] = sorted({*marks[0], *_take(candidate, order, here, earned)[0]})
+        pool = or_ if metric.startswith(BLEU) else add
+        theirs, hits = pool(theirs, counts), pool(hits, earned)
+    used, every = set(marks[0]), enumerate(ngrams(candidate.words, order))
+    clipped = {at: each for at, each in every if each in theirs and at not in used}
+    surplus = Counter(clipped.values())
+    rows = [
+        NgramRow(each, own[each], theirs[each], hits[each], surplus[each], theirs[each] - hits[each])
+        for each in {**own, **theirs}
     ]
-    return _assemble(
-        order, [MarkedText(candidate, sorted(used), clipped), *texts], own, pooled, matched, progress
-    )
+    return Matches(order, tokens, marks, list(clipped), rows)
 
 
-def chrf_matches(comparison: TextComparison, progress: Progress = no_progress) -> Matches:
-    """The longest character n-grams that the score counts. Single characters would match everywhere."""
-    chrf = comparison.scores.chrf
-    order = max(sum(map(bool, chrf.counts.candidate_totals)), 1)
-    candidate, *references = (chrf_tokens(text, comparison.settings) for text in comparison.texts)
-    best = references[chrf.reference or 0]
-    own, theirs = (count_ngrams(tokens.words, order, progress) for tokens in (candidate, best))
-    texts = [_mark_first(text, order, own) if text is best else MarkedText(text) for text in references]
-    return _assemble(
-        order, [_mark_first(candidate, order, theirs), *texts], own, theirs, own & theirs, progress
-    )
-
-
-def _subsequence(
-    name: str, candidate: Tokens, reference: Tokens, progress: Progress
-) -> tuple[list[int], list[int]]:
-    if name == ROUGE_L:
-        return lcs_positions(candidate.words, reference.words, progress)
-    in_candidate, in_reference = union_lcs_positions(candidate.sentences(), reference.sentences(), progress)
-    in_reference = _take(reference.words, in_reference, Counter(candidate.words))
-    # A word that several sentences shared is paid for by its other occurrences in the candidate.
-    by_preference = dict.fromkeys([*in_candidate, *range(len(candidate.words))])
-    earned = Counter(reference.words[position] for position in in_reference)
-    return _take(candidate.words, by_preference, earned), in_reference
-
-
-def _take(words: Sequence[str], positions: Iterable[int], allowance: Counter[str]) -> list[int]:
-    taken = []
-    for position in positions:
-        if allowance[words[position]]:
-            allowance[words[position]] -= 1
-            taken.append(position)
-    return taken
-
-
-def _mark_first(tokens: Tokens, order: int, allowed: Mapping[Ngram, int]) -> MarkedText:
-    """Counting does not say which occurrences match, so the earliest are shown as the ones that do."""
-    left = dict(allowed)
-    matched, surplus = [], []
-    for position, ngram in enumerate(ngrams(tokens.words, order)):
-        if left.get(ngram):
-            left[ngram] -= 1
-            matched.append(position)
-        elif ngram in left:
-            surplus.append(position)
-    return MarkedText(tokens, matched, surplus)
-
-
-def _assemble(
-    order: int,
-    texts: list[MarkedText],
-    own: Mapping[Ngram, int],
-    theirs: Mapping[Ngram, int],
-    matched: Mapping[Ngram, int],
-    progress: Progress,
-) -> Matches:
-    candidate, *references = texts
-    clipped = Counter(tuple(candidate.tokens.words[start : start + order]) for start in candidate.clipped)
-    rows = []
-    every_ngram = {**own, **theirs}
-    for done, ngram in enumerate(every_ngram):
-        progress(done, len(every_ngram))
-        hits, available = matched.get(ngram, 0), theirs.get(ngram, 0)
-        rows.append(
-            NgramRow(ngram, own.get(ngram, 0), available, hits, clipped.get(ngram, 0), available - hits)
-        )
-    # A reference's surplus is missed, not clipped.
-    return Matches(order, (candidate, *(MarkedText(text.tokens, text.matched) for text in references)), rows)
+def _take(
+    tokens: Tokens, order: int, starts: list[int], allowed: Counter[Ngram]
+) -> tuple[list[int], Counter[Ngram]]:
+    """The first of `starts` that hold each n-gram, as many as it is allowed, and how many those are."""
+    taken, counts = [], Counter[Ngram]()
+    for start in starts:
+        ngram = tuple(tokens.words[start : start + order])
+        if counts[ngram] < allowed[ngram]:
+            counts[ngram] += 1
+            taken.append(start)
+    return taken, counts

@@ -3,23 +3,19 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import chain
 
 import regex
 
+from casescope.metrics.counts import Counts, FScore, count_matches, f_score, ngram_total, summed
 from casescope.metrics.lcs import lcs_length, union_lcs_positions
 from casescope.metrics.settings import ScoreSettings
-from casescope.metrics.tokens import (
-    INVISIBLE,
-    Rewritten,
-    Tokens,
-    count_ngrams,
-    count_shared,
-    make_plain,
-    ngram_total,
-)
-from casescope.progress import Progress, no_progress
+from casescope.metrics.tokens import INVISIBLE, Rewritten, Tokens, prepared
+from casescope.progress import Progress
+
+ROUGE_L = "rougeL"
+ROUGE_LSUM = "rougeLsum"
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
 _WORD_CHARACTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
@@ -47,18 +43,18 @@ _SHORTEST_STEMMED = 4
 
 
 def rouge_tokens(text: str, settings: ScoreSettings) -> Tokens:
-    source = make_plain(Rewritten(text)) if settings.plain_typography else Rewritten(text)
+    source = prepared(text, settings)
     if settings.rouge_tokenize == "ascii":
         source, token = source.lower(), _ASCII_TOKEN
     else:
         source, token = _fold(source), _UNICODE_TOKEN
     pieces = _SENTENCE_END.split(source.text) if settings.split_sentences else source.text.split("\n")
     sentences = [sentence for piece in pieces if (sentence := token.findall(piece))]
-    unstemmed = words = [word for sentence in sentences for word in sentence]
+    unstemmed = list(chain(*sentences))
     if settings.stem:
         stem = _porter_stemmer()
-        words = [stem(word) if len(word) >= _SHORTEST_STEMMED else word for word in unstemmed]
-    return Tokens(words, source, unstemmed, [len(sentence) for sentence in sentences])
+        sentences = [[stem(w) if len(w) >= _SHORTEST_STEMMED else w for w in each] for each in sentences]
+    return Tokens(list(chain(*sentences)), source, unstemmed, sentences)
 
 
 def has_several_sentences_in_a_line(text: str) -> bool:
@@ -88,90 +84,43 @@ def _porter_stemmer() -> Callable[[str], str]:
     return lru_cache(maxsize=20_000)(PorterStemmer().stem)
 
 
-ROUGE_L = "rougeL"
-ROUGE_LSUM = "rougeLsum"
-
-
-@dataclass(frozen=True, slots=True)
-class RougeScore:
-    """Precision, recall and F run from 0 to 1. With nothing to divide by they are 0, as in rouge-score."""
-
-    matched: int
-    candidate_total: int
-    """When references are pooled, the candidate counts once for each."""
-    reference_total: int
-    reference: int | None = None
-    """The index of the one reference that this is against; None when several are pooled."""
-
-    @property
-    def precision(self) -> float:
-        return self.matched / max(self.candidate_total, 1)
-
-    @property
-    def recall(self) -> float:
-        return self.matched / max(self.reference_total, 1)
-
-    @property
-    def f(self) -> float:
-        # In rouge-score's order of operations, so that near ties pick the same best reference.
-        precision, recall = self.precision, self.recall
-        return 2 * precision * recall / (precision + recall) if self.matched else 0.0
-
-
-def rouge_names(settings: ScoreSettings) -> list[str]:
-    return [*(f"rouge{order}" for order in dict.fromkeys(settings.rouge_orders)), ROUGE_L, ROUGE_LSUM]
-
-
 def rouge_order(name: str) -> int:
     """How many words the metric matches at a time."""
     return 1 if name in (ROUGE_L, ROUGE_LSUM) else int(name.removeprefix("rouge"))
 
 
-def rouge_title(name: str) -> str:
-    return name.replace("rouge", "ROUGE-")
-
-
-def score_rouge(
-    candidate: Tokens, references: Sequence[Tokens], settings: ScoreSettings, progress: Progress = no_progress
-) -> dict[str, RougeScore]:
-    matches: dict[str, list[int]] = {}
-    for order in settings.rouge_orders:
-        counts = count_ngrams(candidate.words, order, progress)
-        others = (count_ngrams(reference.words, order, progress) for reference in references)
-        matches[f"rouge{order}"] = [count_shared(counts, other) for other in others]
-    matches[ROUGE_L] = [lcs_length(candidate.words, reference.words, progress) for reference in references]
-    matches[ROUGE_LSUM] = [
-        whole
-        if _one_sentence_each(candidate, reference)
-        else _summary_matches(candidate, reference, progress)
-        for reference, whole in zip(references, matches[ROUGE_L], strict=True)
-    ]
-    scores = {}
-    for name, counted in matches.items():
-        order = rouge_order(name)
-        each = [
-            RougeScore(matched, ngram_total(candidate.words, order), ngram_total(other.words, order), index)
-            for index, (matched, other) in enumerate(zip(counted, references, strict=True))
-        ]
-        scores[name] = max(each, key=lambda score: score.f) if settings.references == "best" else _pool(each)
+def score_rouge(texts: Sequence[Tokens], settings: ScoreSettings, progress: Progress) -> dict[str, FScore]:
+    """The first text against the others."""
+    fields = (
+        f"refs:{settings.references}|tok:{settings.rouge_tokenize}|stem:{'porter' if settings.stem else 'no'}"
+        f"|lsum:{'sentences' if settings.split_sentences else 'lines'}"
+    )
+    signature, scores = settings.signature(len(texts) - 1, fields), {}
+    counted = [_count(texts[0], reference, settings, progress) for reference in texts[1:]]
+    for name in counted[0]:
+        if settings.references == "pooled" and len(counted) > 1:
+            scores[name] = f_score(summed(each[name] for each in counted), signature)
+        else:
+            against = [f_score(each[name], signature, index) for index, each in enumerate(counted)]
+            scores[name] = max(against, key=lambda rouge: rouge.score)
     return scores
 
 
-def _one_sentence_each(candidate: Tokens, reference: Tokens) -> bool:
-    return len(candidate.sentence_lengths) <= 1 and len(reference.sentence_lengths) <= 1
-
-
-def _summary_matches(candidate: Tokens, reference: Tokens, progress: Progress) -> int:
-    _, positions = union_lcs_positions(candidate.sentences(), reference.sentences(), progress)
-    # One candidate word may lie on the LCS of several reference sentences, but it counts once.
-    return (Counter(reference.words[index] for index in positions) & Counter(candidate.words)).total()
-
-
-def _pool(scores: list[RougeScore]) -> RougeScore:
-    if len(scores) == 1:
-        return scores[0]
-    return RougeScore(
-        sum(score.matched for score in scores),
-        sum(score.candidate_total for score in scores),
-        sum(score.reference_total for score in scores),
+def _count(
+    candidate: Tokens, reference: Tokens, settings: ScoreSettings, progress: Progress
+) -> dict[str, Counts]:
+    own, theirs, counts = candidate.words, reference.words, {}
+    for order in settings.rouge_orders:
+        matched, _ = count_matches(own, [theirs], order, progress)
+        counts[f"rouge{order}"] = Counts(
+            (matched,), (ngram_total(own, order),), (ngram_total(theirs, order),)
+        )
+    counts[ROUGE_L] = counts[ROUGE_LSUM] = Counts(
+        (lcs_length(own, theirs, progress),), (len(own),), (len(theirs),)
     )
+    if len(candidate.sentences) > 1 or len(reference.sentences) > 1:
+        _, positions = union_lcs_positions(candidate.sentences, reference.sentences, progress)
+        # One candidate word may lie on the LCS of several reference sentences, but it counts once.
+        matched = (Counter(theirs[index] for index in positions) & Counter(own)).total()
+        counts[ROUGE_LSUM] = counts[ROUGE_L]._replace(matched=(matched,))
+    return counts

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from casescope import __version__
 from casescope.errors import InputError
+from casescope.options import option
 
 BleuTokenizer = Literal["13a", "intl", "zh", "char"]
 Smoothing = Literal["exp", "none", "floor", "add-k"]
@@ -18,27 +19,28 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "references": get_args(ReferenceMode),
 }
 USUAL_ORDERS = (1, 2, 3, 4)
-CHRF_ORDERS = (1, 2, 3, 4, 5, 6)
 # Counting n-grams takes memory in proportion to n.
 MAX_ORDER = 100
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ScoreSettings:
-    bleu_tokenize: BleuTokenizer = "13a"
-    lowercase: bool = False
-    """BLEU ignores case. ROUGE always does, and chrF never."""
-    smoothing: Smoothing = "exp"
-    effective_order: bool | None = None
-    """BLEU leaves out the orders that the candidate is too short for. None: for a pair, not a corpus."""
-    rouge_tokenize: RougeTokenizer = "unicode"
-    references: ReferenceMode = "pooled"
-    stem: bool = False
-    split_sentences: bool = False
-    """ROUGE-Lsum also ends a sentence at . ! or ?, not only at a line feed."""
+    bleu_tokenize: BleuTokenizer = option("13a", "BLEU's tokens: zh suits Chinese, char suits Japanese")
+    lowercase: bool = option(False, "BLEU ignores case; ROUGE always does, and chrF never", is_switch=True)
+    smoothing: Smoothing = option("exp", "without smoothing, one order with no match makes BLEU 0")
+    effective_order: bool | None = option(
+        None, "BLEU leaves out orders that the candidate is too short for; unless set, only for a pair"
+    )
+    rouge_tokenize: RougeTokenizer = option(
+        "unicode", "unicode keeps decimals, signs and every script; ascii gives rouge-score's values"
+    )
+    references: ReferenceMode = option("pooled", "ROUGE sums over the references, or takes the best F")
+    stem: bool = option(False, "ROUGE compares Porter stems: lesions matches lesion", is_switch=True)
+    split_sentences: bool = option(False, "ROUGE-Lsum also ends a sentence at . ! or ?", is_switch=True)
     rouge_orders: tuple[int, ...] = USUAL_ORDERS
-    plain_typography: bool = False
-    """All metrics first replace curly quotes, ligatures and the like with their plain forms."""
+    plain_typography: bool = option(
+        False, "all metrics read curly quotes, ligatures and the like as plain", is_switch=True
+    )
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -50,34 +52,10 @@ class ScoreSettings:
     def uses_effective_order(self, *, corpus: bool) -> bool:
         return not corpus if self.effective_order is None else self.effective_order
 
-    def bleu_signature(self, reference_count: int, *, corpus: bool = False) -> str:
-        return self._signature(
-            nrefs=reference_count,
-            case="lc" if self.lowercase else "mixed",
-            eff="yes" if self.uses_effective_order(corpus=corpus) else "no",
-            tok=self.bleu_tokenize,
-            smooth={"floor": "floor[0.10]", "add-k": "add-k[1.00]"}.get(self.smoothing, self.smoothing),
-        )
-
-    def rouge_signature(self, reference_count: int) -> str:
-        return self._signature(
-            nrefs=reference_count,
-            refs=self.references,
-            tok=self.rouge_tokenize,
-            stem="porter" if self.stem else "no",
-            lsum="sentences" if self.split_sentences else "lines",
-        )
-
-    def chrf_signature(self, reference_count: int) -> str:
-        return self._signature(
-            nrefs=reference_count, case="mixed", eff="yes", nc=len(CHRF_ORDERS), nw=0, space="no"
-        )
-
-    def _signature(self, **parts: object) -> str:
-        if self.plain_typography:
-            parts["typography"] = "plain"
-        parts["casescope"] = __version__
-        return "|".join(f"{name}:{value}" for name, value in parts.items())
+    def signature(self, reference_count: int, own_fields: str) -> str:
+        """A metric's own fields, between those that every metric has."""
+        typography = "|typography:plain" if self.plain_typography else ""
+        return f"nrefs:{reference_count}|{own_fields}{typography}|casescope:{__version__}"
 
 
 DEFAULT_SETTINGS = ScoreSettings()

@@ -1,8 +1,9 @@
 """The texts to score, from a document's lines or a table's columns, lined up by segment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from casescope.errors import InputError
 from casescope.readers.options import NeedsChoice
@@ -25,42 +26,17 @@ class Sources:
     """By default the candidate's column, if the second system's table has it."""
     encoding: str | None = None
 
-    @property
-    def files(self) -> list[Path]:
-        return [self.candidate, *self.references, *([self.versus] if self.versus else [])]
 
-    @property
-    def has_references(self) -> bool:
-        return bool(self.references or self.reference_columns)
-
-
-@dataclass(frozen=True, slots=True)
-class Corpus:
-    candidates: list[str] = field(repr=False)
-    references: list[tuple[str, ...]] = field(repr=False)
+class Corpus(NamedTuple):
+    candidates: list[str]
+    references: list[tuple[str, ...]]
     """For each candidate, its references."""
-    versus: list[str] | None = field(repr=False)
-    notices: tuple[str, ...]
-
-    def titled_texts(self, index: int) -> Iterator[tuple[str, str]]:
-        """Every text of one segment."""
-        yield "Candidate", self.candidates[index]
-        if self.versus:
-            yield "Versus", self.versus[index]
-        for number, text in enumerate(references := self.references[index], 1):
-            yield f"Reference {number}" if len(references) > 1 else "Reference", text
-
-
-@dataclass(frozen=True, slots=True)
-class WholeText:
-    name: str
-    """The file, and the column if one was named."""
-    text: str = field(repr=False)
+    versus: list[str] | None
     notices: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class _Read:
+class Side:
     """A document's text, or the cells of one column."""
 
     name: str
@@ -74,31 +50,25 @@ class _Read:
         lines = self.content.split("\n" if "\n" in self.content else "\r")
         return [line.removesuffix("\r") for line in (lines if lines[-1] else lines[:-1])]
 
-    def whole(self) -> WholeText:
-        if isinstance(self.content, str):
-            return WholeText(self.name, self.content, self.notices)
-        rows = len(self.content)
-        joined = [f"The {rows:,} rows of {self.name} are scored as one text."] if rows > 1 else []
-        return WholeText(self.name, "\n".join(self.content), (*self.notices, *joined))
+    @property
+    def text(self) -> str:
+        return self.content if isinstance(self.content, str) else "\n".join(self.content)
+
+    @property
+    def notices_as_one_text(self) -> tuple[str, ...]:
+        if isinstance(self.content, str) or len(self.content) < 2:
+            return self.notices
+        return *self.notices, f"The {len(self.content):,} rows of {self.name} are scored as one text."
 
 
 def read_segments(path: str | Path, column: str | None = None, *, encoding: str | None = None) -> list[str]:
     """A document's lines, or a column of a table: by default, its one evident text column."""
-    return _read(Path(path), [column], encoding, "column")[0].segments()
-
-
-def read_whole(path: Path, encoding: str | None = None) -> WholeText:
-    return _read(path, [None], encoding, "column")[0].whole()
-
-
-def read_pair(sources: Sources) -> list[WholeText]:
-    """The candidate, then each reference."""
-    return [each.whole() for each in _candidate_and_references(sources)]
+    return read_sides(Path(path), [column], encoding)[0].segments()
 
 
 def read_corpus(sources: Sources) -> Corpus:
     """Raises `NeedsChoice` with an option such as "reference_column" if a table's text is unclear."""
-    read, second_system = _candidate_and_references(sources), _second_system(sources)
+    read, second_system = read_pair(sources), _second_system(sources)
     read += second_system
     candidates, *others = (each.segments() for each in read)
     for each, segments in zip(read[1:], others, strict=True):
@@ -123,10 +93,11 @@ def column_names(path: Path, encoding: str | None = None) -> tuple[str, ...]:
         raise
 
 
-def _candidate_and_references(sources: Sources) -> list[_Read]:
-    read = _read(sources.candidate, [sources.candidate_column], sources.encoding, "candidate_column")
+def read_pair(sources: Sources) -> list[Side]:
+    """The candidate, then each reference."""
+    read = read_sides(sources.candidate, [sources.candidate_column], sources.encoding, "candidate_column")
     for path in sources.references or [sources.candidate]:
-        read += _read(path, sources.reference_columns or [None], sources.encoding, "reference_column")
+        read += read_sides(path, sources.reference_columns or [None], sources.encoding, "reference_column")
     is_guessed = not sources.references and sources.candidate_column is None
     if is_guessed and any(each.content == read[0].content for each in read[1:]):
         message = (
@@ -136,19 +107,21 @@ def _candidate_and_references(sources: Sources) -> list[_Read]:
     return read
 
 
-def _second_system(sources: Sources) -> list[_Read]:
+def _second_system(sources: Sources) -> list[Side]:
     path, column = sources.versus or sources.candidate, sources.versus_column
     if not sources.versus and column is None:
         return []
     if column is None and sources.candidate_column in column_names(path, sources.encoding):
         column = sources.candidate_column
-    return _read(path, [column], sources.encoding, "versus_column")
+    return read_sides(path, [column], sources.encoding, "versus_column")
 
 
-def _read(path: Path, columns: Sequence[str | None], encoding: str | None, option: str) -> list[_Read]:
+def read_sides(
+    path: Path, columns: Sequence[str | None], encoding: str | None, option: str = "column"
+) -> list[Side]:
     if not any(columns) and not _is_table(path):
         document = read_text(path, encoding)
-        return [_Read(str(path), document.text, _naming(path, document.notices))]
+        return [Side(str(path), document.text, _naming(path, document.notices))]
     try:
         table = read_columns(path, columns, encoding)
     except NeedsChoice as choice:
@@ -160,7 +133,7 @@ def _read(path: Path, columns: Sequence[str | None], encoding: str | None, optio
             raise NeedsChoice(str(choice), option) from None
         table = read_columns(path, layout.columns.names, encoding)
     return [
-        _Read(f"{path} (column {column})" if column else str(path), cells, _naming(path, table.notices))
+        Side(f"{path} (column {column})" if column else str(path), cells, _naming(path, table.notices))
         for column, cells in zip(columns, table.cells, strict=True)
     ]
 

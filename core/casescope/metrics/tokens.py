@@ -1,96 +1,64 @@
-"""A text's tokens and n-grams, and rewriting a text while keeping each character's place."""
+"""A text's tokens, and rewriting a text while keeping each character's place."""
 
 import unicodedata
-from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice, repeat
-from typing import NamedTuple
+from itertools import pairwise
 
 import regex
 
-from casescope.progress import Progress, no_progress
+from casescope.metrics.settings import ScoreSettings
 
 Span = tuple[int, int]
 """Half-open code-point offsets."""
+_Replacement = str | Callable[[str], str]
 
 
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    old_start: int
-    old_end: int
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Rewritten:
-    text: str = field(repr=False)
-    _passes: tuple[list[_Edit], ...] = field(default=(), repr=False)
-    """For each pass, the replacements that moved the text after them."""
+    text: str
+    _passes: tuple[tuple[str, regex.Pattern[str], Callable[[regex.Match[str]], str]], ...] = ()
+    """Each rewrite that changed something, with the text before it. Only highlighting retraces them."""
 
-    def sub(self, pattern: regex.Pattern[str], replacement: str | Callable[[str], str]) -> "Rewritten":
+    def sub(self, pattern: regex.Pattern[str], new: _Replacement) -> "Rewritten":
         """Replace each match with a literal, or with a function of the matched text."""
-        edits: list[_Edit] = []
 
         def replace(match: regex.Match[str]) -> str:
-            new = replacement if isinstance(replacement, str) else replacement(match[0])
-            if len(new) != len(match[0]):
-                start = match.start() + (edits[-1].end - edits[-1].old_end if edits else 0)
-                edits.append(_Edit(start, start + len(new), *match.span()))
-            return new
+            return new if isinstance(new, str) else new(match[0])
 
         text = pattern.sub(replace, self.text)
-        return Rewritten(text, (*self._passes, edits) if edits else self._passes)
+        return self if text == self.text else Rewritten(text, (*self._passes, (self.text, pattern, replace)))
 
     def lower(self) -> "Rewritten":
         # İ is the one character whose lower case is longer than itself.
         ready = self.sub(regex.compile("İ"), str.lower) if "İ" in self.text else self
         return Rewritten(ready.text.lower(), ready._passes)
 
-    def original_spans(self, spans: list[Span]) -> list[Span]:
+    def original_spans(self, spans: Sequence[Span]) -> Sequence[Span]:
         """Where spans of `text` lay before any rewrite. Part of a replacement stands for all of it."""
-        for edits in reversed(self._passes):
-            starts = [edit.start for edit in edits]
-            spans = [(_old_start(edits, starts, start), _old_end(edits, starts, end)) for start, end in spans]
+        for before, pattern, replace in reversed(self._passes):
+            origins, done = list[Span](), 0
+            for match in pattern.finditer(before):
+                origins += [*pairwise(range(done, match.start() + 1)), *[match.span()] * len(replace(match))]
+                done = match.end()
+            origins += pairwise(range(done, len(before) + 1))
+            spans = [(origins[start][0], origins[end - 1][1]) for start, end in spans]
         return spans
 
 
-def _old_start(edits: list[_Edit], starts: list[int], offset: int) -> int:
-    before = bisect_right(starts, offset)
-    if not before:
-        return offset
-    edit = edits[before - 1]
-    return edit.old_start if offset < edit.end else edit.old_end + offset - edit.end
-
-
-def _old_end(edits: list[_Edit], starts: list[int], offset: int) -> int:
-    before = bisect_left(starts, offset)
-    if not before:
-        return offset
-    edit = edits[before - 1]
-    return edit.old_end + max(offset - edit.end, 0)
-
-
-Ngram = tuple[str, ...]
-
-# Counter holds the GIL until it is done. In pieces, a long text lets the window draw and cancel between.
-_COUNTED_AT_ONCE = 10_000
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Tokens:
-    words: list[str] = field(repr=False)
+    words: list[str]
     """What is compared."""
-    source: Rewritten = field(repr=False)
-    unstemmed: list[str] = field(repr=False)
+    source: Rewritten
+    unstemmed: list[str]
     """The words as they occur in `source`."""
-    sentence_lengths: Sequence[int] = ()
-    """How many words each sentence has, for ROUGE-Lsum; none is 0."""
+    sentences: Sequence[list[str]] = ()
+    """The words again, for ROUGE-Lsum; none is empty."""
 
-    def spans(self) -> list[Span]:
-        """Where each word lies in the text as it was given. Only highlighting pays for this."""
+    def spans(self) -> Sequence[Span]:
+        """Where each word lies in the text as it was given."""
         spans, end = [], 0
         for word in self.unstemmed:
             start = self.source.text.index(word, end)
@@ -98,75 +66,34 @@ class Tokens:
             spans.append((start, end))
         return self.source.original_spans(spans)
 
-    def sentences(self) -> list[list[str]]:
-        words = iter(self.words)
-        return [list(islice(words, length)) for length in self.sentence_lengths]
-
-
-def ngrams(words: Sequence[str], order: int) -> Iterator[Ngram]:
-    return zip(*[words[start:] for start in range(order)], strict=False)
-
-
-def ngram_total(words: Sequence[str], order: int) -> int:
-    return max(len(words) - order + 1, 0)
-
-
-def count_ngrams(words: Sequence[str], order: int, progress: Progress = no_progress) -> Counter[Ngram]:
-    remaining = ngrams(words, order)
-    counts = Counter(islice(remaining, _COUNTED_AT_ONCE))
-    for done in range(_COUNTED_AT_ONCE, len(words), _COUNTED_AT_ONCE):
-        progress(done, len(words))
-        counts.update(islice(remaining, _COUNTED_AT_ONCE))
-    return counts
-
-
-def count_shared(first: Counter[Ngram], second: Counter[Ngram]) -> int:
-    """`(first & second).total()`, without a step of Python for each n-gram."""
-    return sum(map(min, first.values(), map(second.get, first, repeat(0))))
-
 
 INVISIBLE = regex.compile(r"[\xad\u200b-\u200d\u2060\ufeff\ufe00-\ufe0f\U000e0100-\U000e01ef]+")
-
-
-class _Quirk(NamedTuple):
-    name: str
-    pattern: regex.Pattern[str]
-    plain: str | Callable[[str], str]
-
-
-_QUIRKS = (
-    _Quirk("invisible characters", INVISIBLE, ""),
-    _Quirk("curly quotes", regex.compile("[‘’‚‛]"), "'"),
-    _Quirk("curly quotes", regex.compile("[“”„‟]"), '"'),
-    _Quirk("ligatures", regex.compile("[ﬀ-ﬆĲĳ]"), partial(unicodedata.normalize, "NFKC")),
-    _Quirk("typographic dashes", regex.compile("[\u2010-\u2013\u2212]"), "-"),
-    _Quirk("ellipsis characters", regex.compile("…"), "..."),
-    _Quirk(
+_QUIRKS: tuple[tuple[str, regex.Pattern[str], _Replacement], ...] = (
+    ("invisible characters", INVISIBLE, ""),
+    ("curly quotes", regex.compile("[‘’‚‛]"), "'"),
+    ("curly quotes", regex.compile("[“”„‟]"), '"'),
+    ("ligatures", regex.compile("[ﬀ-ﬆĲĳ]"), partial(unicodedata.normalize, "NFKC")),
+    ("typographic dashes", regex.compile("[\u2010-\u2013\u2212]"), "-"),
+    ("ellipsis characters", regex.compile("…"), "..."),
+    (
         "separately stored accents",
         regex.compile(r"\w[\u0300-\u036f\u3099\u309a]+"),
         partial(unicodedata.normalize, "NFC"),
     ),
     # 13a joins the words around any hyphen that ends a line, which is right only inside a word.
-    _Quirk("hyphens at the end of a line", regex.compile(r"-(?=\n)(?:(?<!\p{Ll}-)|(?!\n\p{Ll}))"), "- "),
+    ("hyphens at the end of a line", regex.compile(r"-(?=\n)(?:(?<!\p{Ll}-)|(?!\n\p{Ll}))"), "- "),
 )
 
 
-def make_plain(text: Rewritten) -> Rewritten:
-    if _may_have_quirks(text.text):
-        for quirk in _QUIRKS:
-            text = text.sub(quirk.pattern, quirk.plain)
-    return text
+def prepared(text: str, settings: ScoreSettings) -> Rewritten:
+    """What every tokenizer starts from."""
+    source = Rewritten(text)
+    for _, pattern, plain in _QUIRKS if settings.plain_typography else ():
+        source = source.sub(pattern, plain)
+    return source
 
 
-def find_quirks(text: str) -> dict[str, list[Span]]:
-    """Where each kind of character that `make_plain` would replace occurs, by the kind's name."""
-    found: dict[str, list[Span]] = {}
-    if _may_have_quirks(text):
-        for quirk in _QUIRKS:
-            for match in quirk.pattern.finditer(text):
-                found.setdefault(quirk.name, []).append(match.span())
-    return found
-
-
-def _may_have_quirks(text: str) -> bool:
-    return not text.isascii() or "-\n" in text
+def find_quirks(text: str) -> list[tuple[str, Span]]:
+    """The kind and the place of everything that plain typography would replace."""
+    quirks = _QUIRKS[-1:] if text.isascii() else _QUIRKS
+    return [(kind, match.span()) for kind, pattern, _ in quirks for match in pattern.finditer(text)]

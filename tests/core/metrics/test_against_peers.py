@@ -12,8 +12,9 @@ from sacrebleu.metrics import BLEU, CHRF
 from casescope.metrics import lcs
 from casescope.metrics.bleu import bleu_tokens
 from casescope.metrics.corpus import score_corpus
-from casescope.metrics.matches import bleu_matches, chrf_matches, rouge_matches
-from casescope.metrics.pair import compare, score_pair
+from casescope.metrics.matches import find_matches
+from casescope.metrics.pair import score_pair
+from casescope.metrics.rouge import rouge_tokens
 from casescope.metrics.settings import CHOICES, ScoreSettings
 
 WORDS = ["the ", "The ", "mass ", "masses ", "is ", "no ", "\n"]
@@ -73,8 +74,8 @@ def test_chrf_of_a_corpus_and_of_each_segment_whatever_the_other_metrics_setting
     assert scores.chrf.signature.split("|")[:6] == str(peer.get_signature()).split("|")[:6]
     for (candidate, *references), each in zip(segments, scores.segments, strict=True):
         assert each.chrf.score == pytest.approx(peer.sentence_score(candidate, references).score, abs=1e-9)
-        matches = chrf_matches(compare(candidate, references, chosen))
-        assert len(matches.texts[0].matched) == each.chrf.counts.matched[matches.order - 1]
+        matches = find_matches(each, "chrf")
+        assert len(matches.matched[0]) == each.chrf.counts.matched[matches.order - 1]
 
 
 @given(st.lists(st.tuples(texts, texts, texts), min_size=1, max_size=6))
@@ -84,7 +85,7 @@ def test_corpus_bleu(segments):
     groups = [segment[1:] for segment in segments]
     bleu = score_corpus(candidates, groups).bleu
     assert bleu == score_corpus(candidates, groups).bleu
-    assert (bleu.score, list(bleu.counts.clipped)) == (
+    assert (bleu.score, list(bleu.counts.matched)) == (
         pytest.approx(expected.score, abs=1e-9),
         expected.counts,
     )
@@ -94,7 +95,7 @@ def test_bleu_of_a_text_that_is_counted_in_pieces():
     generator = random.Random(2)
     candidate, reference = (" ".join(generator.choices("abcdefghijklm", k=20_001)) for _ in range(2))
     expected = BLEU().corpus_score([candidate], [[reference]])
-    assert list(score_corpus([candidate], [reference]).bleu.counts.clipped) == expected.counts
+    assert list(score_corpus([candidate], [reference]).bleu.counts.matched) == expected.counts
 
 
 def assert_rouge_agrees(candidate, references, stem=False):
@@ -121,7 +122,7 @@ def test_rouge_when_columns_and_masks_must_be_recomputed(monkeypatch):
         reference = "".join(generator.choices(WORDS, k=60))
         assert_rouge_agrees(candidate, [reference])
         own, theirs = candidate.split(), reference.split()
-        here, there = lcs.lcs_positions(own, theirs)
+        here, there = lcs.union_lcs_positions([own], [theirs])
         assert [own[index] for index in here] == [theirs[index] for index in there]
         assert len(set(here)) == len(set(there)) == lcs.lcs_length(own, theirs)
         assert (here, there) == (sorted(here), sorted(there))
@@ -130,19 +131,19 @@ def test_rouge_when_columns_and_masks_must_be_recomputed(monkeypatch):
 @settings(max_examples=60)
 @given(texts, references, any_settings, st.booleans())
 def test_the_working_adds_up_to_the_score(candidate, references, chosen, plain):
-    comparison = compare(candidate, references, replace(chosen, plain_typography=plain))
-    counts = comparison.scores.bleu.counts
+    scores = score_pair(candidate, references, replace(chosen, plain_typography=plain))
+    counts = scores.bleu.counts
     for order in (1, 2, 3, 4):
-        matches = bleu_matches(comparison, order)
-        marked = matches.texts[0]
-        assert sum(row.matched for row in matches.rows) == len(marked.matched) == counts.clipped[order - 1]
+        matches = find_matches(scores, f"bleu{order}")
+        marked = matches.matched[0]
+        assert sum(row.matched for row in matches.rows) == len(marked) == counts.matched[order - 1]
         assert sum(row.matched + row.clipped for row in matches.rows) == counts.unclipped[order - 1]
-    for name, score in comparison.scores.rouge.items():
-        matches = rouge_matches(comparison, name)
-        assert sum(row.matched for row in matches.rows) == score.matched
-        assert sum(len(text.matched) for text in matches.texts[1:]) == score.matched
-        assert sum(row.matched + row.missed for row in matches.rows) == score.reference_total
-    for tokens in (comparison.bleu_tokens[0], comparison.rouge_tokens[0]):
+    for name, score in scores.rouge.items():
+        matches = find_matches(scores, name)
+        assert sum(row.matched for row in matches.rows) == score.counts.matched[0]
+        assert sum(map(len, matches.matched[1:])) == score.counts.matched[0]
+        assert sum(row.matched + row.missed for row in matches.rows) == score.counts.reference_totals[0]
+    for tokens in (bleu_tokens(candidate, scores.settings), rouge_tokens(candidate, scores.settings)):
         spans = tokens.spans()
         assert spans == sorted(spans)
         assert all(0 <= start < end <= len(candidate) for start, end in spans)

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from casescope.metrics.bleu import bleu_tokens
 from casescope.metrics.corpus import score_corpus
-from casescope.metrics.pair import compare, score_pair
+from casescope.metrics.pair import score_pair
+from casescope.metrics.rouge import rouge_tokens
 from casescope.metrics.settings import ScoreSettings
 from casescope.metrics.sources import Sources, read_corpus
 
@@ -41,8 +43,8 @@ def bleu_settings(expected):
 
 def assert_bleu(bleu, expected):
     counts = bleu.counts
-    assert (list(counts.clipped), list(counts.totals)) == (expected["counts"], expected["totals"])
-    assert (counts.candidate_length, counts.reference_length) == (expected["sys_len"], expected["ref_len"])
+    assert (list(counts.matched), list(counts.totals)) == (expected["counts"], expected["totals"])
+    assert (counts.totals[0], counts.reference_totals[0]) == (expected["sys_len"], expected["ref_len"])
     assert (bleu.score, bleu.brevity_penalty) == close((expected["score"], expected["bp"]))
 
 
@@ -64,15 +66,17 @@ def test_every_row(rows):
         for mode in {"ascii", "unicode"} - {skipped}:
             pooled = score_pair(*texts, ScoreSettings(rouge_tokenize=mode)).rouge
             for name, want in expected["lin2004"][mode].items():
-                assert (pooled[name].matched, pooled[name].reference_total) == (want["match"], want["total"])
+                counts = pooled[name].counts
+                assert (*counts.matched, *counts.reference_totals) == (want["match"], want["total"])
 
 
 def test_tokens_and_spans_differ_only_by_a_trailing_sign(rows):
     signed = set()
     for row in rows.values():
-        comparison, expected = compare(row["candidate"], row["references"]), row["expected"]["tokens"]
-        assert [tokens.words for tokens in comparison.bleu_tokens] == expected["13a"]
-        for tokens, want in zip(comparison.rouge_tokens, expected["unicode"], strict=True):
+        texts, expected = [row["candidate"], *row["references"]], row["expected"]["tokens"]
+        assert [bleu_tokens(text, ScoreSettings()).words for text in texts] == expected["13a"]
+        for text, want in zip(texts, expected["unicode"], strict=True):
+            tokens = rouge_tokens(text, ScoreSettings())
             found = zip(tokens.words, tokens.spans(), strict=True)
             unsigned = [
                 [word.removesuffix("-"), start, end - word.endswith("-")] for word, (start, end) in found

@@ -1,20 +1,14 @@
 """Inputs on which well-known tools mislead. Each gets the right value, or advice that leads to it."""
 
 import math
-from dataclasses import replace
 
 import pytest
 
 from casescope.errors import InputError
-from casescope.metrics.advice import (
-    advise_on_corpus,
-    advise_on_pair,
-    advise_on_sentences,
-    why_bleu_is_zero,
-    why_rouge_is_zero,
-)
-from casescope.metrics.matches import bleu_matches, rouge_matches
-from casescope.metrics.pair import compare, score_pair
+from casescope.metrics.advice import advise, advise_on_sentences, why_zero
+from casescope.metrics.corpus import score_corpus
+from casescope.metrics.matches import find_matches
+from casescope.metrics.pair import score_pair
 from casescope.metrics.settings import ScoreSettings
 
 CAT, FOUND = "the cat was under the bed", "the cat was found under the bed"
@@ -73,33 +67,35 @@ def test_bleu(candidate, references, score):
     ],
 )
 def test_advice_leads_to_the_right_bleu(candidate, reference, mention, score):
-    (advice,) = advise_on_pair(compare(candidate, reference))
+    (advice,) = advise(score_pair(candidate, reference))
     assert mention in advice.message
-    assert advise_on_corpus([candidate], [[reference]], ScoreSettings()) == [replace(advice, places=())]
-    mended = compare(candidate, reference, ScoreSettings(**{advice.setting: advice.value}))
-    assert round(mended.scores.bleu.score, 2) == score
-    assert advise_on_pair(mended) == []
+    assert advise(score_corpus([candidate], [reference])) == [advice]
+    mended = score_pair(candidate, reference, ScoreSettings(**{advice.setting: advice.value}))
+    assert round(mended.bleu.score, 2) == score
+    assert advise(mended) == []
 
 
 @pytest.mark.parametrize("text", ["It’s “ﬁne”… really", "Seen by Dr 李 in the clinic today"])
 def test_no_advice_where_nothing_is_lost(text):
-    assert advise_on_pair(compare(text, text)) == []
+    assert advise(score_pair(text, text)) == []
 
 
 def test_the_ascii_tokenizer_is_warned_of_when_it_drops_something():
     settings = ScoreSettings(rouge_tokenize="ascii")
-    comparison = compare("0.5 mg", "5.0 mg", settings)
-    assert comparison.scores.rouge["rouge1"].f == 1
-    assert [advice.value for advice in advise_on_pair(comparison)] == ["unicode"]
-    assert advise_on_pair(compare("X-ray is clear.", "It is clear.", settings)) == []
+    scores = score_pair("0.5 mg", "5.0 mg", settings)
+    assert scores.rouge["rouge1"].f == 1
+    assert [advice.value for advice in advise(scores)] == ["unicode"]
+    assert advise(score_pair("X-ray is clear.", "It is clear.", settings)) == []
 
 
 def test_lsum_offers_to_split_sentences():
     texts = "Lungs are clear. Heart is enlarged.", "Heart is enlarged. Lungs are clear."
-    by_line, split = compare(*texts), compare(*texts, ScoreSettings(split_sentences=True))
-    assert (by_line.scores.rouge["rougeLsum"].f, split.scores.rouge["rougeLsum"].f) == (0.5, 1)
+    by_line, split = score_pair(*texts), score_pair(*texts, ScoreSettings(split_sentences=True))
+    assert (by_line.rouge["rougeLsum"].f, split.rouge["rougeLsum"].f) == (0.5, 1)
     assert [advice.setting for advice in advise_on_sentences(by_line)] == ["split_sentences"]
-    assert advise_on_sentences(split) == advise_on_sentences(compare("One line.\nAnother.", "2.5 cm.")) == []
+    assert (
+        advise_on_sentences(split) == advise_on_sentences(score_pair("One line.\nAnother.", "2.5 cm.")) == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,17 +112,22 @@ def test_lsum_offers_to_split_sentences():
 )
 def test_a_zero_says_why(candidate, reference, for_bleu, for_rouge):
     scores = score_pair(candidate, reference, ScoreSettings(smoothing="none", effective_order=False))
-    assert why_bleu_is_zero(scores.bleu) == for_bleu
-    assert why_rouge_is_zero("rouge4", scores.rouge["rouge4"]) == for_rouge
+    assert why_zero(scores, "bleu") == for_bleu
+    assert why_zero(scores, "rouge4") == for_rouge
+
+
+def test_a_chrf_of_zero_says_why():
+    reasons = [why_zero(score_pair(*texts), "chrf") for texts in (("", "a"), ("a", " "), ("a", "b"))]
+    assert reasons == ["The candidate is empty", "The reference is empty", "No character matched"]
 
 
 def test_the_clipping_example():
-    comparison = compare("the " * 7, ["the cat is on the mat", "there is a cat on the mat"])
-    counts = comparison.scores.bleu.counts
-    assert (counts.clipped[0], counts.unclipped[0], counts.totals[0]) == (2, 7, 7)
-    assert bleu_matches(comparison, 1).rows[:2] == [(("the",), 7, 2, 2, 5, 0), (("cat",), 0, 1, 0, 0, 1)]
-    assert rouge_matches(comparison, "rouge1").rows[0] == (("the",), 7, 3, 3, 5, 0)
-    assert comparison.scores.rouge["rouge1"].precision == 3 / 14
+    scores = score_pair("the " * 7, ["the cat is on the mat", "there is a cat on the mat"])
+    counts = scores.bleu.counts
+    assert (counts.matched[0], counts.unclipped[0], counts.totals[0]) == (2, 7, 7)
+    assert find_matches(scores, "bleu1").rows[:2] == [(("the",), 7, 2, 2, 5, 0), (("cat",), 0, 1, 0, 0, 1)]
+    assert find_matches(scores, "rouge1").rows[0] == (("the",), 7, 3, 3, 5, 0)
+    assert scores.rouge["rouge1"].precision == 3 / 14
 
 
 @pytest.mark.parametrize(

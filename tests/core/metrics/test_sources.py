@@ -61,7 +61,9 @@ def test_plain_text_is_read_as_it_is_whatever_it_resembles(tmp_path, name, conte
     path = tmp_path / name
     path.write_bytes(content.encode())
     assert read_segments(path) == content.splitlines()
-    assert [(each.text, each.notices) for each in read_pair(Sources(path, (path,)))] == [(content, ())] * 2
+    assert [(each.text, each.notices_as_one_text) for each in read_pair(Sources(path, (path,)))] == [
+        (content, ())
+    ] * 2
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".json"])
@@ -98,7 +100,7 @@ def test_rows_scored_as_one_text_get_a_notice(tmp_path):
     path = write_table(tmp_path / "drafts.jsonl", id=[1, 2], text=["no mass", "two nodes"])
     candidate, _ = read_pair(Sources(path, (path,)))
     assert candidate.text == "no mass\ntwo nodes"
-    assert "2 rows" in candidate.notices[-1]
+    assert "2 rows" in candidate.notices_as_one_text[-1]
 
 
 def test_a_second_system_of_another_length_is_named(tmp_path):

@@ -45,5 +45,11 @@ def test_bleu_spans_point_at_what_was_typed():
 
 def test_sentences_end_at_line_feeds_unless_asked():
     text = "A 2.5 cm mass. No nodes!\n\nClear\u2029痛。痛"
-    assert rouge_tokens(text, ScoreSettings()).sentence_lengths == [6, 3]
-    assert rouge_tokens(text, ScoreSettings(split_sentences=True)).sentence_lengths == [4, 2, 1, 1, 1]
+    assert list(map(len, rouge_tokens(text, ScoreSettings()).sentences)) == [6, 3]
+    assert list(map(len, rouge_tokens(text, ScoreSettings(split_sentences=True)).sentences)) == [
+        4,
+        2,
+        1,
+        1,
+        1,
+    ]

@@ -8,7 +8,6 @@ from sacrebleu.significance import PairedTest
 
 from casescope import score_corpus
 from casescope.errors import InputError
-from casescope.metrics.bootstrap import bootstrap_intervals
 
 WORDS = ["left", "right", "lobe", "margin", "node", "tumour", "clear", "involved", "invasive", "carcinoma"]
 
@@ -41,10 +40,10 @@ def test_scores_and_p_values_are_sacrebleus(monkeypatch, size, seed):
 
 def test_the_order_of_the_systems_changes_neither_p_nor_the_intervals():
     references, _, first, second = close_systems(30)
-    forward = score_corpus(first, references, versus=second, resamples=100)
-    backward = score_corpus(second, references, versus=first, resamples=100)
+    forward = score_corpus(first, references, versus=second, resamples=100, intervals=True)
+    backward = score_corpus(second, references, versus=first, resamples=100, intervals=True)
     assert forward.versus.p_values == backward.versus.p_values
-    assert forward.versus.intervals == bootstrap_intervals(backward, 100)
+    assert forward.versus.scores.intervals == backward.intervals != {}
 
 
 def test_systems_that_a_metric_cannot_tell_apart_do_not_differ_significantly():

@@ -37,23 +37,19 @@ class EditorText:
 
     def positions(self, spans: Sequence[Span]) -> Ints:
         """[span, 2]: where spans of `text` lie in the editor's document."""
-        offsets = np.fromiter(chain.from_iterable(self._joined.original_spans(list(spans))), np.intp)
+        offsets = np.fromiter(chain.from_iterable(self._joined.original_spans(spans)), np.intp)
         return document_positions(self._shown)[offsets.reshape(-1, 2)]
 
 
 class MarkedEditor(QPlainTextEdit):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, hint: str) -> None:
+        super().__init__(placeholderText=hint, tabChangesFocus=True)
         self.marks: dict[MarkKind, Ints] = {}
-        self.setTabChangesFocus(True)
         self.document().contentsChange.connect(self._move_marks)
 
     def contents(self) -> EditorText:
         # Not toPlainText(), which turns no-break spaces into spaces.
         return EditorText(self.document().toRawText())
-
-    def text(self) -> str:
-        return self.contents().text
 
     def set_text(self, text: str) -> None:
         """Replace the text in one step that can be undone."""
@@ -65,8 +61,8 @@ class MarkedEditor(QPlainTextEdit):
     def set_marks(self, marks: Marks) -> None:
         marks = {kind: positions for kind, positions in marks.items() if len(positions)}
         # Most keys change no mark, and painting is the slowest part of an update.
-        if marks.keys() != self.marks.keys() or not all(
-            np.array_equal(marks[k], self.marks[k]) for k in marks
+        if not all(
+            np.array_equal(marks.get(kind, ()), self.marks.get(kind, ())) for kind in marks | self.marks
         ):
             self.marks = marks
             self.viewport().update()

@@ -1,6 +1,6 @@
 """The table of what matched, what was clipped and what was missed."""
 
-from collections.abc import Callable
+from operator import attrgetter
 
 from PySide6.QtWidgets import QWidget
 
@@ -21,11 +21,9 @@ _COLUMNS = {
     "Clipped": "The candidate's occurrences that earn nothing, though a reference has it",
     "Missed": "The references' occurrences that nothing matched",
 }
-_FILTERS: list[tuple[str, Callable[[NgramRow], object] | None]] = [
+_FILTERS = [
     ("All", None),
-    ("Matched", lambda ngram: ngram.matched),
-    ("Clipped", lambda ngram: ngram.clipped),
-    ("Missed", lambda ngram: ngram.missed),
+    *((title, attrgetter(title.lower())) for title in ("Matched", "Clipped", "Missed")),
     ("In no reference", lambda ngram: not ngram.in_references),
 ]
 
@@ -34,24 +32,22 @@ class NgramPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._all, self.listed, self._gap = list[NgramRow](), list[NgramRow](), " "
-        self.title, self.filter = (
-            plain.heading(),
-            plain.styled(Choice("Which n-grams to list", _FILTERS), "quiet"),
-        )
-        self.table = TableView("N-grams", _COLUMNS, by_row=True)
-        self.filter.chosen.connect(self._show_rows)
+        self.title, self.table = plain.heading(), TableView("N-grams", _COLUMNS, by_row=True)
+        self.title.setMargin(4)
+        self.filter = plain.styled(Choice("Which n-grams to list", _FILTERS), "quiet")
+        self.filter.currentIndexChanged.connect(self._show_rows)
         fill(self, column(card(row(self.title, None, self.filter), (self.table, 1))), 0)
 
-    def show_matches(self, matches: Matches | None, metric: str = "") -> None:
-        self._all, self._gap = matches.rows if matches else [], " " * (metric != CHRF)
-        kind = "Character " * (metric == CHRF)
-        self.title.setText(f"{kind}{matches.order}-grams of {metric_title(metric)}" if matches else "N-grams")
+    def show_matches(self, matches: Matches, metric: str) -> None:
+        self._all, self._gap = matches.rows, " " * (metric != CHRF)
+        self.title.setText(
+            f"{'Character ' * (metric == CHRF)}{matches.order}-grams of {metric_title(metric)}"
+        )
         self._show_rows()
 
     def _show_rows(self) -> None:
-        self.listed, gap = list(filter(self.filter.value(), self._all)), self._gap
+        self.listed, join = list(filter(self.filter.value(), self._all)), self._gap.join
         rows = Lazy(
-            self.listed,
-            lambda each: [Cell(gap.join(each[0])), *(number_cell(count, "{}") for count in each[1:6])],
+            self.listed, lambda each: [Cell(join(each[0])), *(number_cell(n, "{}") for n in each[1:])]
         )
         self.table.show_table(Table(list(_COLUMNS), rows), stretched=0)

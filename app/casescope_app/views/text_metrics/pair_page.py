@@ -1,266 +1,186 @@
 """One candidate against its references, scored as the user types."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMenu, QProgressBar, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu
 
-from casescope.arrays import Ints
 from casescope.errors import InputError
-from casescope.metrics.advice import Advice, advise_on_pair, advise_on_sentences
-from casescope.metrics.bleu import BLEU
-from casescope.metrics.chrf import CHRF
-from casescope.metrics.matches import Matches, bleu_matches, chrf_matches, rouge_matches
-from casescope.metrics.pair import MAX_CHARACTERS, TextComparison, TextTooLongError, compare
-from casescope.metrics.rouge import ROUGE_LSUM
-from casescope.metrics.settings import DEFAULT_SETTINGS, ScoreSettings
-from casescope.metrics.sources import WholeText, read_whole
-from casescope.metrics.tokens import Ngram, ngrams
+from casescope.metrics.pair import MAX_CHARACTERS
+from casescope.metrics.sources import Side, read_sides
 from casescope.progress import Progress
 from casescope.readers.options import NeedsChoice
 from casescope_app.dialogs.base import PathDialog
-from casescope_app.jobs import Worker
-from casescope_app.views.text_metrics.editor import EditorText, MarkKind, Marks
-from casescope_app.views.text_metrics.messages import Notices
 from casescope_app.views.text_metrics.ngram_panel import NgramPanel
-from casescope_app.views.text_metrics.score_panel import ScorePanel
-from casescope_app.views.text_metrics.score_rows import pair_rows
+from casescope_app.views.text_metrics.page import ScoringPage
 from casescope_app.views.text_metrics.text_panes import TextPanes
+from casescope_app.views.text_metrics.working import ScoredTexts, Working, score_texts, work_out
 from casescope_app.widgets import plain
-from casescope_app.widgets.layouts import column, fill, panel, splitter
-
-
-@dataclass(frozen=True, slots=True)
-class ScoredTexts:
-    comparison: TextComparison
-    editors: list[int]
-    """Which editor each text of the comparison is in. Blank references are left out."""
-    contents: list[EditorText] = field(repr=False)
-    advice: list[Advice]
-
-
-@dataclass(frozen=True, slots=True)
-class Working:
-    """One metric's matches, placed in the editors. The lists follow `ScoredTexts.editors`."""
-
-    matches: Matches
-    marks: list[Marks] = field(repr=False)
-    token_positions: list[Ints] = field(repr=False)
-    advice: list[Advice]
-
-    def places_of(self, ngram: Ngram) -> list[Ints]:
-        order = self.matches.order
-        return [
-            _cover(
-                positions,
-                [at for at, each in enumerate(ngrams(text.tokens.words, order)) if each == ngram],
-                order,
-            )
-            for text, positions in zip(self.matches.texts, self.token_positions, strict=True)
-        ]
-
-
-def score_texts(contents: Sequence[EditorText], settings: ScoreSettings, progress: Progress) -> ScoredTexts:
-    # A reference that is yet to be typed must not halve the pooled precision.
-    editors = [0, *([index for index, each in enumerate(contents) if index and each.text.strip()] or [1])]
-    candidate, *references = (contents[index].text for index in editors)
-    try:
-        comparison = compare(candidate, references, settings, progress)
-    except TextTooLongError as error:
-        raise TextTooLongError(editors[error.index], error.problem) from None
-    used = [contents[index] for index in editors]
-    return ScoredTexts(comparison, editors, used, advise_on_pair(comparison, progress))
-
-
-def work_out(scored: ScoredTexts, metric: str, progress: Progress) -> Working:
-    comparison = scored.comparison
-    if metric.startswith(BLEU):
-        matches = bleu_matches(comparison, int(metric.removeprefix(BLEU) or 1), progress)
-    elif metric == CHRF:
-        matches = chrf_matches(comparison, progress)
-    else:
-        matches = rouge_matches(comparison, metric, progress)
-    quirks = next((advice.places for advice in scored.advice if advice.places), None)
-    all_marks: list[Marks] = []
-    token_positions = []
-    for index, (text, contents) in enumerate(zip(matches.texts, scored.contents, strict=True)):
-        progress(index, len(matches.texts))
-        positions = contents.positions(text.tokens.spans())
-        marks: dict[MarkKind, Ints] = {
-            "matched": _cover(positions, text.matched, matches.order),
-            "clipped": _cover(positions, text.clipped, matches.order),
-        }
-        if quirks:
-            marks["quirk"] = contents.positions(quirks[index])
-        all_marks.append(marks)
-        token_positions.append(positions)
-    advice = scored.advice + (advise_on_sentences(comparison) if metric == ROUGE_LSUM else [])
-    return Working(matches, all_marks, token_positions, advice)
-
-
-def _cover(token_positions: Ints, starts: Sequence[int], order: int) -> Ints:
-    """[mark, 2]: the stretches that n-grams cover. Those that share a token become one."""
-    first = np.sort(np.array(starts, dtype=np.intp))
-    opens = np.diff(first, prepend=-order) >= order
-    last = first[np.roll(opens, -1)] + order - 1
-    return np.stack([token_positions[first[opens], 0], token_positions[last, 1]], axis=1)
-
+from casescope_app.widgets.layouts import column, fill, panel, row, splitter
+from casescope_app.widgets.pages import EmptyPage
+from casescope_app.widgets.shaded_text import Legend
+from casescope_app.widgets.theme import colors
 
 _CHANNEL = "pair"
-_HINT = "Type or paste a candidate and a reference, or choose one of the Examples."
+_PURPOSE = "Type or paste a candidate and a reference, to see their BLEU, ROUGE and chrF, and what matched."
+# Each has the metric to select, the candidate, and the references.
+_EXAMPLES = {
+    "BLEU: why counts are clipped": (
+        "bleu1",
+        "the " * 6 + "the",
+        "the cat is on the mat",
+        "there is a cat on the mat",
+    ),
+    "ROUGE: recall of 2-grams": ("rouge2", "the cat was found under the bed", "the cat was under the bed"),
+}
 # Up to this many characters, scoring is over before the next key. Longer texts wait for a pause.
 _SCORED_AT_EACH_KEY = 12_000
 _PAUSE_MS = 400
 
 
-class PairPage(QWidget):
+class PairPage(ScoringPage):
     def __init__(self) -> None:
         super().__init__()
-        self._settings = DEFAULT_SETTINGS
         self._scored: ScoredTexts | None = None
         self._working: Working | None = None
-        self._worker = Worker(self)
-        self._worker.failed.connect(self._show_error)
+        self._placed = list[str]()
         self._timer = self._worker.delay(0)
-        self._timer.timeout.connect(self._score)
-
-        self.panes = TextPanes()
-        self.messages = Notices()
-        self.scores = ScorePanel()
-        self.ngrams = NgramPanel()
-        self.progress = QProgressBar(textVisible=False, maximum=0)
-        self.progress.setAccessibleName("Scoring")
-        self._results = panel(column(self.scores, (self.ngrams, 1)))
-        texts = panel(column((self.panes, 1), self.messages))
-        results = panel(column((self._results, 1), self.progress))
-        fill(
-            self,
-            column(splitter("text-metrics-pair", Qt.Orientation.Horizontal, (texts, 12), (results, 13))),
-            0,
-        )
-        self._clear(_HINT)
-        files = QMenu(self.panes.open_button)
+        self.panes, self.ngrams, legend = TextPanes(), NgramPanel(), Legend()
+        legend.show_keys(("matched", colors().positive), ("clipped (dashed)", colors().negative))
+        legend.setToolTip("A reference has what is clipped, but fewer times or out of order")
+        files, self.examples = QMenu(self), QMenu(self)
         files.addAction("Candidate file…", self._ask_for_candidate)
         files.addAction("Reference file…", self._ask_for_reference)
-        plain.styled(self.panes.open_button, "menu").setMenu(files)
+        for title in _EXAMPLES:
+            self.examples.addAction(title)
+        self.add_button = plain.button("Add reference", self.panes.add_and_focus)
+        self.open_button = plain.button(
+            "Open", files, "Read a text from a file: plain, PDF, RTF, HTML or .docx"
+        )
+        buttons = row(
+            self.add_button, self.open_button, plain.button("Examples", self.examples), None, legend
+        )
+        texts = panel(column((self.panes, 1), self.banner, self.advice, self.progress, buttons))
+        trying = plain.button("Show an example", self.examples.actions()[1].trigger, role="primary")
+        self.results.addWidget(EmptyPage("Compare two texts", _PURPOSE, trying))
+        self.results.addWidget(panel(column(self.scores, (self.ngrams, 1))))
+        fill(
+            self,
+            column(splitter("text-metrics-pair", Qt.Orientation.Horizontal, (texts, 12), (self.results, 13))),
+            0,
+        )
+        self._clear()
 
-        self.panes.changed.connect(self._schedule)
+        self._timer.timeout.connect(self._score)
+        self.examples.triggered.connect(self._show_example)
+        self.panes.changed.connect(self._start)
+        self.panes.reference_discarded.connect(self._offer_back)
         self.scores.metric_chosen.connect(self._work_out)
         self.ngrams.table.row_chosen.connect(self._point_at_ngram)
 
-    def set_settings(self, settings: ScoreSettings) -> None:
-        if settings != self._settings:
-            self._settings = settings
-            self._schedule()
+    def replace_texts(self, texts: Sequence[str]) -> None:
+        """If that displaces the user's own, a message offers to bring them back."""
+        before = self.panes.texts()
+        self.panes.set_texts(texts)
+        if any(before) and before != self._placed:
+            remedy = "Restore", partial(self.panes.set_texts, before)
+            self.banner.show_message("Your texts were replaced.", remedy=remedy)
+        self._placed = self.panes.texts()
+
+    def _offer_back(self, text: str) -> None:
+        remedy = "Restore", partial(self.panes.add_reference, text)
+        self.banner.show_message("A reference was removed.", remedy=remedy)
+
+    def _show_example(self, action: QAction) -> None:
+        self.scores.chosen_metric, *texts = _EXAMPLES[action.text()]
+        self.replace_texts(texts)
 
     def _ask_for_candidate(self) -> None:
-        PathDialog("Candidate file", self, self._open_candidate).open()
+        PathDialog("Candidate file", self, partial(self._open, False)).open()
 
     def _ask_for_reference(self) -> None:
-        PathDialog("Reference file", self, self._open_reference).open()
+        PathDialog("Reference file", self, partial(self._open, True)).open()
 
-    def _open_candidate(self, path: Path) -> None:
-        self._worker.submit("candidate", partial(_read, path), self._take_candidate, self.messages.show_error)
-
-    def _open_reference(self, path: Path) -> None:
+    def _open(self, is_reference: bool, path: Path) -> None:
+        channel = self._worker.new_channel("open")
         self._worker.submit(
-            f"reference {path}", partial(_read, path), self._take_reference, self.messages.show_error
+            channel, partial(_read, path), partial(self._take, is_reference), self._show_error
         )
 
-    def _take_candidate(self, read: WholeText) -> None:
-        self.panes.candidate.set_text(read.text)
-        self.messages.banner.show_message(" ".join(read.notices))
+    def _take(self, is_reference: bool, read: Side) -> None:
+        (self.panes.add_reference if is_reference else self.panes.editors[0].set_text)(read.text)
+        self.banner.show_message(" ".join(read.notices_as_one_text))
 
-    def _take_reference(self, read: WholeText) -> None:
-        self.panes.add_reference(read.text)
-        self.messages.banner.show_message(" ".join(read.notices))
-
-    def _schedule(self) -> None:
+    def _start(self) -> None:
         self._worker.cancel(_CHANNEL)
         self._scored = self._working = None
         long = sum(editor.document().characterCount() for editor in self.panes.editors) > _SCORED_AT_EACH_KEY
         if long:
-            self._results.setEnabled(False)  # Greyed, since they will be out of date for a while.
+            self.results.setEnabled(False)  # Greyed, since they will be out of date for a while.
         self._timer.start(_PAUSE_MS if long else 0)
 
     def _score(self) -> None:
+        if self.banner.level == "error":
+            self.banner.clear()
         contents = [editor.contents() for editor in self.panes.editors]
         if any(each.text for each in contents):
             work = partial(score_texts, contents, self._settings)
             self._worker.submit(_CHANNEL, work, self._show_scores, on_progress=self._show_progress)
         else:
-            self._clear(_HINT)
+            self._clear()
 
     def _show_scores(self, scored: ScoredTexts) -> None:
         self._scored = scored
-        scores = scored.comparison.scores
-        self.messages.clear_error()
-        self._results.setEnabled(True)
-        self.scores.show_scores(scores, pair_rows(scores, scored.editors[1:]))
-        self._work_out()
+        self.results.setEnabled(True)
+        self.results.setCurrentIndex(1)
+        self.scores.show_scores(scored.scores, list(scored.contents)[1:])
 
     def _work_out(self) -> None:
         if self._scored:
             work = partial(work_out, self._scored, self.scores.chosen_metric)
-            self._worker.submit(_CHANNEL, work, self._show_working, on_progress=self._show_progress)
+            self._worker.submit(
+                _CHANNEL, work, partial(self._show_working, self._scored), on_progress=self._show_progress
+            )
 
-    def _show_working(self, working: Working) -> None:
-        if self._scored is None:
-            return
-        self._working = working
-        marks = dict(zip(self._scored.editors, working.marks, strict=True))
+    def _show_working(self, scored: ScoredTexts, working: Working) -> None:
+        self._working, metric = working, self.scores.scored_metric
         for index, editor in enumerate(self.panes.editors):
-            editor.set_marks(marks.get(index, {}))
-        self.ngrams.show_matches(working.matches, self.scores.scored_metric())
-        self.panes.set_reference_notes(self._reference_notes(self._scored))
-        self.messages.show_advice(working.advice)
+            editor.set_marks(working.marks.get(index, {}))
+        notes = {
+            at: "blank, so left out" for at in range(len(self.panes.editors)) if at not in scored.contents
+        }
+        best = getattr(scored.scores.metrics[metric], "reference", None)
+        if best is not None and len(scored.contents) > 2:
+            notes[list(scored.contents)[best + 1]] = "the best for this score"
+        self.panes.set_notes(notes)
+        self.ngrams.show_matches(working.matches, metric)
+        self._show_advice(working.advice)
         self.progress.hide()
 
-    def _reference_notes(self, scored: ScoredTexts) -> list[str]:
-        notes = [
-            "" if index in scored.editors else "blank, so left out"
-            for index in range(len(self.panes.editors))
-        ]
-        scores, metric = scored.comparison.scores, self.scores.chosen_metric
-        score = scores.chrf if metric == CHRF else scores.rouge.get(metric)
-        if score and score.reference is not None and len(scored.editors) > 2:
-            notes[scored.editors[score.reference + 1]] = "the best for this score"
-        return notes[1:]
-
     def _point_at_ngram(self) -> None:
-        if (chosen := self.ngrams.table.chosen_row) is not None and self._scored and self._working:
-            found = self._working.places_of(self.ngrams.listed[chosen][0])
-            for index, places in zip(self._scored.editors, found, strict=True):
+        if (chosen := self.ngrams.table.chosen_row) is not None and self._working:
+            for index, places in self._working.places_of(self.ngrams.listed[chosen].ngram).items():
                 self.panes.editors[index].point_at(places)
 
     def _show_progress(self, done: int, total: int) -> None:
         # The steps are of very different lengths, so the bar only says that work goes on.
         self.progress.show()
 
-    def _show_error(self, error: Exception) -> None:
-        self._clear("")
-        self.messages.show_error(error)
-
-    def _clear(self, hint: str) -> None:
-        self._results.setEnabled(True)
-        self.scores.clear(hint)
-        self.ngrams.show_matches(None)
-        self.messages.show_advice(())
-        self.messages.clear_error()
-        self.progress.hide()
-        self.panes.set_reference_notes([""] * (len(self.panes.editors) - 1))
+    def _clear(self) -> None:
+        super()._clear()
+        self.results.setEnabled(True)
+        self.panes.set_notes({})
         for editor in self.panes.editors:
             editor.set_marks({})
 
 
-def _read(path: Path, progress: Progress) -> WholeText:
+def _read(path: Path, progress: Progress) -> Side:
     """On the worker's thread. A text too long to score would also stall its editor."""
     try:
-        read = read_whole(path)
+        [read] = read_sides(path, [None], None)
     except NeedsChoice as choice:
         raise InputError(f"{choice} (Columns and encodings are chosen under Corpus files.)") from None
     if len(read.text) > MAX_CHARACTERS:

@@ -1,113 +1,80 @@
-"""The table of a corpus's segments, with the selected one's texts in full."""
+"""The table of a corpus's segments, and the selected one's texts."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from casescope.display.tables import Cell, Lazy, Table, number_cell
-from casescope.metrics.corpus import CorpusScores
-from casescope.metrics.rouge import ROUGE_L
-from casescope.metrics.sources import Corpus
+from casescope.metrics.pair import Scores
+from casescope.metrics.reporting import segment_texts
 from casescope.wording import counted
+from casescope_app.views.text_metrics.score_panel import COLUMN_HELP
 from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import card, column, fill, row
 from casescope_app.widgets.result_table import TableView
 
 _LONGEST_SHOWN = 4000
-_ROUGES = {"rouge1": "R-1", "rouge2": "R-2", ROUGE_L: "R-L"}
-_HELP = {"Versus": "The second system's chrF", "Difference": "Above 0, the candidate scores higher"}
-
-
-def segment_table(scores: CorpusScores, corpus: Corpus) -> Table:
-    """With two systems, the segments that differ most come first."""
-    order = list(
-        dict.fromkeys(
-            [*(scores.versus.most_different if scores.versus else ()), *range(len(scores.segments))]
-        )
-    )
-    titles = ("chrF", "Versus", "Difference") if scores.versus else ("BLEU", "chrF", *_ROUGES.values())
-    return Table(("Line", *titles, "Candidate"), Lazy(order, partial(_cells, scores, corpus)))
-
-
-def _cells(scores: CorpusScores, corpus: Corpus, at: int) -> list[Cell]:
-    own = scores.segments[at]
-    numbers = [
-        (own.bleu.score, "{:.2f}"),
-        (own.chrf.score, "{:.2f}"),
-        *((own.rouge[name].f, "{:.3f}") for name in _ROUGES),
-    ]
-    if versus := scores.versus:
-        numbers = [
-            numbers[1],
-            (versus.scores.segments[at].chrf.score, "{:.2f}"),
-            (versus.differences[at], "{:+.2f}"),
-        ]
-    return [*(number_cell(*each) for each in ((at + 1, "{}"), *numbers)), Cell(corpus.candidates[at])]
 
 
 class SegmentPanel(QWidget):
+    """The page lays out `detail`."""
+
     opened = Signal(str, list)
     """The user wants to see one segment's working: a system's text, and the references."""
+    _scores: Scores
+    """Set before the panel is first shown."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._corpus: Corpus | None = None
-        self.title, self.table, self.export_button = (
-            plain.heading(),
-            TableView("Segments", _HELP, by_row=True),
-            plain.button("Export CSV…"),
-        )
+        self._order = list[int]()
+        self.title, self.table = plain.heading(), TableView("Segments", COLUMN_HELP, by_row=True)
+        self.title.setMargin(4)
+        self.export_button = plain.button("Export CSV…")
         self.texts = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.texts.setAccessibleName("Texts of the selected segment")
-        self.candidate_button = plain.button(
-            "Candidate as a pair", self._open_candidate, "Show this segment's working (Enter)"
-        )
-        self.versus_button = plain.button(
-            "Versus as a pair", self._open_versus, "The same, for the second system's text"
-        )
-        buttons = row(self.candidate_button, self.versus_button, None, self.export_button)
-        fill(self, column((card(self.title, self.table), 3), (self.texts, 2), buttons), 0)
+        self.versus_button = plain.button("Versus as a pair", self._open_versus)
+        opening = plain.button("Open as a pair", self._open_candidate, "Show this segment's working (Enter)")
+        self.detail = column((self.texts, 1), row(opening, self.versus_button, None))
+        fill(self, column(card(row(self.title, None, self.export_button), self.table)), 0)
         self.table.row_chosen.connect(self._show_texts)
         self.table.row_opened.connect(self._open_candidate)
 
-    def show_segments(self, corpus: Corpus | None, scores: CorpusScores | None = None) -> None:
-        self._corpus, table = corpus, segment_table(scores, corpus) if scores and corpus else None
-        self.table.show_table(table, stretched=len(table.header) - 1 if table else None)
+    def show_segments(self, scores: Scores) -> None:
+        """With two systems, the segments that differ most come first."""
+        differing = scores.versus.most_different if scores.versus else []
+        self._scores, self._order = scores, list(dict.fromkeys([*differing, *range(len(scores.segments))]))
+        titles = ("chrF", "Versus", "Difference") if scores.versus else ("BLEU", "chrF", "R-1", "R-2", "R-L")
+        rows = Lazy(self._order, partial(_cells, scores))
+        self.table.show_table(Table(("Line", *titles, "Candidate"), rows), stretched=len(titles) + 1)
         self.table.selectRow(0)
-        differing = (
-            f"; chrF differs in {len(scores.versus.most_different):,}" if scores and scores.versus else ""
-        )
-        self.title.setText(counted(len(table.rows), "segment") + differing if table else "Segments")
-        self.versus_button.setVisible(bool(differing))
-        self.export_button.setEnabled(corpus is not None)
-
-    def _chosen(self) -> int | None:
-        return (
-            None
-            if (chosen := self.table.chosen_row) is None
-            else int(self.table.table.rows[chosen][0].text) - 1
-        )
+        remark = f"; chrF differs in {len(differing):,}" if scores.versus else ""
+        self.title.setText(counted(len(rows), "segment") + remark)
+        self.versus_button.setVisible(bool(scores.versus))
 
     def _show_texts(self) -> None:
-        index = self._chosen()
-        for button in (self.candidate_button, self.versus_button):
-            button.setEnabled(index is not None)
-        texts = self._corpus.titled_texts(index) if self._corpus and index is not None else ()
-        self.texts.setPlainText(
-            "\n".join(
-                f"{title}: {text[:_LONGEST_SHOWN]}{'…' * (len(text) > _LONGEST_SHOWN)}"
-                for title, text in texts
-            )
-        )
+        chosen = self.table.chosen_row
+        texts = () if chosen is None else segment_texts(self._scores, self._order[chosen], _LONGEST_SHOWN)
+        self.texts.setPlainText("\n".join(map(": ".join, texts)))
 
     def _open_candidate(self) -> None:
-        self._open(self._corpus.candidates if self._corpus else None)
+        self._open(self._scores)
 
     def _open_versus(self) -> None:
-        self._open(self._corpus.versus if self._corpus else None)
+        self._open(self._scores.versus.scores if self._scores.versus else self._scores)
 
-    def _open(self, system: Sequence[str] | None) -> None:
-        if self._corpus and system and (index := self._chosen()) is not None:
-            self.opened.emit(system[index], list(self._corpus.references[index]))
+    def _open(self, system: Scores) -> None:
+        if (chosen := self.table.chosen_row) is not None:
+            candidate, *references = system.segments[self._order[chosen]].texts
+            self.opened.emit(candidate, references)
+
+
+def _cells(scores: Scores, at: int) -> list[Cell]:
+    own = scores.segments[at]
+    if versus := scores.versus:
+        cells = [number_cell(each.chrf.score, "{:.2f}") for each in (own, versus.scores.segments[at])]
+        cells.append(number_cell(versus.differences[at], "{:+.2f}"))
+    else:
+        cells = [number_cell(each.score, "{:.2f}") for each in (own.bleu, own.chrf)]
+        cells += [number_cell(own.rouge[name].f, "{:.3f}") for name in ("rouge1", "rouge2", "rougeL")]
+    return [number_cell(at + 1, "{}"), *cells, Cell(own.texts[0])]

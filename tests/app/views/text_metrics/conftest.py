@@ -49,3 +49,19 @@ def shown():
         ]
 
     return read
+
+
+@pytest.fixture
+def set_in_menu(view):
+    """Chooses an entry of the Settings menu, by the captions that lead to it."""
+
+    def choose(*captions):
+        menu = view.menu
+        for caption in captions:
+            menu.aboutToShow.emit()
+            action = next(each for each in menu.actions() if each.text() == caption)
+            menu = action.menu()
+        action.trigger()
+        return action
+
+    return choose

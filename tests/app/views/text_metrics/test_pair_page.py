@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QToolButton
 from sacrebleu import sentence_chrf
 
 from casescope_app.views.text_metrics import pair_page
+from casescope_app.widgets import theme
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -21,12 +22,19 @@ def marked(editor, kind):
     return stretches
 
 
+def chosen(view):
+    """The selected score's row, by the titles of its columns."""
+    table = view.pair.scores.table
+    cells = zip(table.table.header, table.rows[table.chosen_row], strict=True)
+    return {title.strip(): cell.text.strip() for title, cell in cells}
+
+
 @pytest.fixture
 def choose(view, settle):
-    def select(metric):
+    def select(title):
         settle()
         table = view.pair.scores.table
-        table.selectRow([row.metric for row in table.rows].index(metric))
+        table.selectRow([row[0].text.strip() for row in table.rows].index(title))
         settle()
 
     return select
@@ -50,20 +58,20 @@ def test_typing_scores_and_highlights(qtbot, view, settle, shown):
     assert (marked(candidate, "matched"), marked(reference, "matched")) == (["no", "mass"], ["No", "mass"])
     view.set_texts("", [])
     settle()
-    assert shown(view.pair.scores.table) == []
+    assert not view.pair.scores.isVisible()
 
 
 def test_chrf_marks_the_characters_that_match_its_best_reference(view, choose, shown):
     view.set_texts("🙂 two lesions", ["no mass", "a lesion"])
-    choose("chrf")
+    choose("chrF")
     expected = sentence_chrf("🙂 two lesions", ["no mass", "a lesion"])
-    assert view.pair.scores.table.chosen_row().score == f"{expected.score:.2f}"
+    assert chosen(view)["Score"] == f"{expected.score:.2f}"
     assert [marked(editor, "matched") for editor in view.pair.panes.editors] == [["lesion"], [], ["lesion"]]
     assert ["lesion", "1", "1", "1", "0", "0"] in shown(view.pair.ngrams.table)
 
 
 def test_documents_open_as_their_text(view, settle, pick, tmp_path):
-    open_candidate, open_reference = view.pair.panes.open_button.menu().actions()
+    open_candidate, open_reference = view.pair.open_button.menu().actions()
     (tmp_path / "draft.rtf").write_text(r"{\rtf1\ansi No {\b mass}}")
     (tmp_path / "signed.jsonl").write_text('{"id": 1, "text": "No mass"}\n')
     (tmp_path / "unclear.csv").write_text("old,new\nno mass is seen here,no mass was seen here\n")
@@ -73,24 +81,24 @@ def test_documents_open_as_their_text(view, settle, pick, tmp_path):
     pick(open_candidate.trigger, tmp_path / "unclear.csv")
     settle()
     assert [text.strip() for text in view.pair.panes.texts()] == ["No mass", "No mass"]
-    assert "Corpus files" in view.pair.messages.banner.text()
+    assert "Corpus files" in view.pair.banner.text()
 
 
 def test_the_worked_examples(view, settle, shown):
-    clipping, recall = view.examples_button.menu().actions()
+    clipping, recall = view.pair.examples.actions()
     clipping.trigger()
     settle()
-    assert view.pair.scores.table.chosen_row().working == "2/7 clipped, 7/7 unclipped"
-    assert marked(view.pair.panes.candidate, "clipped") == ["the"] * 5
+    assert chosen(view)["Working"] == "2/7 clipped, 7/7 unclipped"
+    assert marked(view.pair.panes.editors[0], "clipped") == ["the"] * 5
     view.pair.ngrams.filter.setCurrentText("Clipped")
     assert shown(view.pair.ngrams.table) == [["the", "7", "2", "2", "5", "0"]]
     recall.trigger()
     settle()
-    assert view.pair.scores.table.chosen_row().working == "P 4/6, R 4/5"
-    assert marked(view.pair.panes.candidate, "matched") == ["the cat was", "under the bed"]
+    assert chosen(view)["Working"] == "P 4/6, R 4/5"
+    assert marked(view.pair.panes.editors[0], "matched") == ["the cat was", "under the bed"]
     view.pair.ngrams.filter.setCurrentText("Missed")
     assert [row[0] for row in shown(view.pair.ngrams.table)] == ["was under"]
-    assert view.pair.messages.banner.isHidden()
+    assert view.pair.banner.isHidden()
 
 
 def test_replaced_texts_can_be_restored(view):
@@ -98,13 +106,13 @@ def test_replaced_texts_can_be_restored(view):
     view.add_reference("first")
     view.add_reference("second")
     view.set_texts("other", ["texts"])
-    view.pair.messages.banner.remedy_button.click()
+    view.pair.banner.remedy_button.click()
     assert view.pair.panes.texts() == ["mine", "first", "second"]
 
 
 def test_marks_follow_the_metric_and_survive_wide_characters(view, choose):
     view.set_texts("🙂𠮷\r\nb a c", ["a b c"])
-    choose("rougeL")
+    choose("ROUGE-L")
     candidate, reference = view.pair.panes.editors
     assert marked(candidate, "matched") == marked(reference, "matched") == ["a", "c"]
     assert marked(candidate, "clipped") == ["b"]
@@ -118,7 +126,7 @@ def test_marks_follow_the_metric_and_survive_wide_characters(view, choose):
 def test_marks_are_painted_behind_their_words(view, settle):
     view.set_texts("mass ............ cyst", ["mass"])
     settle()
-    editor = view.pair.panes.candidate
+    editor = view.pair.panes.editors[0]
     image, cursor = editor.viewport().grab().toImage(), editor.textCursor()
 
     def tinted(position):
@@ -129,56 +137,62 @@ def test_marks_are_painted_behind_their_words(view, settle):
     assert (tinted(2), tinted(10)) == (True, False)
 
 
-def test_references_pooled_best_blank_and_removed(view, settle):
+def test_references_pooled_best_blank_and_removed(view, settle, set_in_menu):
     def recall():
         settle()
-        return view.pair.scores.table.rows[0].recall
+        return chosen(view)["Recall"]
 
     view.set_texts("knee pain", ["", "knee pain on climbing stairs", "knee"])
     assert recall() == "0.5000"
     assert "pooled" in view.pair.scores.explanation.text()
-    view.settings_bar.menus["references"].setCurrentText("best reference")
+    set_in_menu("Several references", "best")
     assert recall() == "1.0000"
     assert "reference 3, which has the best F" in view.pair.scores.explanation.text()
     assert [marked(editor, "matched") for editor in view.pair.panes.editors] == [["knee"], [], [], ["knee"]]
     buttons = {button.accessibleName(): button for button in view.findChildren(QToolButton)}
     buttons["Remove reference 3"].click()
     assert recall() == "0.4000"
-    view.pair.messages.banner.remedy_button.click()
+    view.pair.banner.remedy_button.click()
     assert view.pair.panes.texts() == ["knee pain", "knee", "knee pain on climbing stairs"]
-    view.pair.panes.add_button.click()
-    view.set_text_zoom(3)
+    for editor in view.pair.panes.editors:
+        editor.setFont(theme.font("", 3))
+    view.pair.add_button.click()
     sizes = [editor.font().pointSizeF() for editor in view.pair.panes.editors]
     assert sizes == [view.font().pointSizeF() + 3] * 4
 
 
-def test_any_other_n(view, choose, settle):
+def test_any_other_n(view, choose, settle, set_in_menu):
     view.set_texts("a b c d e f g", ["a b c d e f"])
-    view.settings_bar.extra_order.setValue(6)
-    choose("rouge6")
-    assert view.pair.scores.table.chosen_row().working == "P 1/2, R 1/1"
-    view.settings_bar.extra_order.setValue(4)
+    set_in_menu("Another ROUGE-N", "ROUGE-6")
+    choose("ROUGE-6")
+    assert chosen(view)["Working"] == "P 1/2, R 1/1"
+    set_in_menu("Another ROUGE-N", "none")
     settle()
-    assert view.pair.scores.table.chosen_row().title == "ROUGE-1"
+    assert chosen(view)["Metric"] == "ROUGE-1"
 
 
-def test_pasted_typography_is_pointed_out_and_mended(view, choose, settle):
+def test_pasted_typography_is_pointed_out_and_mended(view, choose, settle, set_in_menu):
     view.set_texts("The patient’s ﬁrst scan", ["The patient's first scan"])
-    choose("bleu")
-    advice = view.pair.messages.advice[0]
+    choose("BLEU")
+    advice = view.pair.advice
     assert advice.text().startswith("Curly quotes and ligatures")
-    assert marked(view.pair.panes.candidate, "quirk") == ["’", "ﬁ"]
+    assert marked(view.pair.panes.editors[0], "quirk") == ["’", "ﬁ"]
     advice.remedy_button.click()
     settle()
-    assert view.pair.scores.table.chosen_row().score == "100.00"
+    assert chosen(view)["Score"] == "100.00"
     assert advice.isHidden()
+    assert not set_in_menu("Plain typography").isChecked()
+    settle()
+    assert advice.isVisible()
 
 
-def test_every_copy_carries_the_signature(qtbot, view, choose):
+def test_every_copy_carries_the_signature(qtbot, view, choose, set_in_menu):
     clipboard, scores = QGuiApplication.clipboard(), view.pair.scores
     view.set_texts("the cat was found under the bed", ["the cat was under the bed"])
-    view.settings_bar.menus["smoothing"].setCurrentText("no smoothing")
-    choose("bleu4")
+    set_in_menu("BLEU smoothing", "none")
+    choose("4-grams")
+    scores.table.setFocus()
+    qtbot.waitUntil(scores.table.hasFocus)
     qtbot.keyClick(scores.table, Qt.Key.Key_C, CONTROL)
     assert clipboard.text().startswith("BLEU       0.00")
     assert "No 4-gram matched  [nrefs:1|case:mixed|eff:yes|tok:13a|smooth:none|" in clipboard.text()
@@ -192,13 +206,13 @@ def test_every_copy_carries_the_signature(qtbot, view, choose):
 @pytest.mark.parametrize("word", ["w{} ", "痛{}"])
 def test_a_long_paragraph_is_shown_in_pieces_but_stays_whole(qtbot, view, settle, word):
     text = "".join(word.format(index) for index in range(3000))
-    editor = view.pair.panes.candidate
+    editor = view.pair.panes.editors[0]
     QGuiApplication.clipboard().setText(text)
     editor.paste()
     view.add_reference("w2999 2999")
     settle()
     assert editor.blockCount() > 3
-    assert editor.text() == text
+    assert editor.contents().text == text
     assert [each.lstrip("w") for each in marked(editor, "matched")] == ["2999"]
     editor.selectAll()
     QGuiApplication.clipboard().clear()
@@ -209,11 +223,11 @@ def test_a_long_paragraph_is_shown_in_pieces_but_stays_whole(qtbot, view, settle
 def test_too_long_a_text_is_an_error_until_it_is_shortened(view, settle):
     view.set_texts("a", ["", "a " * 100_001])
     settle()
-    assert view.pair.messages.banner.text().startswith("Reference 2 has 100,001 words")
-    assert not view.pair.scores.table.rows
+    assert view.pair.banner.text().startswith("Reference 2 has 100,001 words")
+    assert not view.pair.scores.isVisible()
     view.pair.panes.editors[2].set_text("a")
     settle()
-    assert view.pair.messages.banner.isHidden()
+    assert view.pair.banner.isHidden()
 
 
 def test_an_unexpected_failure_does_not_quote_the_text(view, settle, monkeypatch):
@@ -223,5 +237,5 @@ def test_an_unexpected_failure_does_not_quote_the_text(view, settle, monkeypatch
     monkeypatch.setattr(pair_page, "score_texts", fail)
     view.set_candidate("Jane Doe")
     settle()
-    assert "KeyError" in view.pair.messages.banner.text()
-    assert "Jane" not in view.pair.messages.banner.text()
+    assert "KeyError" in view.pair.banner.text()
+    assert "Jane" not in view.pair.banner.text()
