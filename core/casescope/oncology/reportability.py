@@ -10,7 +10,7 @@ from casescope.results import INCONSISTENT, Answer
 from casescope.structure.cues import word_set
 from casescope.text.memo import memoized
 from casescope.text.passages import Run
-from casescope.text.scopes import MARKS
+from casescope.text.scopes import bare
 
 RULE_TASKS = frozenset([REPORTABLE_TASK, SITE_TASK, HISTOLOGY_TASK, BEHAVIOR_TASK])
 """A model with all of these, which reads by section, gets the rules of this package."""
@@ -63,7 +63,7 @@ def affirmed_cancers(run: Run, *, carcinomas: bool = True) -> Iterator[int]:
     for at, token in enumerate(run.tokens):
         if _names_a_cancer(token) and (carcinomas or not token.endswith("carcinoma")):
             near = run.tokens[max(0, at - 7) : at + 3]
-            if _ONLY_MENTIONED.isdisjoint(each[3:] if each.startswith(MARKS) else each for each in near):
+            if _ONLY_MENTIONED.isdisjoint(map(bare, near)):
                 yield at
 
 

@@ -145,8 +145,10 @@ def _covers(general: frozenset[str], code: str) -> bool:
 
 
 def _opinion(task: str, mention: Mention, index: int, report: Report) -> SecondOpinion:
-    spans, code = analysis_of(report).spans(mention.run).tolist(), min(mention.codes)
-    start, end = spans[mention.first][0], spans[mention.last][1]
+    (start, end), code = (
+        analysis_of(report).span(mention.run, mention.first, mention.last),
+        min(mention.codes),
+    )
     # The warning quotes only a name's words, in a plain form: it is exported, and a report's text is not.
     if task == SUBSITE_TASK:
         name = default_names()[task].get(code, "another subsite").removesuffix(", NOS")

@@ -17,7 +17,7 @@ from casescope.oncology.essentials import (
     SEX,
 )
 from casescope.oncology.facts.staging import main_category
-from casescope.oncology.facts.standing import facts_so_far
+from casescope.oncology.facts.standing import Depth, facts_so_far
 from casescope.oncology.tumours import Answers, Grouping
 from casescope.results import (
     INFERRED,
@@ -31,7 +31,7 @@ from casescope.results import (
     labels_of,
 )
 
-_SURE_OF_N0 = 0.9
+_N_TASK, _SURE_OF_N0 = "pathologic_n", 0.9
 # The urinary tract and the penis. Anywhere else, "pTa" is a misprint.
 _SITES_WITH_TA = ("C60", "C65", "C66", "C67", "C68")
 _NAMES = CodeBook().name
@@ -51,7 +51,16 @@ def describe(
     """The answers with what is stated in their place, and the tumours. Findings and facts come `in_full`."""
     reports, groups = case.reports, grouping.groups
     own = [grouping.left_out(each, unrelated_too=True) for each in groups]
-    so_far = list(facts_so_far(reports, own[0], staging_only=not in_full)) if groups else [()] * len(reports)
+    needed = (
+        Depth.NODES_TOO
+        if any(_is_surely_n0(each.get(_N_TASK)) for each in answers)
+        else Depth.STAGE_AND_GRADE
+    )
+    so_far = (
+        list(facts_so_far(reports, own[0], depth=Depth.ALL if in_full else needed))
+        if groups
+        else [()] * len(reports)
+    )
     settled = tuple(map(_with_stated, answers, so_far))
     if len(groups) < 2 and not in_full:
         return settled, Tumours()
@@ -104,6 +113,10 @@ def _with_stated(answers: Answers, facts: Sequence[Fact]) -> Answers:
     }
 
 
+def _is_surely_n0(answer: Answer | None) -> bool:
+    return answer is not None and answer.label == "N0" and answer.probability >= _SURE_OF_N0
+
+
 def _settled(task: str, answer: Answer, stated: Mapping[str, set[str]]) -> Answer:
     fact = FACT_OF_TASK[task]
     labels = {each if fact == "grade" else main_category(fact, each) for each in stated.get(fact, ())}
@@ -112,11 +125,6 @@ def _settled(task: str, answer: Answer, stated: Mapping[str, set[str]]) -> Answe
     if any(labels):
         return answer.settled_as(labels.pop(), 1.0, STATED)
     # No other inference was 95% right: docs/default-model.md.
-    if (
-        answer.label == "N0"
-        and answer.probability >= _SURE_OF_N0
-        and not labels
-        and stated.get("nodes_positive") == {"0"}
-    ):
+    if _is_surely_n0(answer) and not labels and stated.get("nodes_positive") == {"0"}:
         return replace(answer, source=INFERRED)
     return replace(answer, flag=answer.flag or NOT_STATED)

@@ -50,7 +50,7 @@ class Grouping:
     def __init__(
         self, reports: Sequence[Report], coded: Mapping[Passage, Answers], answers: Sequence[Answers]
     ) -> None:
-        self._reports, self._coded = reports, dict(coded)
+        self._reports, self.coded = reports, dict(coded)
         self._passages = list(map(own_passages, reports))
         self.groups: list[Group] = []
         self.standing: list[Answers | None] = []
@@ -91,9 +91,7 @@ class Grouping:
                 if each in parts or numbers.get(each) not in (None, *shown):
                     shown.add(number := numbers.get(each))
                     labels = {
-                        task: answer.label
-                        for task in FINDING_TASKS
-                        if (answer := self._coded[each].get(task))
+                        task: answer.label for task in FINDING_TASKS if (answer := self.coded[each].get(task))
                     }
                     if number is not None:
                         labels[SITE_TASK] = sites[number - 1]
@@ -135,7 +133,7 @@ class Grouping:
         self._share_out(self._passages[at], shown)
 
     def _groups_of_a_report(self, at: int, analysis: Analysis, whole: Answers) -> list[Group]:
-        coded, is_reportable = self._coded, whole[REPORTABLE_TASK].label == "yes"
+        coded, is_reportable = self.coded, whole[REPORTABLE_TASK].label == "yes"
         passages = [each for each in self._passages[at] if each in coded]
         if (
             not is_reportable
@@ -199,7 +197,7 @@ class Grouping:
             if each in self._owners:
                 latest = self._owners[each]
                 continue
-            if (answers := self._coded.get(each)) and each.organs and _is_exempt(each, answers):
+            if (answers := self.coded.get(each)) and each.organs and _is_exempt(each, answers):
                 continue
             organs = (each.organs or organs_in(each.finding.tokens[:12])) - {NODE}
             near = [group for group in shown or self.groups if organs & group.organs or not organs]

@@ -3,7 +3,6 @@
 Importing this does not import torch, so that the workers can start before it does.
 """
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -20,6 +19,7 @@ from casescope.errors import ModelError
 from casescope.model_source import ModelSource
 from casescope.pipeline.executors import chunk_characters, chunks
 from casescope.pipeline.scorer import Scorer, Stages
+from casescope.readers.imported import without_cycle_collection
 from casescope.results import CaseResult
 
 # Each takes about 500 MB, and a container may see many more cores than it has memory for.
@@ -109,7 +109,7 @@ class Processes:
     def _score_here(self, scorer: Scorer, chunk: list[Case]) -> list[CaseResult]:
         from casescope.devices.choosing import leaving_cores_free
 
-        with leaving_cores_free(len(self._pools)):
+        with leaving_cores_free(len(self._pools)), without_cycle_collection():
             return scorer.results(chunk)
 
     def _results(
@@ -190,8 +190,11 @@ def _open(source: ModelSource, digest: str, stages: Stages) -> None:
     if engine.info.digest != digest:
         raise ModelError("The model's file has changed.")
     _own_scorer.append(Scorer(engine, stages))
-    gc.freeze()
+    # The parent is still reading the input.
+    stages.second_reader  # noqa: B018
+    deque(engine.encoder.warm_up(), maxlen=0)
 
 
+@without_cycle_collection()
 def _score(chunk: list[Case]) -> list[CaseResult]:
     return _own_scorer[0].results(chunk)

@@ -58,7 +58,9 @@ class Scorer:
     ) -> Prediction:
         if not self._reads_by_part(case):
             return self._finished(case, self.engine.predict(case, rules, progress))
-        [read] = read_by_part(self.engine, [case], [self.engine.predict(case, None, progress)])
+        [read] = read_by_part(
+            self.engine, [case], [self.engine.predict(case, None, progress)], in_full=self.stages.in_full
+        )
         if self.engine.checked(rules) == self.info.rules:
             return self._described(read, with_findings(self.engine, read))
         return self._described(read, self.engine.predict(read.case, rules, progress))
@@ -68,7 +70,7 @@ class Scorer:
         for predictions in self.engine.predict_batches(cases):
             batch = list(islice(waiting, len(predictions)))
             if self._reads_by_part(batch[0]):
-                for read in read_by_part(self.engine, batch, predictions):
+                for read in read_by_part(self.engine, batch, predictions, in_full=self.stages.in_full):
                     yield self._described(read, with_findings(self.engine, read))
             else:
                 yield from map(self._finished, batch, predictions)

@@ -1,7 +1,8 @@
 """Coding each part of a case, so that the case's answers describe one tumour and miss none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from casescope.cases import Case, Report
@@ -14,18 +15,21 @@ from casescope.results import (
     NAMES_A_CANCER,
     NO_FINDING,
     NOT_READ,
+    Answer,
     Prediction,
     SecondOpinion,
 )
 from casescope.scoring.answers import flagged
 from casescope.structure.headings import Kind
-from casescope.text.passages import analysis_of, words_of
+from casescope.text.passages import Passage, analysis_of, words_of
 
 if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
 
 
 _REMEMBERED_PARTS = 5000
+_NO_TUMOUR = {REPORTABLE_TASK: Answer("no", 1.0), BEHAVIOR_TASK: Answer("0", 1.0)}
+"""It stands for a part that need not be coded."""
 
 
 class ByPart(NamedTuple):
@@ -35,30 +39,25 @@ class ByPart(NamedTuple):
     grouping: Grouping
 
 
-def read_by_part(engine: "Engine", cases: Sequence[Case], predictions: Sequence[Prediction]) -> list[ByPart]:
-    """`predictions` are of the whole cases. One that mixes tumours, or overlooks one, is made again."""
+def read_by_part(
+    engine: "Engine", cases: Sequence[Case], predictions: Sequence[Prediction], *, in_full: bool = False
+) -> list[ByPart]:
+    """`predictions` are of the whole cases. One that mixes tumours, or overlooks one, is made again.
+
+    Unless it is `in_full`, only the parts that could change the case's answers are coded.
+    """
     if len(cases) > 1 or len(engine.coded_parts) > _REMEMBERED_PARTS:
         engine.coded_parts.clear()
-    for case, prediction in zip(cases, predictions, strict=True):
-        if (
-            len(case.reports) == 1
-            and len(passages := analysis_of(case.reports[0]).passages) == 1
-            and not case.reports[0].origin.left_out
-        ):
-            engine.coded_parts.setdefault(passages[0], prediction.answers[0])
-    _code(engine, cases, parts_only=True)
-    groupings = [_grouping(engine, *each, parts_only=True) for each in zip(cases, predictions, strict=True)]
+    wholes = dict(enumerate(zip(cases, predictions, strict=True)))
+    found = _grouped(engine, wholes, parts_among, in_full)
     # Forms and addenda matter only if they may hold the one tumour, or must be shared out among several.
-    again = [at for at, each in enumerate(groupings) if len(each.groups) != 1]
-    _code(engine, [cases[at] for at in again], parts_only=False)
-    for at in again:
-        groupings[at] = _grouping(engine, cases[at], predictions[at], parts_only=False)
-    found = list(map(ByPart, cases, predictions, groupings))
-    focused = {at: case for at, each in enumerate(found) if (case := _focused(each)) is not each.case}
-    anew = (each for batch in engine.predict_batches(focused.values()) for each in batch)
+    again = {at: wholes[at] for at, each in found.items() if len(each.grouping.groups) != 1}
+    found |= _grouped(engine, again, list, in_full)
+    focused = {at: case for at, each in found.items() if (case := _focused(each)) is not each.case}
+    anew = chain.from_iterable(engine.predict_batches(focused.values()))
     for (at, case), prediction in zip(focused.items(), anew, strict=True):
-        found[at] = ByPart(case, prediction, groupings[at])
-    return found
+        found[at] = ByPart(case, prediction, found[at].grouping)
+    return list(found.values())
 
 
 def as_read(engine: "Engine", case: Case) -> Case:
@@ -80,7 +79,7 @@ def with_findings(engine: "Engine", read: ByPart) -> Prediction:
         if standing is not None:
             rows.append(answers if said.label == "yes" else _as_found(answers, standing))
         elif said.label == "no":
-            doubt = doubt or next(_affirmations(engine, report, at), None)
+            doubt = doubt or next(_affirmations(engine, read, at), None)
             rows.append(flagged(answers, NAMES_A_CANCER) if doubt else answers)
         else:
             flag = NOT_READ if any(read.prediction.warnings[: at + 1]) else NO_FINDING
@@ -89,24 +88,38 @@ def with_findings(engine: "Engine", read: ByPart) -> Prediction:
     return replace(read.prediction, answers=tuple(rows), second_opinions=tuple(opinions))
 
 
-def _code(engine: "Engine", cases: Sequence[Case], *, parts_only: bool) -> None:
-    wanted = {
-        passage: words_of(analysis_of(report).runs_of([passage]))
-        for case in cases
-        for report in case.reports
-        for passage in (parts_among(own_passages(report)) if parts_only else own_passages(report))
-        if passage not in engine.coded_parts
-    }
-    if wanted:
-        engine.coded_parts.update(zip(wanted, engine.code_alone(list(wanted.values())), strict=True))
+def _grouped(
+    engine: "Engine",
+    wholes: Mapping[int, tuple[Case, Prediction]],
+    among: Callable[[Sequence[Passage]], Sequence[Passage]],
+    in_full: bool,
+) -> dict[int, ByPart]:
+    passages, wanted = {}, {}
+    for at, (case, prediction) in wholes.items():
+        own = passages[at] = {each: report for report in case.reports for each in among(own_passages(report))}
+        first = analysis_of(case.reports[0]).passages
+        if len(case.reports) == len(first) == len(own) == 1:
+            engine.coded_parts.setdefault(first[0], prediction.answers[0])
+        wanted |= {each: own[each] for each in (own if in_full else _telling(list(own), prediction))}
+    _code(engine, wanted)
+    found = {}
+    for at, (case, prediction) in wholes.items():
+        coded = {each: engine.coded_parts.get(each, _NO_TUMOUR) for each in passages[at]}
+        found[at] = ByPart(case, prediction, Grouping(case.reports, coded, prediction.answers))
+    return found
 
 
-def _grouping(engine: "Engine", case: Case, prediction: Prediction, *, parts_only: bool) -> Grouping:
-    own = map(own_passages, case.reports)
-    coded = {
-        each: engine.coded_parts[each] for some in own for each in (parts_among(some) if parts_only else some)
-    }
-    return Grouping(case.reports, coded, prediction.answers)
+def _telling(passages: list[Passage], whole: Prediction) -> list[Passage]:
+    """Only a growth can be a tumour. A reportable report's first part is its tumour, if no other can be."""
+    growths = [each for each in passages if each.names_a_growth]
+    is_plain = len(whole.answers) == 1 and whole.answers[0][REPORTABLE_TASK].label == "yes"
+    return [] if is_plain and growths == passages[:1] else growths
+
+
+def _code(engine: "Engine", reports: Mapping[Passage, Report]) -> None:
+    if new := [each for each in reports if each not in engine.coded_parts]:
+        texts = [words_of(analysis_of(reports[each]).runs_of([each])) for each in new]
+        engine.coded_parts.update(zip(new, engine.code_alone(texts), strict=True))
 
 
 def _focused(read: ByPart) -> Case:
@@ -127,16 +140,11 @@ def _as_found(answers: Answers, found: Answers) -> Answers:
     }
 
 
-def _affirmations(engine: "Engine", report: Report, index: int) -> Iterator[SecondOpinion]:
+def _affirmations(engine: "Engine", read: ByPart, index: int) -> Iterator[SecondOpinion]:
+    report = read.case.reports[index]
     analysis, passages = analysis_of(report), own_passages(report)
     if analysis.is_amendment and any(each.kind == Kind.ADDENDUM for each in passages):
         passages = [each for each in passages if each.kind == Kind.ADDENDUM]
-    # Where the model saw a cancer and cleared it, its place exempts it.
-    is_exempt = any(
-        engine.coded_parts[each][BEHAVIOR_TASK].guess in ("2", "3")
-        for each in passages
-        if each in engine.coded_parts
-    )
     runs = [each.finding for each in passages if each.tumour_at is not None]
     # A comment often names a cancer only to teach, so there the model must agree.
     comments = [
@@ -148,7 +156,10 @@ def _affirmations(engine: "Engine", report: Report, index: int) -> Iterator[Seco
         for each, answers in zip(comments, coded, strict=False)
         if answers[REPORTABLE_TASK].label == "yes"
     ]
+    # Where the model saw a cancer and cleared it, its place exempts it.
+    grouped = {each: report for each in passages if runs and each in read.grouping.coded}
+    _code(engine, grouped)
+    is_exempt = any(engine.coded_parts[each][BEHAVIOR_TASK].guess in ("2", "3") for each in grouped)
     for run in runs:
         for at in affirmed_cancers(run, carcinomas=not is_exempt):
-            start, end = analysis.spans(run)[at].tolist()
-            yield SecondOpinion(REPORTABLE_TASK, "", run.tokens[at], index, start, end)
+            yield SecondOpinion(REPORTABLE_TASK, "", run.tokens[at], index, *analysis.span(run, at, at))

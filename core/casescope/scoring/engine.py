@@ -33,6 +33,8 @@ from casescope.text.passages import Passage
 _OF_A_PART = (*FINDING_TASKS, SUBSITE_TASK)
 _REMEMBERED_REPORTS = 2 * MAX_REPORTS_PER_CASE
 _REPORTS_BETWEEN_CHECKS = 32
+# Findings and facts must find the analyses of two batches still remembered.
+_ANALYSED_AT_ONCE = MAX_REPORTS_PER_CASE * 2 // 5
 # Even an empty report costs a row in the case layer.
 _MIN_LENGTH_CHARGED = 32
 
@@ -180,7 +182,7 @@ class Engine:
                 for report in case.reports:
                     readings.append(encoder.read(report))
                     length += max(len(readings[-1]), _MIN_LENGTH_CHARGED)
-                if length >= limit:
+                if length >= limit or (self.info.reads_by_part and len(readings) >= _ANALYSED_AT_ONCE):
                     yield encoder, batch, readings
                     batch, readings, length, limit = [], [], 0, self._batch_length(encoder)
             if batch:

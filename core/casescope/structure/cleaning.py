@@ -46,15 +46,16 @@ def unwrapped(text: str, kept: Iterable[int] = ()) -> str:
     kept, joins, are_sure = set(kept), [], []
     for length, (start, end) in zip(lengths, breaks, strict=True):
         word = text[end : end + 30].partition(" ")[0]
-        if not word or end in kept or text.count("\n", start, end) > 1 + is_double_spaced:
-            continue
         # A page's letters may differ in width, so a line that goes on in lower case need not be quite full.
-        is_full = width >= _NARROWEST_PAGE and length + len(word) >= width * (
-            0.85 if word.islower() else 0.93
-        )
+        is_lower = word.islower()
+        is_full = width >= _NARROWEST_PAGE and length + len(word) >= width * (0.85 if is_lower else 0.93)
+        if not (word and (is_full or is_lower or word.lower() in _GOING_ON)):
+            continue
+        if end in kept or text.count("\n", start, end) > 1 + is_double_spaced:
+            continue
         is_closed = text[max(0, start - 3) : start].rstrip()[-1:] in ":."
         ends_a_sentence = (
-            word.islower() and word.rstrip().endswith(".") and len(word.rstrip()) > 4 and not is_closed
+            is_lower and not is_closed and word.rstrip().endswith(".") and len(word.rstrip()) > 4
         )
         goes_on = ends_a_sentence or word.lower() in _GOING_ON
         if goes_on or (is_full and not is_closed and not _OPENS_AN_ITEM.match(text, end)):

@@ -14,9 +14,6 @@ class Cues:
         """Each one's position in `words`, its start and its end."""
         return self._finder.find_matches_as_indexes(lowered)
 
-    def found(self, lowered: str) -> list[str]:
-        return self._finder.find_matches_as_strings(lowered)
-
 
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())

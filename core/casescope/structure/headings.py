@@ -86,8 +86,9 @@ _FROM_THE_STEM = re.compile(
     r"(?:(?P<colon>:[ \t:*-]*|[-–—]+ )|(?P<line>-*\n|\Z)|(?P<stop>\.(?:\s|\Z)))?"
 )
 _UP_TO_THE_STEM = re.compile(
-    rf"(?:\b(?!(?:and|of|for|s|es)\b){_WORD}{_GAP}(?:{_WORD}{_GAP})*+|clinical\s+)?[a-z]*\Z"
+    rf"(?:\b(?!(?:and|of|for|s|es)\b){_WORD}{_GAP}(?:{_WORD}{_GAP})*+|clinical\s+)\Z"
 )
+_ENDS_IN_A_WORD = re.compile(rf"(?:\b{_WORD}|op|operative|clinical)\Z")
 _OPENS_A_LINE = re.compile(r"(?:\A|\n|[.:;?!|]\s|\s\s|[*=_#-]{2})[^a-z0-9]*(?:(?:\d|[ivx]+)[.)] *)?\Z")
 _REFERS_TO_IT = re.compile(
     r"\b(?:see|the|a|an|no|for|in|of|and|or|per|on|to|with|by|this|at|is|as|separate|malignancy)\.?\s+\Z"
@@ -127,18 +128,13 @@ def _heading_at(text: str, lowered: str, at: int, earliest: int) -> Heading | No
     rest = _FROM_THE_STEM.match(lowered, at)
     if rest is None or not (rest.lastgroup != "words" or text[at].isupper()):
         return None
-    before = _UP_TO_THE_STEM.search(lowered, max(earliest, at - 40), at)
-    start = before.start() if before else at
+    start = _first_word(lowered, max(earliest, at - 40), at)
     near = max(0, start - 16)
     opens_line = start == earliest or bool(_OPENS_A_LINE.search(lowered, near, start))
     if not opens_line:  # On one line, a heading begins with a capital.
         start = next((each for each in range(start, at + 1) if text[each].isupper()), at)
     words = lowered[start : rest.end("words")]
-    if (kind := kind_of(words)) is None:
-        return None
     is_capital = text[start].isupper()
-    if _REFERS_TO_IT.search(lowered, near, start) and not (opens_line and rest["colon"]):
-        return None
     if rest["colon"]:
         is_heading = opens_line or (is_capital and ":" in rest["colon"] and not _SAYS_LITTLE.match(words))
     elif rest["line"] is not None or rest["stop"]:
@@ -153,4 +149,18 @@ def _heading_at(text: str, lowered: str, at: int, earliest: int) -> Heading | No
         is_heading &= not following[:1].islower()
         # "SYNOPTIC REPORT, BREAST" and "Addendum 2 of 12 May" go on.
         is_heading |= opens_line and is_capital and words.startswith(("synop", "addend", "amended r"))
-    return Heading(start, rest.end(), kind, words) if is_heading else None
+    if not is_heading or (not (opens_line and rest["colon"]) and _REFERS_TO_IT.search(lowered, near, start)):
+        return None
+    return Heading(start, rest.end(), kind, words) if (kind := kind_of(words)) else None
+
+
+def _first_word(lowered: str, earliest: int, stem: int) -> int:
+    """The search is slow, and the one word before the stem mostly shows that it would find nothing."""
+    last = lowered[earliest:stem].rstrip().rstrip(" \t/&(),-").rpartition(" ")[2]
+    before = _may_lead_a_heading(last) and _UP_TO_THE_STEM.search(lowered, earliest, stem)
+    return before.start() if before else stem
+
+
+@lru_cache(maxsize=2**14)
+def _may_lead_a_heading(word: str) -> bool:
+    return bool(_ENDS_IN_A_WORD.search(word))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 from casescope.structure.anatomy import PROCEDURES, names_organ
@@ -20,7 +19,7 @@ _BEFORE_A_LABEL = re.compile(
     r"|pot ))"
 )
 # The second kind is left where lines were joined with nothing between them.
-_LABEL_IN_A_LINE = re.compile(r" (?=[B-H][.)] [A-Z])|(?<=[a-z]{5})(?=[2-9]\.[A-Z])")
+_AFTER_A_LABEL_IN_A_LINE = re.compile(r"[.)](?:(?<= [B-H].)(?= [A-Z])|(?<=[a-z]{5}[2-9]\.)(?=[A-Z]))")
 # A scan may have ended a line of the specimen's name with a full stop.
 _HEAD = re.compile(
     r"\s*+((?:[^\n:.;–—-]++|(?<=\d):(?=\d)|\.(?=\S)|(?<=\w)-(?=\w)"
@@ -67,9 +66,8 @@ def find_parts(text: str, start: int, end: int) -> list[Part]:
     procedures = [at for _, at, _ in PROCEDURES.places(lowered)]
     # With no procedure on the first line, any heading of a line may be a specimen's.
     is_terse = not procedures or procedures[0] > lowered.find(":")
-    starts |= _line_starts(
-        lowered, [*procedures, *(each.start() for each in re.finditer(":", lowered) if is_terse)]
-    )
+    colons = [each.start() for each in re.finditer(":", lowered)] if is_terse else []
+    starts |= _line_starts(lowered, procedures + colons)
     first = next((at for at, each in enumerate(lowered) if each.isalnum() or each == "("), 0)
     openers: list[_Item] = []
     for item in _items(text, lowered, sorted({first, *(at for at in starts if at > first)})):
@@ -123,14 +121,17 @@ def _items(text: str, lowered: str, starts: Iterable[int]) -> Iterator[_Item]:
 
 
 def _label_starts(text: str, lowered: str) -> set[int]:
-    return {
-        0,
-        *(each.end() for each in chain(_BEFORE_A_LABEL.finditer(lowered), _LABEL_IN_A_LINE.finditer(text))),
-    }
+    in_a_line = (each.start() - 1 for each in _AFTER_A_LABEL_IN_A_LINE.finditer(text))
+    return {0, *in_a_line, *map(re.Match.end, _BEFORE_A_LABEL.finditer(lowered))}
 
 
 def _line_starts(lowered: str, places: Iterable[int]) -> set[int]:
-    return {max(lowered.rfind(stop, 0, at) + 1 for stop in ("\n", ". ", "; ")) for at in places}
+    starts, start, done = set(), 0, 0
+    for at in sorted(places):
+        start = max(start, *[lowered.rfind(stop, done, at) + 1 for stop in ("\n", ". ", "; ")])
+        starts.add(start)
+        done = max(0, at - 1)
+    return starts
 
 
 def _opens_a_part(item: _Item, openers: list[_Item], lowered: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from casescope.structure.anatomy import PROCEDURES, names_organ
@@ -25,6 +25,7 @@ _DISCLAIMING = cues("""
 """).words
 _OPENING_A_FORM = ["histologic type", "histological type", "tumour type", "tumor type", "pathologic stag"]
 _ALSO_IN_A_FORM = ["tumor size:", "tumor site:", "tumour size:", "tumour site:", "histologic grade:"]
+_FIELDS_OF_A_FORM = ("diagnosis", "histology", "macroscopic", "microscopic")
 _KIND_OF_CUE = (
     dict.fromkeys(_SIGNING + _OF_A_NAME, Kind.SIGNATURE)
     | dict.fromkeys(_DISCLAIMING, Kind.DISCLAIMER)
@@ -119,8 +120,7 @@ def _without_fields(marks: list[Heading], lowered: str) -> Iterator[Heading]:
         (each.start for each in marks if each.kind == Kind.DIAGNOSIS and "final" in each.words), default=-1
     )
     first_headed = min((each.start for each in marks if each.words), default=0)
-    for each, following in pairwise([*marks, None]):
-        assert each is not None
+    for each, following in zip_longest(marks, marks[1:]):
         is_brief = following is not None and following.start - each.end < 80
         if each.words == "form":
             if current != Kind.DIAGNOSIS or (
@@ -154,26 +154,20 @@ def _is_field(heading: Heading, within: Kind) -> bool:
         return not is_list and (
             within == Kind.SYNOPTIC or "specimen" not in heading.words or "type" in heading.words
         )
-    return within == Kind.SYNOPTIC and heading.words in (
-        "diagnosis",
-        "histology",
-        "macroscopic",
-        "microscopic",
-    )
+    return within == Kind.SYNOPTIC and heading.words in _FIELDS_OF_A_FORM
 
 
 def _letterhead_end(opening: str, lowered: str, is_all: bool) -> int:
     end = start = 0
-    for stop in [
-        *(each.end() for each in SENTENCE_END.finditer(opening, 0, _LONGEST_LETTERHEAD)),
-        len(opening),
-    ]:
+    stops = map(re.Match.end, SENTENCE_END.finditer(opening, 0, _LONGEST_LETTERHEAD))
+    for stop in chain(stops, [len(opening)]):
+        if is_all and stop == len(opening):
+            break
         line = lowered[start:stop]
         is_clinical = PROCEDURES.places(line) or _A_FINDING.search(line)
-        if _LETTERHEAD.search(opening, start, stop) and (
-            not is_clinical or (_AN_INSTITUTION.search(line) and ":" not in line)
-        ):
-            end = end if is_all and stop == len(opening) else stop
+        may_be_one = not is_clinical or (":" not in line and _AN_INSTITUTION.search(line))
+        if may_be_one and _LETTERHEAD.search(opening, start, stop):
+            end = stop
         elif is_clinical:
             break
         start = stop

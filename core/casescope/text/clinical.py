@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left
-from itertools import chain, compress, filterfalse
+from itertools import chain, compress, filterfalse, islice
 from typing import Any
 
 from casescope.arrays import Ints
@@ -95,9 +95,9 @@ def plain_tokens(text: str) -> list[str]:
     return list(chain.from_iterable(map(_tokens_of_piece, _pieces(text))))
 
 
-def token_spans(text: str) -> Ints:
-    """[token, 2]: where each of `plain_tokens` stands."""
-    return span_array(match.span() for match in _TOKEN.finditer(text))
+def token_spans(text: str, count: int | None = None) -> Ints:
+    """[token, 2]: where each of `plain_tokens` stands, or each of the first `count`."""
+    return span_array(map(re.Match.span, islice(_TOKEN.finditer(text), count)))
 
 
 def _pieces(text: str) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from casescope.cases import Case, Report
-from casescope.text.scopes import split_mark
+from casescope.text.scopes import bare
 from casescope.text.words import WordSplitter
 
 _HIDDEN = "•"
@@ -70,7 +70,7 @@ def private_words(cases: Iterable[Case]) -> frozenset[str]:
 
 
 def without(private: frozenset[str], words: Iterable[str]) -> Iterator[str]:
-    return (word for word in words if split_mark(word)[1] not in private)
+    return (word for word in words if bare(word) not in private)
 
 
 def without_identifiers(case: Case) -> Case:

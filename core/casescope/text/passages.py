@@ -23,7 +23,7 @@ from casescope.structure.parts import Part, Span
 from casescope.structure.sections import Section
 from casescope.text.clinical import plain_tokens, token_spans
 from casescope.text.memo import memoized
-from casescope.text.scopes import HISTORY, MARKS, PUNCTUATION, TUMOUR_SITE, ScopeCues, names_tumour
+from casescope.text.scopes import MARKS, PUNCTUATION, ScopeCues, as_history, as_site, bare, names_tumour
 from casescope.text.words import Splitter
 
 _MORE_CUES = {
@@ -109,7 +109,7 @@ class Passage:
 
     @property
     def side(self) -> str:
-        return next((_SIDES[word] for word in map(_bare, self.specimen.tokens) if word in _SIDES), "")
+        return next((_SIDES[word] for word in map(bare, self.specimen.tokens) if word in _SIDES), "")
 
     @property
     def names_a_growth(self) -> bool:
@@ -180,6 +180,11 @@ class Analysis:
         """[token, 2]."""
         return token_spans(self._on_one_line(run.start, run.end)) + run.start
 
+    def span(self, run: Run, first: int, last: int) -> Span:
+        """From one of its tokens to another."""
+        spans = token_spans(self._on_one_line(run.start, run.end), last + 1) + run.start
+        return int(spans[first, 0]), int(spans[last, 1])
+
     def other_sections(self, *kinds: Kind) -> list[Section]:
         return [each for each in self.outline.of_kind(*kinds) if each not in self.outline.deciding]
 
@@ -197,11 +202,10 @@ class Analysis:
             return []
         more = []
         affirmed = {word for each in tumours for word in each.finding.tokens}
-        if tumours and ("see" in affirmed or not any(map(names_tumour, affirmed))):
+        is_named = any(map(names_tumour, affirmed))
+        if tumours and ("see" in affirmed or not is_named):
             kinds = (
-                (Kind.COMMENT,)
-                if any(map(names_tumour, affirmed))
-                else (Kind.COMMENT, Kind.MICROSCOPIC, Kind.FROZEN, Kind.SPECIMEN)
+                (Kind.COMMENT,) if is_named else (Kind.COMMENT, Kind.MICROSCOPIC, Kind.FROZEN, Kind.SPECIMEN)
             )
             more = [each for each in self.sentences(*kinds) if any(map(_affirms_tumour, each.tokens))]
         return [
@@ -213,12 +217,7 @@ class Analysis:
 
     def _places(self, passages: Sequence[Passage]) -> Iterator[Run]:
         """What the list of specimens, or else the gross description, adds about the place."""
-        known = set(
-            map(
-                _bare,
-                {word for each in passages for run in (each.specimen, each.finding) for word in run.tokens},
-            )
-        )
+        known = {bare(word) for each in passages for word in {*each.specimen.tokens, *each.finding.tokens}}
         has_organ = not ORGANS.keys().isdisjoint(known)
         for section in self.other_sections(Kind.SPECIMEN):
             for span in self.outline.sentences(section):
@@ -249,7 +248,7 @@ class Analysis:
         for run in list(self.sentences(Kind.HISTORY))[:_MOST_SENTENCES]:
             is_own = not _OF_A_RELATIVE.search(self.outline.text, run.start, run.end)
             if is_own and (not named or named & organs_in(run.tokens)):
-                yield run._replace(tokens=list(map(_as_history, run.tokens)))
+                yield run._replace(tokens=list(map(as_history, run.tokens)))
 
     def _by_tumour(self, part: Part) -> Iterator[Part]:
         """One specimen may hold two: a prostate is removed with the bladder, and nodes with the bowel."""
@@ -279,7 +278,7 @@ class Analysis:
         finding = self.run(part.body, part.end, part.specimen)
         tumour_at = next(compress(count(), map(_affirms_tumour, finding.tokens)), None)
         specimen = self.run(*part.specimen)
-        specimen.tokens[:] = map(_as_context if tumour_at is None else _as_site, specimen.tokens)
+        specimen.tokens[:] = map(_as_context if tumour_at is None else as_site, specimen.tokens)
         return Passage(kind, part, specimen, finding, (part.start, self.outline.text), tumour_at)
 
     def _is_unsure(self, specimen: Span, finding: Span) -> bool:
@@ -341,13 +340,8 @@ _analysis = lru_cache(maxsize=MAX_REPORTS_PER_CASE)(Analysis)
 
 
 @memoized
-def _bare(token: str) -> str:
-    return token[3:] if token.startswith(MARKS) else token
-
-
-@memoized
 def _organ(token: str) -> str:
-    return ORGANS.get(_bare(token), "")
+    return ORGANS.get(bare(token), "")
 
 
 @memoized
@@ -361,20 +355,6 @@ def _may_name_a_growth(token: str) -> bool:
 
 
 @memoized
-def _as_history(token: str) -> str:
-    return token if token in PUNCTUATION or token.startswith(MARKS) else HISTORY + token
-
-
-@memoized
 def _as_context(token: str) -> str:
     """What the surgeon called a specimen is no diagnosis."""
-    return _as_history(token) if _affirms_tumour(token) else token
-
-
-@memoized
-def _as_site(token: str) -> str:
-    return (
-        token
-        if token in PUNCTUATION or token.startswith(MARKS) or names_tumour(token)
-        else TUMOUR_SITE + token
-    )
+    return as_history(token) if _affirms_tumour(token) else token

@@ -7,7 +7,7 @@ words cannot see that far. Saved models depend on these rules: changed ones need
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, compress, count
+from itertools import compress, count
 
 from casescope.structure.cues import word_set
 from casescope.text.memo import memoized
@@ -24,14 +24,17 @@ _FARTHEST_SPECIMEN, _LONGEST_SPECIMEN = 40, 14
 _WORDS_OF_A_NAME = 4
 
 
-def _phrases(listed: str) -> dict[str, list[list[str]]]:
-    """By first word, longest first."""
-    by_first: dict[str, list[list[str]]] = {}
-    for phrase in sorted(
-        (re.findall(r"<.*?>|\S+", each) for each in listed.split(",")), key=len, reverse=True
-    ):
-        by_first.setdefault(phrase[0], []).append(phrase)
-    return by_first
+_Phrases = dict[str, "_Phrases"]
+"""Each word leads to those that may follow it, and to a space if a phrase ends with it."""
+
+
+def _phrases(listed: str) -> _Phrases:
+    first_words: _Phrases = {}
+    for phrase in listed.split(","):
+        following = first_words
+        for word in (*re.findall(r"<.*?>|\S+", phrase), " "):
+            following = following.setdefault(word, {})
+    return first_words
 
 
 _NOT_NEGATING = "no special, no specific type, not otherwise, not only, no further, not further"
@@ -90,8 +93,9 @@ _TURNS = word_set(
 )
 _NONE_OF = frozenset(f"<0 of {whole}>" for whole in (1, 2, 3, 4, "many"))
 _LISTING = word_set("or and nor")
-_SIDES = word_set("left right bilateral lt rt")
-_PROCEDURES = word_set("biopsy biopsies bx curettage curetting curettings aspirate aspiration fna")
+_OF_A_SPECIMEN = word_set("""
+    left right bilateral lt rt biopsy biopsies bx curettage curetting curettings aspirate aspiration fna
+""")
 _PROCEDURE_ENDINGS = ("excision", "resection", "ectomy")
 _TUMOURS = word_set("meningioma carcinoid malignant adenoca scc dcis lcis idc ilc gist")
 _TUMOUR_ENDINGS = tuple(
@@ -112,13 +116,12 @@ class ScopeCues:
 
     def marked(self, words: list[str], history: Iterable[tuple[int, int]] = ()) -> list[str]:
         """With its scope's prefix on each word that lies in one. `history` holds more of those scopes."""
-        marked, cues = words.copy(), _places(words, self._first_words.__contains__)
-        past = ((at, _scope_end(words, at)) for cue in cues if (at := _after(self.past, words, cue)))
-        for mark, scopes in ((HISTORY, chain(past, history)), (NEGATED, self._negations(words, cues))):
-            for start, end in scopes:
-                marked[start:end] = [
-                    each if each in PUNCTUATION else mark + each for each in words[start:end]
-                ]
+        marked, cues = words.copy(), places(words, self._first_words.__contains__)
+        past = [_after(self.past, words, at) for at in cues if words[at] in self.past]
+        for start, end in (*((at, _scope_end(words, at)) for at in past if at), *history):
+            marked[start:end] = map(as_history, words[start:end])
+        for start, end in self._negations(words, cues):
+            marked[start:end] = map(_as_negated, words[start:end])
         return marked
 
     def _negations(self, words: list[str], cues: list[int]) -> Iterator[tuple[int, int]]:
@@ -129,7 +132,7 @@ class ScopeCues:
                     yield at + 1, _scope_end(words, at + 1)
                 else:
                     yield max(_scope_start(words, at), at - _WORDS_OF_A_NAME), at
-            elif _after(self._neutral, words, at):
+            elif word in self._neutral and _after(self._neutral, words, at):
                 continue
             elif end := _after(self._backward, words, at):
                 # "Necrosis: no" negates its heading, but "Breast, left: no tumour" does not.
@@ -147,16 +150,11 @@ _CUES = ScopeCues()
 def mark_scopes(words: list[str]) -> list[str]:
     """Of a whole text whose sections are not known, for the splitter `clinical-1`."""
     marked = _CUES.marked(words, _history_sections(words))
-    for at in _undiagnosed_tumours(marked, _places(words, _bears_on_sections)):
+    for at in _undiagnosed_tumours(marked, places(words, _bears_on_sections)):
         start = max(_scope_start(words, at), at - _WORDS_OF_A_NAME)
-        marked[start : at + 1] = [
-            word if word in PUNCTUATION or word.startswith(MARKS) else HISTORY + word
-            for word in marked[start : at + 1]
-        ]
+        marked[start : at + 1] = map(as_history, marked[start : at + 1])
     for start, end in set(_tumour_sites(marked)):
-        for at in range(start, end):
-            if marked[at] == words[at] and words[at] not in PUNCTUATION and not names_tumour(words[at]):
-                marked[at] = TUMOUR_SITE + words[at]
+        marked[start:end] = map(as_site, marked[start:end])
     return marked
 
 
@@ -166,9 +164,26 @@ def split_mark(word: str) -> tuple[str, str]:
 
 
 @memoized
+def bare(word: str) -> str:
+    return split_mark(word)[1]
+
+
+@memoized
 def names_tumour(word: str) -> bool:
     """False for a word that is marked."""
     return word in _TUMOURS or (word.endswith(_TUMOUR_ENDINGS) and not word.startswith(MARKS))
+
+
+def _marker(mark: str) -> Callable[[str], str]:
+    """Punctuation stays as it is, and so does a word that has a mark."""
+    return memoized(lambda word: word if word in PUNCTUATION or word.startswith(MARKS) else mark + word)
+
+
+as_history, _as_negated, _at_site = map(_marker, (HISTORY, NEGATED, TUMOUR_SITE))
+
+
+def as_site(word: str) -> str:
+    return word if names_tumour(word) else _at_site(word)
 
 
 @memoized
@@ -178,23 +193,20 @@ def _bears_on_sections(word: str) -> bool:
 
 @memoized
 def _marks_a_specimen(word: str) -> bool:
-    return (
-        word in _SIDES
-        or word in _PROCEDURES
-        or (word.endswith(_PROCEDURE_ENDINGS) and not word.startswith(MARKS))
-    )
+    return word in _OF_A_SPECIMEN or (word.endswith(_PROCEDURE_ENDINGS) and not word.startswith(MARKS))
 
 
-def _places(words: list[str], is_wanted: Callable[[str], bool]) -> list[int]:
+def places(words: list[str], is_wanted: Callable[[str], bool]) -> list[int]:
     return list(compress(count(), map(is_wanted, words)))
 
 
-def _after(phrases: dict[str, list[list[str]]], words: list[str], at: int) -> int:
-    """The end of the phrase that starts at `at`, or 0."""
-    for phrase in phrases.get(words[at], ()):
-        if words[at : at + len(phrase)] == phrase:
-            return at + len(phrase)
-    return 0
+def _after(phrases: _Phrases, words: list[str], at: int) -> int:
+    """The end of the longest phrase that starts at `at`, or 0."""
+    end = 0
+    while at < len(words) and words[at] in phrases:
+        phrases, at = phrases[words[at]], at + 1
+        end = at if " " in phrases else end
+    return end
 
 
 def _stops(words: list[str], at: int) -> bool:
@@ -236,7 +248,7 @@ def _scope_start(words: list[str], end: int) -> int:
 
 
 def _history_sections(words: list[str]) -> Iterator[tuple[int, int]]:
-    for at in _places(words, _HISTORY_HEADINGS.__contains__):
+    for at in places(words, _HISTORY_HEADINGS.__contains__):
         start = _after(_HISTORY_HEADINGS, words, at)
         if 0 < start < len(words) and not _after(_CUES.past, words, at):
             opens_line = at == 0 or words[at - 1] in _STOPS
@@ -286,9 +298,9 @@ def _is_heading(words: list[str], at: int) -> bool:
 
 def _tumour_sites(marked: list[str]) -> Iterator[tuple[int, int]]:
     """For each tumour that is affirmed, the clause of the nearest side or procedure."""
-    specimens = _places(marked, _marks_a_specimen)
+    specimens = places(marked, _marks_a_specimen)
     chosen = set()
-    for at in _places(marked, names_tumour):
+    for at in places(marked, names_tumour):
         later = bisect_left(specimens, at)
         following = specimens[later] if later < len(specimens) else len(marked) + _LONGEST_SPECIMEN
         if following - at < _LONGEST_LOOK_BACK and _STOPS.isdisjoint(marked[at:following]):

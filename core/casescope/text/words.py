@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -27,7 +28,7 @@ class Splitter(Protocol):
 
 
 def span_array(spans: Iterable[tuple[int, int]]) -> Ints:
-    return np.array(list(spans), dtype=np.int64).reshape(-1, 2)
+    return np.fromiter(chain.from_iterable(spans), np.int64).reshape(-1, 2)
 
 
 _HAN_AND_KANA = "\u3040-\u30ff\u3400-\u9fff"

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from casescope.oncology.facts.statement import Statement, Stretch
 from casescope.structure.cues import cues
 
-# Scans read 0 as O, and 1 as l or I.
+# Scans read 0 as O, and 1 as l or I. The look back rejects at once what ends no prefix and no category.
 _CATEGORY = re.compile(
-    r"(?P<letter>[TNM])(?P<gap>\)?(?: (?i:stage|category))?[ \t]*[:=][ \t]*| )?"
+    r"(?P<letter>[TNM])(?<![e-hj-lnqs-wzE-HJ-LNQS-WZ].)"
+    r"(?P<gap>\)?(?: (?i:stage|category))?[ \t]*[:=][ \t]*| )?"
     r"(?P<main>is|IS|[0-4XxOolI]|a|A(?<=pTA))(?P<sub> ?mic?\b|mi|[a-dA-D](?:[12]|i{1,3}\b)?"
     r"| [a-d]\b(?! [a-z]))?"
     r"(?=[yrpc]{0,3}[NMRLVG][0-4XxOolI ]|[^a-zA-Z0-9]|\Z|(?:sn|i|m)\b)(?![.,/]\d|\+| ?[cm]m\b|%"
@@ -33,10 +34,12 @@ _CLINICAL = re.compile(
 _UNASSIGNED = re.compile(
     r"p([tn])\)?(?: category)?\W{1,4}(?:is )?(?:not|cannot be) (?:assign|applic|determ|assess)"
 )
+MAY_BE_PATHOLOGIC = re.compile(r"[pP](?: ?(?:\([mM]\))?[TNM]|[tn]\b)")
+"""A quick test for a category with its prefix."""
 _UNASSIGNED_CUES = cues("pt, pn")
 _STAGE_CUES = cues("stag, figo")
 _STAGE = re.compile(
-    r"(?:stag(?:e|ing)|figo)(?:[\s:=.,-]+|\([^()]{1,25}\)|group(?:ing)?|stage|figo|20\d\d|is|at least){1,7}"
+    r"(?:stag(?:e|ing)|figo)(?:[\s:=.,-]++|\([^()]{1,25}\)|group(?:ing)?|stage|figo|20\d\d|is|at least){1,7}"
     r"(?P<main>iv|[il]{1,3}|[0-4])[ -]?(?P<sub>[a-c][1-3]?|is)?\b(?!\s*(?:of|/|-|to|or) ?[\div]|\.\d"
     r"| status)(?<!\bl)"
 )
@@ -62,13 +65,12 @@ def categories(stretch: Stretch) -> Iterator[Statement]:
         is_in_a_row = bool(neighbours) and (
             is_plain or any(each.rank for each in neighbours) or len(neighbours) > 1
         )
-        is_clinical = (
-            _CLINICAL.search(stretch.before(statement.start)[-45:]) and "patholog" not in before[-30:]
-        )
         follows_clinical = not kind and at > 0 and found[at - 1][1] == "c" and neighbours
         if kind == "c" or follows_clinical:
             found[at] = statement, "c", is_plain
-        elif (kind or is_in_a_row or (is_plain and _STAGING.search(before))) and not is_clinical:
+        elif (kind or is_in_a_row or (is_plain and _STAGING.search(before))) and (
+            "patholog" in before[-30:] or not _CLINICAL.search(stretch.before(statement.start)[-45:])
+        ):
             yield statement
     for each in stretch.places(_UNASSIGNED_CUES, _UNASSIGNED):
         yield Statement(f"p{each[1]}", "", *each.span(), rank=1)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from enum import IntEnum
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -32,6 +33,14 @@ _Finder = Callable[[Stretch], Iterator[Statement]]
 _ADDED, _DECIDING, _DESCRIBED, _ELSEWHERE = 3, 2, 1, 0
 
 
+class Depth(IntEnum):
+    """How much is looked for. Each takes longer than the one before."""
+
+    STAGE_AND_GRADE = 0
+    NODES_TOO = 1
+    ALL = 2
+
+
 class _Placed(NamedTuple):
     statement: Statement
     level: int
@@ -47,11 +56,7 @@ class _Standing(NamedTuple):
 
 
 def facts_so_far(
-    reports: Sequence[Report],
-    left_out: Sequence[Collection[int]],
-    tumour: int = 1,
-    *,
-    staging_only: bool = False,
+    reports: Sequence[Report], left_out: Sequence[Collection[int]], tumour: int = 1, depth: Depth = Depth.ALL
 ) -> Iterator[tuple[Fact, ...]]:
     """After each report, what stands. `left_out` holds the starts of the passages that are not the
     tumour's."""
@@ -61,7 +66,7 @@ def facts_so_far(
         analysis = analysis_of(report)
         kept = [each for each in analysis.passages if each.part.start not in others]
         # A comment cannot be told to be about one of several tumours.
-        placed = (each for each in _statements(analysis, staging_only) if each.passage in kept or not others)
+        placed = (each for each in _statements(analysis, depth) if each.passage in kept or not others)
         if found := _within_a_report(list(placed)):
             procedure = _procedure(analysis) if len(reports) > 1 else ""
             overrules = bool(standing) and (
@@ -123,12 +128,12 @@ def _later(earlier: _Standing, new: _Standing, overrules: bool, procedure: str) 
 
 
 @lru_cache(maxsize=MAX_REPORTS_PER_CASE)
-def _statements(analysis: Analysis, staging_only: bool) -> list[_Placed]:
+def _statements(analysis: Analysis, depth: Depth) -> list[_Placed]:
     text = analysis.outline.text
     found: list[_Placed] = []
     of_any_part: list[_Finder] = [staging.categories, staging.stage_groups]
     of_the_primary: list[_Finder] = [grading.grades, grading.gleason_scores]
-    if not staging_only:
+    if depth == Depth.ALL:
         of_any_part += [receptors.receptors, extent.margins, extent.invasion]
         of_the_primary += [extent.sizes]
 
@@ -144,19 +149,20 @@ def _statements(analysis: Analysis, staging_only: bool) -> list[_Placed]:
         is_primary = is_form or not (
             each.is_spread or (is_of_nodes and "lymphoma" not in each.finding.tokens)
         )
-        finders: list[_Finder] = [
-            *of_any_part,
-            *of_the_primary * is_primary,
-            partial(extent.nodes, is_of_nodes=is_of_nodes),
-        ]
-        look(
-            each.part.start, each.part.end, _ADDED if each.kind == Kind.ADDENDUM else _DECIDING, each, finders
-        )
+        finders = of_any_part + of_the_primary * is_primary
+        if depth >= Depth.NODES_TOO:
+            finders.append(partial(extent.nodes, is_of_nodes=is_of_nodes))
+        level = _ADDED if each.kind == Kind.ADDENDUM else _DECIDING
+        look(each.part.start, each.part.end, level, each, finders)
     has_primary = any(each.tumour_at is not None and not each.is_spread for each in analysis.passages)
     for section in analysis.other_sections(Kind.COMMENT, Kind.MICROSCOPIC):
         look(section.start, section.end, _DESCRIBED, None, of_any_part + of_the_primary * has_primary)
     for section in analysis.other_sections(Kind.GROSS, Kind.SPECIMEN, Kind.SIGNATURE, Kind.DISCLAIMER):
-        look(section.body, section.end, _ELSEWHERE, None, [staging.categories])
+        if staging.MAY_BE_PATHOLOGIC.search(text, section.body, section.end):
+            look(section.body, section.end, _ELSEWHERE, None, [staging.categories])
+    # An in situ grade gives way to any statement of an invasive part, even to its count of nodes.
+    if depth < Depth.NODES_TOO and any(each.statement.rank < 0 for each in found):
+        return _statements(analysis, Depth.NODES_TOO)
     return [each for each in found if each.level > _ELSEWHERE or each.statement.rank]
 
 
