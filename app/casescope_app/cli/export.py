@@ -7,9 +7,10 @@ from pathlib import Path
 from casescope.errors import InputError
 from casescope.exports import export_cases, export_history
 from casescope.exports.case_summary import one_page
+from casescope.exports.case_table import CaseTable
 from casescope.exports.evidence import evidence_question
 from casescope.exports.protection import protect_inputs
-from casescope.exports.tables import case_rows, history_rows
+from casescope.exports.tables import history_rows
 from casescope.oncology.codes import CodeBook
 from casescope.output import write_csv
 from casescope.workspace.failures import NotWritableError
@@ -78,7 +79,10 @@ def _export(review: Workspace, args: argparse.Namespace) -> list[str]:
         raise InputError("--task goes with a .pdf file, and --case with a .pdf file or with --history.")
     if args.output is None:
         with results_stream(None) as stream:
-            write_csv(stream, history_rows(review, index) if args.history else case_rows(review))
+            if args.history:
+                write_csv(stream, history_rows(review, index))
+            else:
+                stream.writelines(CaseTable(review).csv())
         return []
     if args.history:
         return export_history(review, args.output, index)
@@ -95,11 +99,7 @@ def _one_case(review: Workspace, index: int | None) -> int:
 
 
 def _export_summary(review: Workspace, index: int, args: argparse.Namespace) -> list[str]:
-    if (
-        args.history
-        or args.task
-        or not (args.output is None or _ends_in(args, ".pdf") or _ends_in(args, ".txt"))
-    ):
+    if args.history or args.task or (args.output and args.output.suffix.lower() not in (".pdf", ".txt")):
         raise InputError("--summary writes a .pdf or .txt file, and takes neither --history nor --task.")
     model, tumours = review.model_of(index), None
     if model and model.reads_by_part and model.digest not in RETIRED_MODELS:

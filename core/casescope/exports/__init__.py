@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from casescope.errors import OutputError
+from casescope.exports.case_table import CaseTable
 from casescope.exports.naaccr import write_naaccr
 from casescope.exports.protection import protect_inputs
-from casescope.exports.tables import case_rows, history_rows, write_table
+from casescope.exports.tables import history_rows, write_cases, write_table
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace
 
@@ -24,7 +25,7 @@ def export_cases(
         raise OutputError(f"Cannot tell a format from the name {path}. End it in .csv, .xlsx or .xml.")
     pending = len(workspace.indices(Trait.WAITING))
     notices = [f"The model has yet to code {pending:,} of {len(workspace.cases):,} cases."] if pending else []
-    return notices + write_table(path, "Cases", case_rows(workspace), for_excel=for_excel)
+    return notices + write_cases(path, CaseTable(workspace), for_excel=for_excel)
 
 
 def export_history(

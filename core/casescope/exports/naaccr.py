@@ -21,7 +21,7 @@ from casescope.oncology.naaccr_items import TumourItems, patient_items
 from casescope.output import CsvValue, is_named_as_workspace, replacing_text, write_csv
 from casescope.wording import counted
 from casescope.workspace.exported import WITHDRAWN, Sent, recording, sent_cases
-from casescope.workspace.store import Workspace
+from casescope.workspace.store import Workspace, pages
 
 _ROOT_ATTRIBUTES = {
     "xmlns": "http://naaccr.org/naaccrxml",
@@ -166,7 +166,7 @@ class _Export:
         return [*(f"{problem}: {self._problems[problem]}." for problem in gravest_first), *unwritten]
 
     def _choose(self) -> None:
-        for row in self._workspace.all_rows():
+        for row in chain.from_iterable(map(self._workspace.case_rows, pages(self._workspace.indices()))):
             if row.status.questions:
                 self._problems["Left out until “Whose report is this?” is answered"].append(row.info.id)
             elif not row.status.state.is_signed_off:

@@ -1,94 +1,45 @@
-"""The table of cases and the history, as CSV or XLSX."""
+"""Writing the table of cases and the history, as CSV or XLSX."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import astuple, fields
+from dataclasses import fields
+from operator import attrgetter
 from pathlib import Path
 from tempfile import gettempdir
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from casescope.errors import OutputError
+from casescope.exports.case_table import CaseTable
 from casescope.leftovers import deleted_afterwards
-from casescope.oncology.diagnosis import in_words, label_name
-from casescope.oncology.essentials import NOTES
-from casescope.oncology.facts.standing import TITLES
 from casescope.output import CsvValue, replacing, replacing_text, write_csv
-from casescope.workspace.decisions import CaseStatus, Event
+from casescope.workspace.decisions import Event
 from casescope.workspace.store import Workspace
 
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 
-_REVIEW_COLUMNS = ("diagnosis", *NOTES, "bulk_threshold", "also_reviewed_by", "disagreements")
+_CSV_CELL = re.compile(r'(?:"[^"]*")+|[^,\r\n]+')
 _MAX_SHEET_ROWS = 1_048_576
 _MAX_CELL_CHARACTERS = 32_767
 
 
-def task_names(workspace: Workspace) -> list[str]:
-    """The model's tasks, then any others that a reviewer entered or decided under an earlier model."""
-    current = [task.name for task in workspace.model.tasks] if workspace.model else []
-    decided = (
-        task for decision in workspace.decisions.values() for task in decision.values if task not in NOTES
-    )
-    return list(dict.fromkeys([*current, *decided]))
-
-
-def case_rows(workspace: Workspace) -> Iterator[list[CsvValue]]:
-    """A header, then a row for each case. A final value is one that a reviewer accepted or entered."""
-    tasks = task_names(workspace)
-    per_task = [f"{task}_{part}" for task in tasks for part in ("suggestion", "probability", "final", "name")]
-    yield [
-        "case_id",
-        *per_task,
-        "state",
-        "signed_off_by",
-        "signed_off_at",
-        "comment",
-        "notes",
-        *_REVIEW_COLUMNS,
-        *(f"stated_{fact}" for fact in TITLES),
-    ]
-    for case in workspace.all_rows():
-        status, summary = case.status, case.summary
-        answers, final = summary.answers if summary else {}, status.decision.values
-        row: list[CsvValue] = [case.info.id]
-        for task in tasks:
-            answer = answers.get(task)
-            row += [answer.label, round(answer.probability, 6)] if answer and not answer.flag else ["", None]
-            row += [final.get(task, ""), label_name(task, status.values, workspace.label_name)]
-        signed = status.decision.sign_off
-        row += [status.state.value, *((signed.reviewer, signed.time) if signed else ("", ""))]
-        withheld = [f"{task}: {answer.flag}." for task, answer in answers.items() if answer.flag]
-        notes = [
-            *status.doubts,
-            *status.failed_checks,
-            *withheld,
-            summary.warning if summary else status.refusal,
-        ]
-        yield [
-            *row,
-            status.decision.comment,
-            " ".join(filter(None, notes)),
-            *_review_cells(workspace, status),
-            *(summary.facts.get(fact, "") if summary else "" for fact in TITLES),
-        ]
-
-
-def _review_cells(workspace: Workspace, status: CaseStatus) -> list[CsvValue]:
-    decision = status.decision
-    return [
-        in_words(status.values, workspace.label_name),
-        *(status.values.get(note, "") for note in NOTES),
-        decision.sign_off.bulk_threshold if decision.sign_off else None,
-        ", ".join(decision.other_reviewers),
-        "; ".join(f"{who}: {task} {label or 'blank'}" for who, task, label in decision.disagreements),
-    ]
-
-
 def history_rows(workspace: Workspace, case_index: int | None = None) -> Iterator[Sequence[CsvValue]]:
-    yield [each.name for each in fields(Event)]
-    yield from map(astuple, workspace.events(case_index))
+    yield (names := [each.name for each in fields(Event)])
+    yield from map(attrgetter(*names), workspace.events(case_index))
+
+
+def write_cases(path: Path, table: CaseTable, *, for_excel: bool = False) -> list[str]:
+    if path.suffix.lower() == ".xlsx":
+        return write_table(path, "Cases", table.rows())
+    altered = 0
+    with replacing_text(path, for_excel=for_excel) as stream:
+        for text in table.csv():
+            if text.encode(errors="ignore").decode() != text:
+                altered += sum(1 for cell in _CSV_CELL.findall(text) if _NOT_UTF8.search(cell))
+                text = _NOT_UTF8.sub("\ufffd", text)
+            stream.write(text)
+    return _notices(path, altered)
 
 
 def write_table(
@@ -112,14 +63,15 @@ def write_table(
     else:
         with replacing_text(path, for_excel=for_excel) as stream:
             write_csv(stream, cleaned)
-    if not altered:
-        return []
-    return [
-        f"Cells with text that {path.name} cannot hold were cut short or marked with \ufffd: {altered:,}."
-    ]
+    return _notices(path, altered)
 
 
-def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[CsvValue]]) -> None:
+def _notices(path: Path, altered: int) -> list[str]:
+    notice = f"Cells with text that {path.name} cannot hold were cut short or marked with \ufffd"
+    return [f"{notice}: {altered:,}."] if altered else []
+
+
+def _write_xlsx(path: Path, title: str, rows: Iterator[Sequence[CsvValue]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
@@ -128,6 +80,8 @@ def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[CsvValue]]) -> N
     book = Workbook(write_only=True)
     sheet = book.create_sheet(title)
     sheet.freeze_panes = "A2"
+    for position, heading in enumerate(header := next(rows), start=1):
+        sheet.column_dimensions[get_column_letter(position)].width = max(14, len(str(heading)) + 2)
 
     def literal(cell: CsvValue) -> object:
         """openpyxl would store "=1+1" as a formula, and "#N/A" as an error."""
@@ -145,19 +99,14 @@ def _write_xlsx(path: Path, title: str, rows: Iterable[Sequence[CsvValue]]) -> N
         ExitStack() as afterwards,
     ):
         try:
-            for number, row in enumerate(rows, start=1):
-                if number == 1:
-                    for position, heading in enumerate(row, start=1):
-                        sheet.column_dimensions[get_column_letter(position)].width = max(
-                            14, len(str(heading)) + 2
-                        )
+            sheet.append(list(map(literal, header)))  # With this, openpyxl begins a temporary file of rows.
+            afterwards.enter_context(deleted_afterwards(Path(vars(sheet)["_writer"].out)))
+            for number, row in enumerate(rows, start=2):
                 if number > _MAX_SHEET_ROWS:
                     raise OutputError(
                         f"Cannot write {path}: a sheet holds {_MAX_SHEET_ROWS:,} rows. Use .csv."
                     )
-                sheet.append([literal(cell) for cell in row])
-                if number == 1:  # openpyxl has just begun a temporary file of rows.
-                    afterwards.enter_context(deleted_afterwards(Path(vars(sheet)["_writer"].out)))
+                sheet.append(list(map(literal, row)))
         finally:
             sheet.close()
         ExcelWriter(book, archive).save()

@@ -64,7 +64,7 @@ def add_batch(
             workspace.put_batch(
                 replace(merger.batch, reports=added.reports, last_event=events, digest=digest.hexdigest())
             )
-            workspace.put_settings(last_batch=batch.number)
+            database.put_settings(last_batch=batch.number)
         if earlier:
             record_arrival(workspace, batch)
     workspace.is_scratch &= not earlier

@@ -12,7 +12,8 @@ from casescope.readers.imported import Import
 from casescope.readers.options import NeedsChoice, ReadOptions
 from casescope.text.dates import format_date
 from casescope.workspace.reports import CaseEdit, write_changes
-from casescope.workspace.store import Batch, StoredReport, Workspace, pages
+from casescope.workspace.rows import StoredReport
+from casescope.workspace.store import Batch, Workspace, pages
 
 _OF_THE_FILE = ("sheet", "encoding", "separator")
 _OF_THE_COLUMNS = ("case_columns", "report_column", "text_columns", "date_column", "order_column")

@@ -1,5 +1,6 @@
 """A workspace's SQLite connection: one writer at a time, and durable commits."""
 
+import json
 import sqlite3
 import threading
 import time
@@ -15,7 +16,7 @@ from casescope.leftovers import delete_at_exit
 from casescope.progress import Progress
 from casescope.workspace import failures, schema
 from casescope.workspace.failures import NotWritableError
-from casescope.workspace.rows import DbRow
+from casescope.workspace.rows import DbRow, to_json
 
 # How long a commit waits for a reader, such as `casescope export`, and a reader for a commit.
 _PATIENCE_MS = 5_000
@@ -23,6 +24,10 @@ _PATIENCE_MS = 5_000
 _SECONDS_BETWEEN_LAZY_COMMITS = 1.0
 _CACHE_KIB = 32_000
 _PAGES_COPIED_AT_ONCE = 2_000
+_DIGITS = b"%.17g"
+_IDENTITY = "SELECT value FROM settings WHERE name = 'identity'"
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""Takes a list as JSON."""
 
 
 def sqlite_uri(path: PurePath) -> str:
@@ -42,6 +47,7 @@ class Database:
         self.path, self.read_only = path, read_only
         self.is_lost = False
         """The file is no longer the one that was opened."""
+        self.is_copy = False
         self._lock = threading.RLock()
         self._is_closed = False
         self._long_job: tuple[int, str] | None = None
@@ -49,7 +55,7 @@ class Database:
         self._seen_version: int | None = None
         self._seen_file: tuple[int, int, int] | None = None
         self._identity: str | None = None
-        self._slots: dict[str, str] = {}
+        self._types: dict[str, dict[str, str]] = {}
         with self.explained():
             failures.refuse_unusable(path, to_write=not read_only)
             # Even a reader asks for write access: it may have to roll back what a killed writer left.
@@ -58,14 +64,10 @@ class Database:
     def claim(self, *, may_be_empty: bool = False) -> int:
         """Unless `read_only`, become the file's one writer. Returns its format, or 0 if it is empty."""
         with self.explained():
-            # Without fullfsync, macOS leaves a commit in the drive's cache.
-            for setting in (
-                "trusted_schema = OFF",
-                "secure_delete = ON",
-                "synchronous = EXTRA",
-                "fullfsync = ON",
-            ):
-                self.execute(f"PRAGMA {setting}")
+            self.execute("PRAGMA trusted_schema = OFF")
+            self.execute("PRAGMA secure_delete = ON")
+            self.execute("PRAGMA synchronous = EXTRA")
+            self.execute("PRAGMA fullfsync = ON")  # Or macOS leaves a commit in the drive's cache.
             self.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
             if self.read_only:
                 self.execute("PRAGMA query_only = ON")
@@ -91,7 +93,7 @@ class Database:
             copy = _connect("")
             self._connection.backup(copy)
             self._connection.close()
-        self._connection, self.read_only = copy, False
+        self._connection, self.read_only, self.is_copy = copy, False, True
         try:
             yield
         finally:
@@ -115,26 +117,53 @@ class Database:
 
     def put(self, table: str, rows: Iterable[DbRow]) -> None:
         """Insert whole rows with their checksums, replacing those with the same key."""
-        if table not in self._slots:
-            # Text is bound as bytes, because sqlite3 refuses the lone surrogates that file names can hold.
-            types = [column[2] for column in self.execute(f"PRAGMA table_info({table})")]
-            self._slots[table] = ", ".join("CAST(? AS TEXT)" if kind == "TEXT" else "?" for kind in types)
+        # Text is bound as bytes, because sqlite3 refuses the lone surrogates that file names can hold.
+        slots = ("CAST(? AS TEXT)" if kind == "TEXT" else "?" for kind in self._columns(table).values())
         sealed = ((*cells, _checksum(cells)) for cells in map(_encoded, rows))
-        self._connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({self._slots[table]})", sealed)
+        self._connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join(slots)}, ?)", sealed)
 
     def execute_many(self, statement: str, rows: Iterable[DbRow]) -> None:
         """Text is bound as bytes: cast it."""
         self._connection.executemany(statement, map(_encoded, rows))
 
     def get(self, table: str, clause: str = "", *parameters: object) -> list[DbRow]:
-        """Whole rows, as they were put. SQLite checks its own structure, but not the bytes of a value."""
-        return list(self.scan(table, clause, *parameters))
+        """Whole rows, as they were put."""
+        with self.reading():
+            return list(self.scan(table, clause, *parameters))
 
-    def scan(self, table: str, clause: str = "", *parameters: object) -> Iterator[DbRow]:
-        for row in self.execute(f"SELECT * FROM {table} {clause}", *parameters):
-            if _checksum(_encoded(row[:-1])) != row[-1]:
+    def scan(self, table: str, clause: str = "", *parameters: object, only: str = "") -> Iterator[DbRow]:
+        """Inside a block. SQLite checks its own structure, but not the bytes of a value."""
+        columns = self._columns(table)
+        # The bytes that `_checksum` was given. SQLite joins them several times as fast as Python.
+        cells = (
+            f"iif({name} ISNULL, '', digits({name}))" if kind == "REAL" else f"ifnull({name}, '')"
+            for name, kind in columns.items()
+        )
+        sealed = " || x'00' || ".join(cells)
+        query = f"SELECT {only or ', '.join(columns)}, CAST({sealed} AS BLOB), checksum FROM {table} {clause}"
+        for row in self.execute(query, *parameters):
+            if zlib.crc32(row[-2]) != row[-1]:
                 raise self.damaged()
-            yield row[:-1]
+            yield row[:-2]
+
+    def of_cases(self, table: str, indices: Iterable[int], then: str = "", *, only: str = "") -> list[DbRow]:
+        """The rows of these cases, in order of index and `then` of that column."""
+        clause = f"WHERE case_index {AMONG} ORDER BY case_index{then and ', '}{then}"
+        with self.reading():
+            return list(self.scan(table, clause, to_json(list(indices)), only=only))
+
+    def setting(self, name: str) -> Any:
+        return next((json.loads(value) for _, value in self.get("settings", "WHERE name = ?", name)), None)
+
+    def put_settings(self, **settings: object) -> None:
+        self.put("settings", ((name, to_json(value)) for name, value in settings.items()))
+
+    def _columns(self, table: str) -> dict[str, str]:
+        """The type of each but the checksum."""
+        if table not in self._types:
+            *described, _ = self.execute(f"PRAGMA table_info({table})").fetchall() or [None]
+            self._types[table] = {name: kind for _, name, kind, *_ in described}
+        return self._types[table]
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -287,7 +316,7 @@ class Database:
             self._connection.rollback()
             self.execute("PRAGMA shrink_memory")
             self._reserve()
-            return self._identity == self._stored_identity()
+            return bool(self._identity == self.value(_IDENTITY))
         except (sqlite3.Error, WorkspaceError):
             return False
 
@@ -309,11 +338,7 @@ class Database:
 
     def remember_identity(self) -> None:
         with self.reading():
-            self._identity = self._stored_identity()
-
-    def _stored_identity(self) -> str | None:
-        identity: str | None = self.value("SELECT value FROM settings WHERE name = 'identity'")
-        return identity
+            self._identity = self.value(_IDENTITY)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -353,6 +378,7 @@ def _connect(uri: str) -> sqlite3.Connection:
         uri, uri=True, timeout=_PATIENCE_MS / 1000, isolation_level=None, check_same_thread=False
     )
     connection.text_factory = lambda data: data.decode("utf-8", "surrogatepass")
+    connection.create_function("digits", 1, _DIGITS.__mod__)
     return connection
 
 
@@ -361,5 +387,5 @@ def _encoded(row: DbRow) -> list[Any]:
 
 
 def _checksum(cells: list[Any]) -> int:
-    parts = [cell if isinstance(cell, bytes) else b"" if cell is None else b"%.17g" % cell for cell in cells]
+    parts = [cell if isinstance(cell, bytes) else b"" if cell is None else _DIGITS % cell for cell in cells]
     return zlib.crc32(b"\0".join(parts))

@@ -78,6 +78,10 @@ class Decision:
         """The reviewer's label for each task that they accepted or corrected."""
         return {**(self.sign_off.suggestions if self.sign_off else {}), **self.corrections}
 
+    def standing(self, suggested: Mapping[str, str]) -> dict[str, str]:
+        """The labels as they stand: the reviewer's, and until the case is signed the model's for the rest."""
+        return self.values if self.sign_off else {**suggested, **self.corrections}
+
     @property
     def is_edited(self) -> bool:
         """It has values that nobody has signed."""
@@ -175,9 +179,13 @@ class CaseStatus:
 
 def suggestions(summary: CaseSummary | None) -> dict[str, str]:
     """Each task's suggested label. A flagged answer is no suggestion, and gives an empty label."""
-    labels = labels_of(summary.answers) if summary else {}
-    if summary and DIAGNOSIS_DATE in summary.facts and labels.get(REPORTABLE_TASK) == "yes":
-        labels[DIAGNOSIS_DATE] = summary.facts[DIAGNOSIS_DATE]
+    return dated(labels_of(summary.answers), summary.facts) if summary else {}
+
+
+def dated(labels: dict[str, str], facts: Mapping[str, str]) -> dict[str, str]:
+    """Adds the date that the reports give to the diagnosis of a reportable case."""
+    if DIAGNOSIS_DATE in facts and labels.get(REPORTABLE_TASK) == "yes":
+        labels[DIAGNOSIS_DATE] = facts[DIAGNOSIS_DATE]
     return labels
 
 

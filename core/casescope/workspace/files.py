@@ -19,7 +19,7 @@ from casescope.workspace.batches import add_batch
 from casescope.workspace.database import Database
 from casescope.workspace.input_labels import InputLabels
 from casescope.workspace.migration import CHECKED_ON_OPENING_BYTES, upgrade
-from casescope.workspace.store import Workspace, put_settings
+from casescope.workspace.store import Workspace
 
 
 class WorkspaceFile(Workspace):
@@ -59,13 +59,9 @@ class WorkspaceFile(Workspace):
             with database.writing():
                 for statement in schema.STATEMENTS:
                     database.execute(statement)
-                settings = {
-                    "name": imported.name,
-                    "place": {},
-                    "scratch": scratch,
-                    "identity": secrets.token_hex(8),
-                }
-                put_settings(database, **settings)
+                database.put_settings(
+                    name=imported.name, place={}, scratch=scratch, identity=secrets.token_hex(8)
+                )
             add_batch(Workspace(database), imported, source, options, progress)
         return cls(database)
 
@@ -79,7 +75,7 @@ class WorkspaceFile(Workspace):
             with _claimed(path) as copy:
                 self.database.copy_to(copy, progress)
                 with copy.writing():
-                    put_settings(copy, scratch=False, place=self.place)
+                    copy.put_settings(scratch=False, place=self.place)
             release, self.database = self._release, copy
             self._labels = InputLabels(copy)
             release()

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from casescope.arrays import Bools
+from casescope.arrays import Bools, Ints
 from casescope.model_info import REPORTABLE_TASK, ModelInfo
 from casescope.oncology.essentials import OPTIONAL_TASKS, certainties
 from casescope.oncology.spelling import contradicts
@@ -117,6 +117,10 @@ class Listing:
         found: Bools = (bits != 0) & (self.report_counts() > 0)
         return found
 
+    def coded(self) -> Ints:
+        with self._database.reading():
+            return np.flatnonzero((self.report_counts() > 0) & ~self.having(Trait.WAITING, Trait.REFUSED))
+
     def answers(self, task: str) -> Records:
         """`standing` and `suggested`, as numbers in `codes`, and `confidence`."""
         return self._read(self._digest, 1 + self.tasks.index(task) if task in self.tasks else -1, _UNANSWERED)
@@ -149,7 +153,7 @@ class Listing:
     def inherit(self, earlier: ModelInfo) -> None:
         """Begin as a copy of that model's listing."""
         theirs = Listing(self._database, earlier)
-        coded = np.flatnonzero((self.report_counts() > 0) & ~theirs.having(Trait.WAITING, Trait.REFUSED))
+        coded = theirs.coded()
         facts = theirs._read(earlier.digest, 0, _UNTOUCHED)[coded]
         facts["traits"] |= _BITS[Trait.EARLIER_MODEL]
         self._write(self._digest, 0, _UNTOUCHED, coded.tolist(), facts.tolist())

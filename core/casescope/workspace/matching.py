@@ -9,7 +9,7 @@ from casescope.readers.patients import conflict
 from casescope.readers.versions import Sending, current_versions, is_empty_change
 from casescope.workspace.removed import Removed
 from casescope.workspace.reports import unused_id
-from casescope.workspace.store import StoredReport
+from casescope.workspace.rows import StoredReport
 
 
 def current(reports: Sequence[Report]) -> dict[int, Report]:

@@ -25,7 +25,8 @@ from casescope.workspace.reports import (
     unused_case_id,
     write_changes,
 )
-from casescope.workspace.store import Batch, StoredReport, Workspace
+from casescope.workspace.rows import StoredReport
+from casescope.workspace.store import Batch, Workspace
 
 _CHANGES = ("corrected", "retracted")
 

@@ -12,8 +12,9 @@ from casescope.text.dates import parse_date
 from casescope.workspace import rows, schema, search
 from casescope.workspace.database import Database
 from casescope.workspace.reports import CaseEdit, write_changes
+from casescope.workspace.rows import StoredReport
 from casescope.workspace.signing import report_seal
-from casescope.workspace.store import Batch, StoredReport, Workspace, pages
+from casescope.workspace.store import Batch, Workspace, pages
 
 # A larger file's rows are checked as they are read, so that it opens at once.
 CHECKED_ON_OPENING_BYTES = 20 * 10**6
@@ -96,7 +97,7 @@ def _store_cases(workspace: Workspace, progress: Progress) -> None:
     day_first = guess[1] == "day" if guess else None
     batch = Batch(1, workspace.name, reports=imported, guessed_day_first=day_first, notices=notices)
     workspace.put_batch(batch)
-    workspace.put_settings(last_batch=batch.number, identity=secrets.token_hex(8))
+    database.put_settings(last_batch=batch.number, identity=secrets.token_hex(8))
     count = database.value("SELECT count(*) FROM earlier_cases")
     for page in pages(range(count)):
         progress(page[0], count)

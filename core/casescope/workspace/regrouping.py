@@ -21,7 +21,8 @@ from casescope.workspace.reports import (
     unused_id,
     write_changes,
 )
-from casescope.workspace.store import StoredReport, Workspace
+from casescope.workspace.rows import StoredReport
+from casescope.workspace.store import Workspace
 
 _DELETE = "delete case"
 _Home = tuple[str, str, bool]
@@ -66,7 +67,7 @@ class Regrouping:
         workspace, database = self.workspace, self.workspace.database
         with database.writing():
             self._refuse_if_changed(old)
-            workspace.put_settings(next_case=max(workspace.setting("next_case"), 1 + max(new.cases)))
+            database.put_settings(next_case=max(workspace.setting("next_case"), 1 + max(new.cases)))
             write_changes(
                 workspace, [new.cases[i] for i in new.cases if _differs(new.cases[i], old.cases[i])]
             )

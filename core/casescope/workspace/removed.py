@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from casescope.cases import Case
 from casescope.workspace import rows
-from casescope.workspace.store import StoredReport, Workspace
+from casescope.workspace.rows import StoredReport
+from casescope.workspace.store import Workspace
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from casescope.text.dates import parse_date
 from casescope.workspace import rows, search
 from casescope.workspace.decisions import PatientQuestion
 from casescope.workspace.keeping import let_go
-from casescope.workspace.store import StoredReport, Workspace
+from casescope.workspace.rows import StoredReport
+from casescope.workspace.store import Workspace
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def write_changes(workspace: Workspace, changes: Sequence[CaseEdit]) -> list[int
     database.put("contents", content_rows)
     database.put("cases", (astuple(rows.info_of(*each)) for each in written))
     search.index_cases(database, written)
-    workspace.put_settings(next_case=next(indices), next_report=next(numbers))
+    database.put_settings(next_case=next(indices), next_report=next(numbers))
     workspace.revision += 1
     workspace.listing.set_report_counts(counts)
     if stored:

@@ -1,8 +1,8 @@
 """Values to and from the rows of a workspace's tables. Nothing here is pickled."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from casescope.workspace.decisions import CaseInfo, Decision, SignOff
 from casescope.workspace.signing import seal
 
 DbRow = tuple[Any, ...]
+BriefAnswer = Sequence[Any]
+"""Begins with an `Answer`'s label, its probability (None if it is withheld) and its flag."""
 
 _TOKEN_TYPE, _EMBEDDING_TYPE, _STATISTIC_TYPE = "<i8", "<f8", "<f4"
 _STATISTICS_PER_HEAD = 4
@@ -24,6 +26,45 @@ _FACTS = ""
 """Their key among a summary's answers. No task has this name."""
 # Of what earlier formats lack: the marks, the version, the rest of the person, and the rest of the origin.
 _ORDERING_DEFAULTS: DbRow = ((), None, (), False, (), ())
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One import."""
+
+    number: int
+    name: str
+    time: str = ""
+    path: str = ""
+    reports: int = 0
+    """Those that it added."""
+    header: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The fields of `ReadOptions` that the user chose, and `day_first` once it is known."""
+    guessed_day_first: bool | None = None
+    settled: Sequence[tuple[int, bool]] = ()
+    """The earlier batches whose guess it settled, each with that guess."""
+    notices: Sequence[str] = ()
+    last_event: int = 0
+    """The length of the history when it was added."""
+    digest: str = ""
+    """Of the cases that it read, if it is a workspace's first."""
+    merges: Sequence[Sequence[Sequence[str]]] = ()
+    """The key of each patient whom it merged into another, with that one's."""
+    transferred: Mapping[str, int] = field(default_factory=dict)
+    """The id and index of each case that it moved to another patient."""
+    earlier_decisions: Sequence[DbRow] = ()
+    earlier_questions: Sequence[DbRow] = ()
+    """Of those cases and of the ones that they joined, for taking it back."""
+
+
+@dataclass(frozen=True)
+class StoredReport:
+    number: int | None
+    """It never changes. None until the report is stored."""
+    batch: int | None
+    """None for a pasted report."""
+    report: Report
 
 
 def _plain(value: object) -> object:
@@ -134,6 +175,19 @@ def read_summary(row: DbRow, case: CaseInfo) -> CaseSummary:
         (announcing + tumours).strip(),
         facts,
     )
+
+
+def read_briefly(stored: Iterable[str]) -> tuple[list[dict[str, BriefAnswer]], list[dict[str, str]]]:
+    """The answers and the facts of many summaries, in a fifth of the time of `read_summary`."""
+    answers = json.loads(f"[{','.join(stored)}]")
+    facts = [each.pop(_FACTS, {}) for each in answers]
+    for each in answers:
+        for answer in each.values():
+            if answer[2]:
+                answer[:2] = "", None
+            elif len(answer) > 8 and answer[8]:
+                answer[:2] = answer[8:]
+    return answers, facts
 
 
 def read_head_statistics(blob: bytes | None) -> Floats | None:

@@ -74,7 +74,8 @@ def with_words(database: Database, term: str) -> Ints:
 
 def indices(database: Database, query: str, *parameters: object) -> Ints:
     """The column `found`. As one string it crosses into Python ten times as fast as row by row."""
-    joined = database.value(f"SELECT group_concat(found) FROM ({query} LIMIT -1)", *parameters)
+    with database.reading():
+        joined = database.value(f"SELECT group_concat(found) FROM ({query} LIMIT -1)", *parameters)
     return np.fromstring(joined or "", dtype=np.int64, sep=",")
 
 

@@ -76,11 +76,8 @@ def status_of(
     questions: Sequence[PatientQuestion] = (),
 ) -> CaseStatus:
     in_doubt = doubts(decision, case, questions)
-    values = decision.values if decision.sign_off else suggestions(summary) | decision.values
-    state, checks = (
-        state_of(decision, in_doubt=bool(in_doubt)),
-        failed_checks(values, codes, summary.facts if summary else {}),
-    )
+    state, values = state_of(decision, in_doubt=bool(in_doubt)), decision.standing(suggestions(summary))
+    checks = failed_checks(values, codes, summary.facts if summary else {})
     disputes = _disputes(decision, case, summary)
     return CaseStatus(state, decision, values, in_doubt, checks, bool(summary), refusal, disputes, questions)
 

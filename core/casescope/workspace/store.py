@@ -2,9 +2,9 @@
 
 import getpass
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from contextlib import nullcontext
+from dataclasses import astuple
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from casescope.arrays import Ints
-from casescope.cases import Case, Report
+from casescope.cases import Case
 from casescope.errors import InputError
 from casescope.model_info import ModelInfo
 from casescope.model_source import ModelHints, ModelSource, hints_as_json
@@ -20,56 +20,17 @@ from casescope.oncology.codes import CodeBook
 from casescope.readers.labels import named, named_report
 from casescope.results import CaseResult, CaseSummary
 from casescope.workspace import rows, search
-from casescope.workspace.database import Database
+from casescope.workspace.database import AMONG, Database
 from casescope.workspace.decisions import UNDECIDED, CaseInfo, CaseStatus, Decision, Event, PatientQuestion
 from casescope.workspace.input_labels import InputLabels
 from casescope.workspace.listing import CaseRow, Listing, Trait
-from casescope.workspace.rows import DbRow
+from casescope.workspace.rows import Batch as Batch
+from casescope.workspace.rows import DbRow, StoredReport, to_json
 from casescope.workspace.signing import status_of
 
 PAGE = 250
 """Cases read or written in one turn at the database."""
 T = TypeVar("T")
-_AMONG = "IN (SELECT value FROM json_each(?))"
-
-
-@dataclass(frozen=True)
-class Batch:
-    """One import."""
-
-    number: int
-    name: str
-    time: str = ""
-    path: str = ""
-    reports: int = 0
-    """Those that it added."""
-    header: Sequence[str] = ()
-    options: Mapping[str, Any] = field(default_factory=dict)
-    """The fields of `ReadOptions` that the user chose, and `day_first` once it is known."""
-    guessed_day_first: bool | None = None
-    settled: Sequence[tuple[int, bool]] = ()
-    """The earlier batches whose guess it settled, each with that guess."""
-    notices: Sequence[str] = ()
-    last_event: int = 0
-    """The length of the history when it was added."""
-    digest: str = ""
-    """Of the cases that it read, if it is a workspace's first."""
-    merges: Sequence[Sequence[Sequence[str]]] = ()
-    """The key of each patient whom it merged into another, with that one's."""
-    transferred: Mapping[str, int] = field(default_factory=dict)
-    """The id and index of each case that it moved to another patient."""
-    earlier_decisions: Sequence[DbRow] = ()
-    earlier_questions: Sequence[DbRow] = ()
-    """Of those cases and of the ones that they joined, for taking it back."""
-
-
-@dataclass(frozen=True)
-class StoredReport:
-    number: int | None
-    """It never changes. None until the report is stored."""
-    batch: int | None
-    """None for a pasted report."""
-    report: Report
 
 
 class Workspace:
@@ -85,16 +46,13 @@ class Workspace:
         self.reviewer = _login_name()
         self.revision = 0
         """Rises when reports or the model change. An answer worked out before that may be stale."""
-        self.model: ModelInfo | None = None
         self._labels = InputLabels(database)
         with database.reading():
             self.is_scratch = bool(self.setting("scratch"))
             """Nothing has been decided or added, and the file goes when it is closed."""
             self.place: Mapping[str, Any] = dict(self.setting("place"))
             """Where the user was: whatever the window last gave to `set_place`."""
-            if digest := self.setting("model"):
-                [(_, info, _)] = database.get("models", "WHERE digest = ?", digest)
-                self.model = rows.read_model(info)
+            self.model: ModelInfo | None = self._model(digest) if (digest := self.setting("model")) else None
             self.name: str = self.setting("name")
             self._inherited: Mapping[str, list[str]] = self.setting("inherited") or {}
             """For a default model's digest, the earlier ones whose answers stand until it has its own."""
@@ -115,9 +73,13 @@ class Workspace:
         """Where the model that coded it is to be found."""
         if self.model is None:
             return ModelSource()
-        with self.database.reading():
-            [(_, _, path)] = self.database.get("models", "WHERE digest = ?", self.model.digest)
+        [(_, _, path)] = self.database.get("models", "WHERE digest = ?", self.digest)
         return ModelSource(path and Path(path), ModelHints(**self.place.get("hints", {}))).settled(self.model)
+
+    @property
+    def digest(self) -> str:
+        """The current model's, if there is one."""
+        return self.model.digest if self.model else ""
 
     @property
     def listing(self) -> Listing:
@@ -130,11 +92,14 @@ class Workspace:
     @property
     def summaries(self) -> Mapping[int, CaseSummary]:
         """The current model's answers, for the cases that it has coded."""
-        return _View(self._coded, lambda index: self.row(index).summary)
+        return _View(lambda: self.listing.coded(), lambda index: self.row(index).summary)
 
     @property
     def decisions(self) -> Mapping[int, Decision]:
-        return _View(lambda: self._select("SELECT case_index AS found FROM decisions"), self._decision)
+        query = "SELECT case_index AS found FROM decisions"
+        return _View(
+            lambda: search.indices(self.database, query), lambda index: self.decided([index]).get(index)
+        )
 
     def indices(self, *traits: Trait) -> Ints:
         """Of the cases that have any of `traits`; with none, of all."""
@@ -152,8 +117,8 @@ class Workspace:
             index: int | None = self.database.value(query, case_id.encode("utf-8", "surrogatepass"))
         return index
 
-    def row(self, index: int) -> CaseRow:
-        if not (found := self.case_rows([index])):
+    def row(self, index: int, *, labelled: bool = True) -> CaseRow:
+        if not (found := self.case_rows([index], labelled=labelled)):
             raise KeyError(index)
         return found[0]
 
@@ -161,92 +126,81 @@ class Workspace:
         self, indices: Sequence[int], *, labelled: bool = True, known: Mapping[int, CaseSummary] | None = None
     ) -> list[CaseRow]:
         """In order of index, without those that do not exist. `known` spares reading the answers again."""
-        database, chosen, known = self.database, f"WHERE case_index {_AMONG}", known or {}
-        with database.reading():
-            summaries = {row[1]: row for row in self.summary_rows([at for at in indices if at not in known])}
-            digest, wanted = self.model.digest if self.model else "", _json(indices)
-            refusals = {
-                row[1]: row[2] for row in database.get("refusals", f"{chosen} AND model = ?", wanted, digest)
-            }
-            decisions = {row[0]: rows.read_decision(row) for row in database.get("decisions", chosen, wanted)}
-            questions: dict[int, list[PatientQuestion]] = defaultdict(list)
-            for question in self.questions(indices):
-                for index in {question.case, question.other}:
-                    questions[index].append(question)
-            labels, found = self.labels(indices) if labelled else {}, []
+        found, known = [], known or {}
+        with self.database.reading():
+            stored = {row[1]: row for row in self.summary_rows([at for at in indices if at not in known])}
+            refusals, decisions, asked = self.refusals(indices), self.decided(indices), self.asked(indices)
+            labels = self.labels(indices) if labelled else {}
             for head in self.case_infos(indices):
                 index = head.index
-                summary = (
-                    rows.read_summary(summaries[index], head) if index in summaries else known.get(index)
-                )
+                summary = rows.read_summary(stored[index], head) if index in stored else known.get(index)
                 decision, refusal = decisions.get(index, UNDECIDED), refusals.get(index, "")
-                status = status_of(head, decision, summary, self.codes, refusal, tuple(questions[index]))
-                is_earlier = index in summaries and summaries[index][0] != digest
-                found.append(CaseRow(head, summary, status, labels[index] if labelled else {}, is_earlier))
+                status = status_of(head, decision, summary, self.codes, refusal, asked.get(index, ()))
+                is_earlier = index in stored and stored[index][0] != self.digest
+                found.append(CaseRow(head, summary, status, labels.get(index, {}), is_earlier))
         return found
 
     def model_of(self, index: int) -> ModelInfo | None:
         """The one whose answers the case has."""
-        with self.database.reading():
-            for digest, *_ in self.summary_rows([index]):
-                if self.model and digest != self.model.digest:
-                    return rows.read_model(self.database.get("models", "WHERE digest = ?", digest)[0][1])
-        return self.model
-
-    def all_rows(self) -> Iterator[CaseRow]:
-        for page in pages(self.indices()):
-            yield from self.case_rows(page)
+        earlier = (digest for digest, *_ in self.summary_rows([index]) if digest != self.digest)
+        return next(map(self._model, earlier), self.model)
 
     def case_infos(self, indices: Iterable[int]) -> list[CaseInfo]:
-        with self.database.reading():
-            found = self.database.get(
-                "cases", f"WHERE case_index {_AMONG} ORDER BY case_index", _json(indices)
-            )
-        return [CaseInfo(*row) for row in found]
+        return [CaseInfo(*row) for row in self.database.of_cases("cases", indices)]
+
+    def decided(self, indices: Iterable[int]) -> dict[int, Decision]:
+        return {row[0]: rows.read_decision(row) for row in self.database.of_cases("decisions", indices)}
+
+    def refusals(self, indices: Iterable[int]) -> dict[int, str]:
+        found = self.database.of_cases("refusals", indices)
+        return {index: reason for digest, index, reason in found if digest == self.digest}
 
     def questions(self, indices: Iterable[int] | None = None) -> list[PatientQuestion]:
         """The open ones that concern these cases, or all."""
-        among = [] if indices is None else [_json(indices)] * 2
-        clause = f"WHERE case_index {_AMONG} OR other {_AMONG}" if among else ""
-        with self.database.reading():
-            return [
-                PatientQuestion(*row)
-                for row in self.database.get("questions", f"{clause} ORDER BY 1, 2", *among)
-            ]
+        among = [] if indices is None else [to_json(list(indices))] * 2
+        clause = f"WHERE case_index {AMONG} OR other {AMONG}" if among else ""
+        return list(
+            map(PatientQuestion._make, self.database.get("questions", f"{clause} ORDER BY 1, 2", *among))
+        )
+
+    def asked(self, indices: Iterable[int]) -> dict[int, tuple[PatientQuestion, ...]]:
+        """`questions`, under both of their cases."""
+        found: dict[int, tuple[PatientQuestion, ...]] = {}
+        for question in self.questions(indices):
+            found |= {index: (*found.get(index, ()), question) for index in question[:2]}
+        return found
 
     def labels(self, indices: Iterable[int]) -> dict[int, dict[str, str]]:
         """Each task's label in the input, from the case's latest report that has one."""
         found: dict[int, dict[str, str]] = {}
         with self.database.reading():
-            clause = f"WHERE case_index {_AMONG} ORDER BY case_index, position"
-            for row in self.database.get("reports", clause, _json(indices)):
+            for row in self.database.of_cases("reports", indices, "position"):
                 labels = self._labels.of_report(row, self.model)
                 found.setdefault(row[1], {}).update(named(labels, self._labels.numbered(row[3], self.model)))
         return found
 
     def summary_rows(self, indices: Iterable[int]) -> list[DbRow]:
-        digest = self.model.digest if self.model else ""
-        digests = [digest, *self._inherited.get(digest, ())]
-        with self.database.reading():
-            clause = f"WHERE case_index {_AMONG} AND model {_AMONG}"
-            found = self.database.get("summaries", clause, _json(indices), json.dumps(digests))
+        """For each case that has answers, in order: the current model's, or else the latest that stand."""
+        digests = [self.digest, *self._inherited.get(self.digest, ())]
+        clause = f"WHERE case_index {AMONG} AND model {AMONG} ORDER BY case_index"
+        found = self.database.get("summaries", clause, to_json(list(indices)), to_json(digests))
+        if len(digests) == 1:
+            return found
         oldest_first = sorted(found, key=lambda row: (row[1], -digests.index(row[0])))
         return list({row[1]: row for row in oldest_first}.values())
 
     def stored_reports(self, index: int) -> list[StoredReport]:
         with self.database.reading():
             found = []
-            for row in self.database.get("reports", "WHERE case_index = ? ORDER BY position", int(index)):
-                [content] = self.database.get("contents", "WHERE number = ?", row[0])
+            for row in self.database.of_cases("reports", [index], "position"):
+                [content] = self.database.scan("contents", "WHERE number = ?", row[0])
                 report = rows.read_report(row, content, self._labels.of_report(row, self.model))
                 found.append(StoredReport(row[0], row[3], report))
         return found
 
     def status(self, index: int) -> CaseStatus:
         # The labels would take a pass over all of a long case's reports.
-        if not (found := self.case_rows([index], labelled=False)):
-            raise KeyError(index)
-        return found[0].status
+        return self.row(index, labelled=False).status
 
     def truth(self, index: int) -> dict[str, str]:
         """The labels that the reviewer accepted or entered.
@@ -263,16 +217,14 @@ class Workspace:
         query = "SELECT rowid AS found FROM history"
         if index is not None:
             query += f" WHERE case_id = (SELECT id FROM cases WHERE case_index = {int(index)})"
-        for page in pages(self._select(f"{query} ORDER BY rowid")):
-            with self.database.reading():
-                found = self.database.get("history", f"WHERE rowid {_AMONG} ORDER BY rowid", _json(page))
+        for page in pages(search.indices(self.database, f"{query} ORDER BY rowid")):
+            found = self.database.get("history", f"WHERE rowid {AMONG} ORDER BY rowid", to_json(page))
             yield from (Event(*row) for row in found)
 
     def batches(self) -> list[Batch]:
-        with self.database.reading():
-            return [
-                Batch(**json.loads(details)) for _, details in self.database.get("batches", "ORDER BY number")
-            ]
+        return [
+            Batch(**json.loads(details)) for _, details in self.database.get("batches", "ORDER BY number")
+        ]
 
     def splits(self) -> list[str]:
         with self.database.reading():
@@ -280,7 +232,9 @@ class Workspace:
 
     def cases_of_batch(self, number: int) -> Ints:
         """An index for each of its reports."""
-        return self._select("SELECT case_index AS found FROM reports WHERE batch = ?", number)
+        return search.indices(
+            self.database, "SELECT case_index AS found FROM reports WHERE batch = ?", number
+        )
 
     def label_name(self, task: str, label: str) -> str:
         """The name that the model or a loaded list gives to a label, or an empty string."""
@@ -289,11 +243,7 @@ class Workspace:
         return own or self.codes.name(task, label)
 
     def setting(self, name: str) -> Any:
-        with self.database.reading():
-            return next(
-                (json.loads(value) for _, value in self.database.get("settings", "WHERE name = ?", name)),
-                None,
-            )
+        return self.database.setting(name)
 
     # What the model and the window add.
 
@@ -307,8 +257,8 @@ class Workspace:
             try:
                 with self.database.writing():
                     path = source.path and str(source.path.resolve())
-                    self.database.put("models", [(model.digest, rows.to_json(model), path)])
-                    self.put_settings(model=model.digest, place=place)
+                    self.database.put("models", [(model.digest, to_json(model), path)])
+                    self.database.put_settings(model=model.digest, place=place)
                     self.model = model
                     if earlier and inherits:
                         self._inherit(earlier, model)
@@ -322,18 +272,17 @@ class Workspace:
         self.place = place
 
     def _inherit(self, earlier: ModelInfo, model: ModelInfo) -> None:
-        own = self._select("SELECT case_index AS found FROM summaries WHERE model = ?", model.digest)
         before = [earlier.digest, *self._inherited.get(earlier.digest, ())]
         self._inherited = {**self._inherited, model.digest: before}
-        self.put_settings(inherited=self._inherited)
+        self.database.put_settings(inherited=self._inherited)
         self.listing.inherit(earlier)
-        self.relist(own)
+        own = "SELECT case_index AS found FROM summaries WHERE model = ?"
+        self.relist(search.indices(self.database, own, model.digest))
 
     def add_results(self, results: Sequence[CaseResult], revision: int | None = None) -> list[int]:
         refusals = {each.case_id: each.refusal for each in results if each.refusal}
-        return self.add_summaries(
-            (each.summary() for each in results if not each.refusal), revision, refusals
-        )
+        summaries = (each.summary() for each in results if not each.refusal)
+        return self.add_summaries(summaries, revision, refusals)
 
     def add_summaries(
         self,
@@ -363,21 +312,16 @@ class Workspace:
 
     def set_place(self, place: Mapping[str, Any]) -> None:
         """Add to a small JSON object that says where the user is. This does not make the workspace kept."""
-        if self.read_only:
+        with nullcontext() if self.read_only else self.database.writing():
             self.place = {**self.place, **place}
-            return
-        with self.database.writing():
-            self.place = {**self.place, **place}
-            self.put_settings(place=self.place)
+            if not self.read_only:
+                self.database.put_settings(place=self.place)
 
     # For the modules that change a workspace, inside the database's `writing` block.
 
-    def put_settings(self, **settings: object) -> None:
-        put_settings(self.database, **settings)
-
     def put_batch(self, batch: Batch) -> None:
         self._labels.forget()
-        self.database.put("batches", [(batch.number, rows.to_json(batch))])
+        self.database.put("batches", [(batch.number, to_json(batch))])
 
     def relist(self, indices: Sequence[int] | Ints) -> None:
         for page in pages(indices):
@@ -391,21 +335,15 @@ class Workspace:
 
     def keep_file(self) -> None:
         self.database.delete_at_exit(False)  # Before the commit, so that no kill can lose a decision.
-        self.put_settings(scratch=False)
+        self.database.put_settings(scratch=False)
 
     def event(self, case_id: str, action: str, subject: str, old: str, new: str) -> Event:
-        digest = self.model.digest if self.model else ""
-        return Event(now(), self.reviewer, case_id, action, subject, old, new, "", None, digest)
+        return Event(now(), self.reviewer, case_id, action, subject, old, new, "", None, self.digest)
 
     def required_model(self) -> ModelInfo:
         if self.model is None:
             raise InputError(f"No model has been run on {self.name} yet.")
         return self.model
-
-    def _coded(self) -> Ints:
-        with self.database.reading():
-            exists = (listing := self.listing).report_counts() > 0
-            return np.flatnonzero(exists & ~listing.having(Trait.WAITING, Trait.REFUSED))
 
     def _case(self, index: int) -> Case | None:
         with self.database.reading():
@@ -420,15 +358,9 @@ class Workspace:
                 return Case(head.id, reports, head.split, head.patient, head.tumour, case_key)
         return None
 
-    def _decision(self, index: int) -> Decision | None:
-        with self.database.reading():
-            return next(
-                map(rows.read_decision, self.database.get("decisions", "WHERE case_index = ?", index)), None
-            )
-
-    def _select(self, query: str, *parameters: object) -> Ints:
-        with self.database.reading():
-            return search.indices(self.database, query, *parameters)
+    def _model(self, digest: str) -> ModelInfo:
+        [(_, info, _)] = self.database.get("models", "WHERE digest = ?", digest)
+        return rows.read_model(info)
 
 
 class _View(Mapping[int, T]):
@@ -449,20 +381,12 @@ class _View(Mapping[int, T]):
         return len(self._indices())
 
 
-def put_settings(database: Database, **settings: object) -> None:
-    database.put("settings", ((name, rows.to_json(value)) for name, value in settings.items()))
-
-
 def pages(indices: Sequence[int] | Ints, size: int = PAGE) -> Iterator[list[int]]:
-    return ([int(index) for index in indices[start : start + size]] for start in range(0, len(indices), size))
+    return (np.asarray(indices[start : start + size]).tolist() for start in range(0, len(indices), size))
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-def _json(indices: Iterable[int]) -> str:
-    return json.dumps(list(map(int, indices)))
 
 
 def _login_name() -> str:

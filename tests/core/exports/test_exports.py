@@ -7,7 +7,10 @@ import pytest
 
 from casescope.cases import Cohort
 from casescope.errors import OutputError
-from casescope.exports import export_cases, export_history, tables
+from casescope.exports import case_table, export_cases, export_history, tables
+from casescope.oncology.diagnosis import in_words
+from casescope.workspace.review import Review
+from casescope_resources import SAMPLE_CASES
 from tests.core.workspace import samples
 
 
@@ -103,3 +106,45 @@ def test_the_table_says_how_each_case_was_reviewed(review, tmp_path):
     assert (first["signed_off_by"], first["also_reviewed_by"]) == ("ben", "ada")
     assert first["disagreements"] == "ada: histology 8500"
     assert (second["diagnosis"], second["not_reportable_reason"]) == ("Not reportable", "No cancer")
+
+
+def test_the_table_agrees_with_what_the_window_shows(cli, path, tmp_path):
+    assert cli("predict", SAMPLE_CASES, "-o", path)[0] == 0
+    with closing(Review.open(path)) as review:
+        review.correct(0, "histology", "8520/2")
+        review.accept(1)
+        review.mark_not_reportable(2, "No cancer")
+        export_cases(review, tmp_path / "out.csv")
+        for row, case in zip(
+            read_table(tmp_path / "out.csv"), review.case_rows(review.indices()), strict=True
+        ):
+            status, summary = case.status, case.summary
+            assert (row["state"], row["diagnosis"]) == (
+                status.state,
+                in_words(status.values, review.label_name),
+            )
+            assert row["diagnosis_date"] == status.values.get("diagnosis_date", "")
+            assert all(each in row["notes"] for each in (*status.failed_checks, summary.warning))
+            for task, answer in summary.answers.items():
+                sure = "" if answer.flag else str(round(answer.probability, 6))
+                assert (row[f"{task}_suggestion"], row[f"{task}_probability"]) == (answer.label, sure)
+
+
+def test_several_processes_write_the_same_table(review, tmp_path, monkeypatch):
+    review.accept(0)
+    review.comment(3, '=a, "b"\nc')
+    export_cases(review, tmp_path / "one.csv")
+    monkeypatch.setattr(case_table, "_CASES_A_PROCESS", 5)
+    monkeypatch.setattr(case_table, "_CASES_A_JOB", 2)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(case_table.CaseTable, "csv_of", None)  # Only in this process.
+    with closing(Review.open(review.database.path, read_only=True)) as reader:
+        export_cases(reader, tmp_path / "two.csv")
+    assert (tmp_path / "two.csv").read_bytes() == (tmp_path / "one.csv").read_bytes()
+    assert read_table(tmp_path / "two.csv")[3]["comment"] == '\'=a, "b"\nc'
+
+
+def test_a_character_that_utf_8_cannot_hold_is_reported(review, tmp_path):
+    review.comment(0, "a\udc80, b\udc80")
+    [notice] = export_cases(review, tmp_path / "out.csv")
+    assert (notice[-4:], read_table(tmp_path / "out.csv")[0]["comment"]) == (": 1.", "a\ufffd, b\ufffd")
