@@ -1,12 +1,14 @@
 """CaseScope beside nci-fresco 0.2.7, on the same weights, reports and threads. It needs no Qt.
 
 Install the peer first: `pip install --no-deps nci-fresco==0.2.7`. Without it, only CaseScope is timed.
+The weights are random, so the second opinion nearly always disagrees, which is its slowest path.
 """
 
 import csv
 import json
 import tempfile
 import time
+from argparse import BooleanOptionalAction
 from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from itertools import cycle, islice
@@ -29,6 +31,7 @@ from casescope.model import Model
 from casescope.model_info import Task
 from casescope.nets.case_context import CaseLevelContext
 from casescope.nets.projection import Projection
+from casescope.oncology.terms import default_names
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary
 from casescope.text.words import StandInSplitter
@@ -38,6 +41,12 @@ WORDS, WORD_SIZE, MAX_WORDS = 30_000, 300, 3000
 REPEATS = 3
 PEER_SAMPLE = 256
 """FrESCO remembers nothing from one report to the next, so a sample's time can be scaled up."""
+
+
+def class_labels(task: str, count: int, icd_o: bool) -> tuple[str, ...]:
+    """A real model's are ICD-O codes, and only those get a second opinion."""
+    codes = sorted(default_names().get(task, ())) if icd_o else []
+    return tuple(codes[:count] if len(codes) >= count else map(str, range(count)))
 
 
 def stock_model(kind: str, vocabulary: Vocabulary, icd_o: bool) -> Model:
@@ -59,11 +68,7 @@ def stock_model(kind: str, vocabulary: Vocabulary, icd_o: bool) -> Model:
             HisanSettings(**shared, bag_of_embeddings=False, heads=8, head_size=50, words_per_line=15),
             classes,
         )
-    first = {"histology": 8000} if icd_o else {}
-    tasks = [
-        Task(name, tuple(str(first.get(name, 0) + number) for number in range(count)))
-        for name, count in CLASSES.items()
-    ]
+    tasks = [Task(name, class_labels(name, count, icd_o)) for name, count in CLASSES.items()]
     encoder = WordEncoder(Tokenizer(StandInSplitter(), vocabulary, len(vocabulary)), net)
     return Model(kind, tasks, CaseLevelContext(classes, net.size), encoder)
 
@@ -205,8 +210,8 @@ def compare(
 def main() -> None:
     parser = parser_with_data(__doc__)
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--reports", type=int, nargs="+", default=[2000, 20_000])
-    parser.add_argument("--icd-o", action="store_true", help="name the histologies, for second opinions")
+    parser.add_argument("--reports", type=int, nargs="+", default=[6000])
+    parser.add_argument("--icd-o", action=BooleanOptionalAction, default=True, help="ICD-O codes as classes")
     parser.add_argument("--ours-only", action="store_true", default=find_spec("fresco") is None)
     args = parser.parse_args()
     device = choose_device(args.device)
