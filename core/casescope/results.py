@@ -23,6 +23,7 @@ STATED_TWICE = "stated values differ"
 NOT_TRAINED = "not trained for this site"
 NOT_TRAINED_HISTOLOGY = "not trained for this histology"
 
+EMPTY_REPORT = "The model found nothing to read in this report."
 STATED, INFERRED, BY_RULE = "stated", "inferred", "rule"
 
 
@@ -61,7 +62,11 @@ class Answer:
         return replace(self, flag="", source=source, settled=label, settled_probability=probability)
 
 
-def labels_of(answers: Mapping[str, Answer]) -> dict[str, str]:
+Answers = Mapping[str, Answer]
+"""By task."""
+
+
+def labels_of(answers: Answers) -> dict[str, str]:
     return {task: answer.label for task, answer in answers.items()}
 
 
@@ -279,22 +284,11 @@ class Prediction:
 
     def columns(self) -> Columns:
         """A row for each report and task."""
-        rows = [
-            (
-                self.case_id,
-                at,
-                task,
-                each.label,
-                each.probability,
-                each.flag,
-                each.guess,
-                each.guess_probability,
-            )
-            for at, answers in enumerate(self.answers)
-            for task, each in answers.items()
-        ]
-        names = "case_id", "report", "task", "label", "probability", "flag", "guess", "guess_probability"
-        return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+        rows = [(at, task, each) for at, answers in enumerate(self.answers) for task, each in answers.items()]
+        reports, tasks, answers = map(list, zip(*rows, strict=True))
+        names = "label", "probability", "flag", "guess", "guess_probability"
+        of_answers = {name: [getattr(each, name) for each in answers] for name in names}
+        return {"case_id": [self.case_id] * len(rows), "report": reports, "task": tasks, **of_answers}
 
     @property
     def caption(self) -> str:
@@ -302,14 +296,10 @@ class Prediction:
         return f"{self.case_id}, by {self.model.name}" + f"; what if: {changes}" * bool(changes)
 
     def _repr_html_(self) -> str:
-        rows = [
-            [
-                Cell(task.title),
-                Cell(each.flag or task.describe(each.label)),
-                number_cell(each.probability or None, "{:.1%}"),
-            ]
-            for task, each in zip(self.model.tasks, self.answers[-1].values(), strict=True)
-        ]
+        rows = []
+        for task, each in zip(self.model.tasks, self.answers[-1].values(), strict=True):
+            answer = Cell(each.flag or task.describe(each.label))
+            rows.append([Cell(task.title), answer, number_cell(each.probability or None, "{:.1%}")])
         names = [str(at + 1) for at in range(len(self.answers))]
         weights = np.where(self.masked, np.nan, self.attention.mean(axis=0))
         heatmap = Matrix(
@@ -371,11 +361,9 @@ class WordEvidence:
     @property
     def full_shade(self) -> float:
         """The score at which to shade fully: one for the case, so a report that hardly matters looks it."""
-        strongest = max(
-            (float(np.abs(words.scores).max(initial=0)) for words in self.reports if words), default=0
-        )
+        strongest = (float(np.abs(words.scores).max(initial=0)) for words in self.reports if words)
         # Half, because one word often outweighs the rest. The floor keeps negligible evidence pale.
-        return max(strongest / 2, 0.1)
+        return max(max(strongest, default=0) / 2, 0.1)
 
 
 @dataclass(frozen=True, slots=True)

@@ -85,17 +85,14 @@ def _check_fully(device: "Device") -> bool:
     for outcome in compare(all_checks(), device, warm_up=True):
         print(_row(*_cells(outcome)), flush=True)
         passes.append(outcome.passed)
-    skipped = (
-        "" if has_transformers() else " The transformer's steps were skipped: that extra is not installed."
-    )
+    skipped = " The transformer's steps were skipped: that extra is not installed." * (not has_transformers())
     print(f"\n{sum(passes)} of {len(passes)} steps passed.{skipped}")
     return all(passes)
 
 
 def _cells(outcome: "Outcome") -> list[str]:
-    times = (
-        "" if each is None else f"{1000 * each:.0f}" for each in (outcome.cpu_seconds, outcome.device_seconds)
-    )
+    seconds = outcome.cpu_seconds, outcome.device_seconds
+    times = ("" if each is None else f"{1000 * each:.0f}" for each in seconds)
     gap = "" if outcome.gap is None else f"{outcome.gap:.1e}"
     result = "ok" if outcome.passed else f"FAILED {outcome.fault}".strip()
     return [outcome.step.name, gap, f"{outcome.step.tolerance:.0e}", *times, result]

@@ -13,26 +13,20 @@ from casescope.workspace.batches import began_with
 from casescope.workspace.files import WorkspaceFile
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace, pages
-from casescope_app.cli.inputs import add_input_arguments, read_options
-from casescope_app.cli.models import add_codes_argument, add_model_arguments
-from casescope_app.cli.rows import write_rows
-from casescope_app.cli.scoring import Job, add_workers_argument, code_waiting_cases, opened_job, use_model
-from casescope_app.cli.terminal import add_output_argument, progress_bar
+from casescope_app.cli.inputs import read_options
+from casescope_app.cli.models import add_codes_argument
+from casescope_app.cli.rows import add_job_arguments, write_rows
+from casescope_app.cli.scoring import Job, code_waiting_cases, opened_job, use_model
+from casescope_app.cli.terminal import progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_output_argument(
+    add_job_arguments(
         parser, f"write CSV here, not to stdout; a name that ends in {WORKSPACE_SUFFIX} makes a workspace"
     )
-    parser.add_argument(
-        "--guesses",
-        action="store_true",
-        help="give the model's own label even where it is withheld or overruled",
-    )
+    guesses = "give the model's own label even where it is withheld or overruled"
+    parser.add_argument("--guesses", action="store_true", help=guesses)
     add_codes_argument(parser)
-    add_workers_argument(parser)
-    add_input_arguments(parser)
-    add_model_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -44,12 +38,8 @@ def run(args: argparse.Namespace) -> None:
                 code_waiting_cases(workspace, job.scorer, job.processes, _code_on_ranks(job, workspace))
         else:
             tasks = job.scorer.info.tasks
-            write_rows(
-                job,
-                args.output,
-                prediction_header(tasks),
-                partial(prediction_rows, tasks, guesses=args.guesses),
-            )
+            rows = partial(prediction_rows, tasks, guesses=args.guesses)
+            write_rows(job, args.output, prediction_header(tasks), rows)
 
 
 def _workspace_for(job: Job, args: argparse.Namespace) -> WorkspaceFile:
@@ -70,8 +60,7 @@ def _code_on_ranks(job: Job, workspace: Workspace) -> int:
         return 0
     heads = (head for page in pages(workspace.indices(Trait.WAITING)) for head in workspace.case_infos(page))
     waiting = {head.id: head.fingerprint for head in heads}
-    job.ranks.only = only = {
-        each.id for each in job.imported.cases if waiting.get(each.id) == fingerprint(each.reports)
-    }
+    only = {each.id for each in job.imported.cases if waiting.get(each.id) == fingerprint(each.reports)}
+    job.ranks.only = only
     cases = (case for case in job.imported.cases if case.id in only)
     return sum(len(workspace.add_results(each)) for each in job.ranks.score(job.scorer, cases, len(only)))

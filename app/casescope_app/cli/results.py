@@ -56,9 +56,8 @@ def check_figure(args: argparse.Namespace) -> None:
 
 def save_figure(args: argparse.Namespace, figure: Callable[[], Figure]) -> None:
     if args.figure is not None:
-        figure().styled(title=args.title, palette=args.palette, value_range=args.range).save(
-            args.figure, **vars(_page(args))
-        )
+        styled = figure().styled(title=args.title, palette=args.palette, value_range=args.range)
+        styled.save(args.figure, **vars(_page(args)))
 
 
 def of_split(name: str, cases: Iterable[Case], split: str | None) -> Iterator[Case]:

@@ -16,22 +16,18 @@ from casescope_app.cli.models import add_model_arguments
 from casescope_app.cli.scoring import Job, add_workers_argument
 from casescope_app.cli.terminal import add_output_argument, notice, progress_bar, results_stream
 
+_Rows = Callable[[CaseResult], Iterable[Sequence[CsvValue]]]
 _REFUSALS_LISTED = 10
 
 
-def add_job_arguments(parser: argparse.ArgumentParser) -> None:
-    add_output_argument(parser)
+def add_job_arguments(parser: argparse.ArgumentParser, *output_help: str) -> None:
+    add_output_argument(parser, *output_help)
     add_workers_argument(parser)
     add_input_arguments(parser)
     add_model_arguments(parser)
 
 
-def write_rows(
-    job: Job,
-    output: Path | None,
-    header: Sequence[CsvValue],
-    rows: Callable[[CaseResult], Iterable[Sequence[CsvValue]]],
-) -> None:
+def write_rows(job: Job, output: Path | None, header: Sequence[CsvValue], rows: _Rows) -> None:
     count, done, refused = job.imported.case_count, 0, 0
     with results_stream(output) as stream, progress_bar("Coding", "cases") as progress:
         scored = _after_a_success(job.executor.score(job.scorer, job.imported.cases, count))

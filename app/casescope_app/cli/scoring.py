@@ -44,12 +44,8 @@ class Job(NamedTuple):
 
 
 def add_workers_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--workers",
-        type=_process_count,
-        metavar="N",
-        help=f"processes that code on the CPU (default: one a core if it pays, up to {MOST_PROCESSES})",
-    )
+    meaning = f"processes that code on the CPU (default: one a core if it pays, up to {MOST_PROCESSES})"
+    parser.add_argument("--workers", type=_process_count, metavar="N", help=meaning)
 
 
 @contextmanager
@@ -145,9 +141,8 @@ def _joined_ranks(args: argparse.Namespace, stack: ExitStack) -> "Ranks | None":
     args.device, args.workers = ranks.device(args.device), 1
     if ranks.rank == 0:
         # torchrun ends the ranks so when one fails. This one has an output to close.
-        stack.callback(
-            signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
-        )
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, usual)
     return ranks
 
 

@@ -13,9 +13,9 @@ from casescope.arrays import Bools, Floats
 from casescope.cases import Report
 from casescope.devices.faults import slices
 from casescope.devices.transfer import to_device
-from casescope.encoders.protocol import EMPTY_REPORT, Encoder
+from casescope.encoders.protocol import Encoder
 from casescope.errors import ModelError
-from casescope.results import WordScores
+from casescope.results import EMPTY_REPORT, WordScores
 from casescope.text.words import span_array
 
 EmbedTexts = Callable[[list[str]], Any]
@@ -23,7 +23,6 @@ EmbedTexts = Callable[[list[str]], Any]
 
 _WORD = re.compile(r"\w+")
 _TEXTS_AT_ONCE = 64
-_BATCH_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,18 +30,12 @@ class FunctionEncoder(Encoder[str]):
     function: EmbedTexts
     width: int
     device: torch.device = field(default=torch.device("cpu"))
-
-    @property
-    def kind(self) -> str:
-        return "function"
+    kind = "function"
+    batch_length = 200_000  # Characters.
 
     @property
     def size(self) -> int:
         return self.width
-
-    @property
-    def batch_length(self) -> int:
-        return _BATCH_CHARACTERS
 
     def on(self, device: torch.device) -> Self:
         return replace(self, device=device)
@@ -79,9 +72,8 @@ class FunctionEncoder(Encoder[str]):
         with torch.no_grad():
             result = self.function(texts)
         try:
-            vectors = np.array(
-                result.detach().float().cpu().numpy() if isinstance(result, Tensor) else result, np.float32
-            )
+            rows = result.detach().float().cpu().numpy() if isinstance(result, Tensor) else result
+            vectors = np.array(rows, np.float32)
         except (TypeError, ValueError):
             raise ModelError(
                 f"The encoder function gave a {type(result).__name__} that is no dense array of numbers."

@@ -21,10 +21,7 @@ _REPORTS_AT_ONCE = 1024
 class GivenEmbeddings(Encoder[Floats]):
     width: int
     device: torch.device = field(default=torch.device("cpu"))
-
-    @property
-    def kind(self) -> None:
-        return None
+    kind = None
 
     @property
     def size(self) -> int:

@@ -16,8 +16,6 @@ from casescope.results import WordScores
 Reading = TypeVar("Reading", bound=Sized)
 Module = TypeVar("Module", bound=nn.Module)
 
-EMPTY_REPORT = "The model found nothing to read in this report."
-
 
 class Encoder(ABC, Generic[Reading]):
     """Reports to embeddings in two steps: `read` on the CPU, then `embed` for many reports at once.
@@ -28,7 +26,7 @@ class Encoder(ABC, Generic[Reading]):
     @property
     @abstractmethod
     def kind(self) -> str | None:
-        """One of `kinds.TITLES`."""
+        """As the model file names it. None if the reports come with their embeddings."""
 
     @property
     @abstractmethod

@@ -92,9 +92,7 @@ class CaseLevelContext(nn.Module):
     def forward_packed(self, embeddings: Tensor, real: Tensor) -> list[Tensor]:
         """`forward` with no work on padding: a row in and out for each true cell of `real` [case, report]."""
         x, rows = self.dropout(embeddings), (real.flatten().cumsum(dim=0) - 1).view_as(real)
-        queries, keys, values = (
-            project(layer, x, self.heads)[:, rows].transpose(0, 1) for layer in (self.q, self.k, self.v)
-        )
+        queries, keys, values = (each[:, rows].transpose(0, 1) for each in self.project(x))
         joined = self.dropout(self._mix(queries, keys, values, real, self.rules)[1][real])
         return [layer(joined) for layer in self.classify_layers]
 
@@ -117,9 +115,8 @@ class CaseLevelContext(nn.Module):
         if rules.alignment and rules.alignment != self.alignment_name:
             alignment = make_alignment(rules.alignment, self.heads, self.head_size, self.positions)
         scores: Tensor = alignment(queries, keys)
-        return (
-            scores.masked_fill(self._among(rules.uniform_heads, scores), 0) if rules.uniform_heads else scores
-        )
+        uniform = rules.uniform_heads
+        return scores.masked_fill(self._among(uniform, scores), 0) if uniform else scores
 
     def weigh(
         self,
@@ -138,9 +135,8 @@ class CaseLevelContext(nn.Module):
         rows = torch.arange(first, first + scores.shape[2], device=scores.device)[:, None]
         columns = torch.arange(scores.shape[3], device=scores.device)
         for query, key in rules.blocked_cells:
-            allowed = allowed & (
-                (rows != query + reports * (query < 0)) | (columns != key + reports * (key < 0))
-            )
+            is_its_row = rows == query + reports * (query < 0)
+            allowed = allowed & ~(is_its_row & (columns == key + reports * (key < 0)))
         allowed = allowed & ((rows == columns) | ~self._among(rules.self_only_heads, scores))
         allowed = allowed & ~self._among(rules.muted_heads, scores)
         soft = masked_softmax(scores, allowed)

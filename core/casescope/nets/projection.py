@@ -19,10 +19,9 @@ class Projection:
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         self._is_laid_out = weight.is_cpu and _has_onednn()
-        self._weight = (
-            torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 512) if self._is_laid_out else weight
-        )
-        self._bias = bias
+        self._weight, self._bias = weight, bias
+        if self._is_laid_out:
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 512)
 
     def __call__(self, x: Tensor) -> Tensor:
         """[row, input] -> [row, output]. It has no gradient."""

@@ -20,7 +20,7 @@ Name = Callable[[str, str], str]
 
 _BRAIN = "C71"  # Its parts are named without it.
 _OTHER_TASKS_NAMED = 3
-_STANDARD = CodeBook()
+_STANDARD = CodeBook().name
 # ICD-O's preferred term would mislead a clinician here. The first key is a site, or empty for any.
 _USUAL_NAMES = {
     ("C34", "8551/3"): "Acinar adenocarcinoma",
@@ -40,10 +40,8 @@ def in_words(values: Mapping[str, str], name: Name) -> str:
         return "Not reportable"
     parts = [place_in_words(values, name), morphology_in_words(values, name)]
     if not any(parts):
-        others = [
-            (task, label) for task, label in values.items() if label and task not in (REPORTABLE_TASK, *NOTES)
-        ]
-        parts = [name(task, label) or label for task, label in others[:_OTHER_TASKS_NAMED]]
+        others = [task for task, label in values.items() if label and task not in (REPORTABLE_TASK, *NOTES)]
+        parts = [name(task, values[task]) or values[task] for task in others[:_OTHER_TASKS_NAMED]]
     return " · ".join(filter(None, parts)) or ("Reportable" if values.get(REPORTABLE_TASK) == "yes" else "")
 
 
@@ -53,7 +51,7 @@ def in_brief(values: Mapping[str, str], name: Name) -> str:
     return (first.partition(",")[0] if place_of(values) else first) + dot + rest
 
 
-def in_a_sentence(values: Mapping[str, str], name: Name) -> str:
+def in_a_sentence(values: Mapping[str, str], name: Name = _STANDARD) -> str:
     """Such as "Acinar adenocarcinoma of the right lung, upper lobe"."""
     place, kind = place_in_words(values, name), morphology_in_words(values, name)
     if not (place and kind) or values.get(REPORTABLE_TASK) == "no":
@@ -87,7 +85,7 @@ def label_name(task: str, values: Mapping[str, str], name: Name) -> str:
 def name_of(task: Task, values: Mapping[str, str]) -> str:
     """As `label_name`, for a label that its model has a name for."""
     own = task.label_names.get(values.get(task.name, ""), "")
-    return (own and task.name == HISTOLOGY_TASK and label_name(task.name, values, _STANDARD.name)) or own
+    return (own and task.name == HISTOLOGY_TASK and label_name(task.name, values, _STANDARD)) or own
 
 
 def field_title(task: str) -> str:
@@ -99,8 +97,8 @@ def place_in_words(values: Mapping[str, str], name: Name) -> str:
     site, subsite = values.get(SITE_TASK, ""), values.get(SUBSITE_TASK, "")
     code = topography(subsite) or ""
     if not code or (topography(site) or code)[:3] != code[:3]:
-        named = (_plain(name(task, values[task])) or values[task] for task in _places(site, code or subsite))
-        return next(named, "")
+        task = SITE_TASK if site else SUBSITE_TASK
+        return (_plain(name(task, values[task])) or values[task]) if site or subsite else ""
     organ, part = _plain(name(SITE_TASK, code[:3])), _plain(name(SUBSITE_TASK, subsite))
     if found := re.fullmatch(f"(.+?)( quadrant)?( of|,) {re.escape(organ.lower())}", part):
         return f"{organ}, {found[1].lower().replace('-', ' ')}"
@@ -109,7 +107,7 @@ def place_in_words(values: Mapping[str, str], name: Name) -> str:
     return part or organ or subsite
 
 
-def morphology_in_words(values: Mapping[str, str], name: Name) -> str:
+def morphology_in_words(values: Mapping[str, str], name: Name = _STANDARD) -> str:
     """The name that the histology has with this behavior: 8500/2 is not 8500/3."""
     histology, behavior = values.get(HISTOLOGY_TASK, ""), values.get(BEHAVIOR_TASK, "")
     if not histology:
@@ -120,10 +118,6 @@ def morphology_in_words(values: Mapping[str, str], name: Name) -> str:
     general = _plain(name(HISTOLOGY_TASK, histology)) or histology
     unusual = name(BEHAVIOR_TASK, behavior).lower() if behavior != "3" else ""
     return f"{general}, {unusual}" if unusual else general
-
-
-def _places(site: str, subsite: str) -> list[str]:
-    return [task for task, label in ((SITE_TASK, site), (SUBSITE_TASK, subsite)) if label]
 
 
 def _plain(name: str) -> str:

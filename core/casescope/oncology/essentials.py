@@ -14,13 +14,8 @@ FACT_OF_TASK = {
     "stage": "stage",
     "grade": "grade",
 }
-SEX, BORN, FIRST_REPORT, LAST_REPORT, AFTER_THERAPY = (
-    "sex",
-    "born",
-    "first_report",
-    "last_report",
-    "after_therapy",
-)
+SEX, BORN, AFTER_THERAPY = "sex", "born", "after_therapy"
+FIRST_REPORT, LAST_REPORT = "first_report", "last_report"
 """With `DIAGNOSIS_DATE`, the keys of `Tumours.particulars`."""
 
 NOT_REPORTABLE_REASONS = (

@@ -35,6 +35,7 @@ class Field:
     """A list of entries, which are found by code or by the words of a name in any order."""
 
     hint = "Type a code or a name; ↓ lists them"
+    refusal = "{}: no code or name matches. Choose from the list, or type - to leave it blank."
 
     def __init__(self, title: str, tasks: tuple[str, ...], entries: Iterable[Entry] = ()) -> None:
         self.title, self.tasks = title, tasks
@@ -52,9 +53,7 @@ class Field:
     def resolve(self, text: str) -> Entry:
         """The first entry that matches."""
         if not (text.strip() and (found := self.matching(text))):
-            raise InputError(
-                f"{self.title}: no code or name matches. Choose from the list, or type - to leave it blank."
-            )
+            raise InputError(self.refusal.format(self.title))
         return found[0]
 
     def _by_code(self, typed: str) -> list[Entry]:

@@ -52,21 +52,13 @@ class StagingField(Field):
 
 class DateField(Field):
     hint = "A date, a month or a year; ↓ lists the reports' dates"
+    refusal = "{}: type a past date, such as 12 May 2024 or 2024-05, or - for none."
 
     def __init__(self, report_dates: Sequence[str] = (), day_first: bool | None = None) -> None:
         """Without `day_first`, a date that could be read both ways is none."""
-        entries = (
-            Entry(each, "", {DIAGNOSIS_DATE: each}) for each in dict.fromkeys(filter(None, report_dates))
-        )
+        entries = (Entry(each, "", {DIAGNOSIS_DATE: each}) for each in dict.fromkeys(report_dates) if each)
         super().__init__("Diagnosis date", (DIAGNOSIS_DATE,), entries)
         self._day_first = day_first
-
-    def resolve(self, text: str) -> Entry:
-        if not (text.strip() and self.matching(text)):
-            raise InputError(
-                f"{self.title}: type a past date, such as 12 May 2024 or 2024-05, or - for none."
-            )
-        return super().resolve(text)
 
     def _by_code(self, typed: str) -> list[Entry]:
         """A half-typed year is no date yet."""
@@ -75,11 +67,8 @@ class DateField(Field):
         when = readings.pop() if len(readings) == 1 and re.search(r"\d{4}|\d\W\w+\W\d\d$", typed) else None
         if not when or not "1800" <= (text := format_date(when)) <= date.today().isoformat():
             return []
-        return [
-            Entry(
-                text, f"{when[2]} {month_name[when[1]]} {when[0]}" if when[2:] else "", {DIAGNOSIS_DATE: text}
-            )
-        ]
+        spoken = f"{when[2]} {month_name[when[1]]} {when[0]}" if when[2:] else ""
+        return [Entry(text, spoken, {DIAGNOSIS_DATE: text})]
 
     def _by_name(self, typed: str) -> list[Entry]:
         return []
@@ -89,22 +78,16 @@ class ReasonField(Field):
     """The usual reasons by number, or any other in the reviewer's words."""
 
     hint = "A number, or a reason of your own"
+    refusal = "Choose a reason from the list, or type your own."
 
     def __init__(self) -> None:
-        reasons = enumerate(NOT_REPORTABLE_REASONS, start=1)
-        super().__init__(
-            "Not reportable", (REASON,), (Entry(str(n), each, {REASON: each}) for n, each in reasons)
-        )
+        entries = (Entry(str(n), each, {REASON: each}) for n, each in enumerate(NOT_REPORTABLE_REASONS, 1))
+        super().__init__("Not reportable", (REASON,), entries)
 
     def matching(self, text: str) -> list[Entry]:
         if not (typed := " ".join(text.split())):
             return self.entries
         return self._by_code(typed) or [*self._by_name(typed), Entry(typed, "", {REASON: typed})]
-
-    def resolve(self, text: str) -> Entry:
-        if not text.strip():
-            raise InputError("Choose a reason from the list, or type your own.")
-        return super().resolve(text)
 
 
 class Form:
@@ -116,11 +99,8 @@ class Form:
     def fields(self) -> list[Field]:
         """Site and histology, if the model's labels for them are ICD-O's or it has none; then the rest."""
         joint: list[Field] = []
-        places = {
-            task: next(filter(topography, self._labels[task]), "")
-            for task in (SITE_TASK, SUBSITE_TASK)
-            if task in self._labels
-        }
+        tasks = self._labels.keys() & {SITE_TASK, SUBSITE_TASK}
+        places = {task: next(filter(topography, self._labels[task]), "") for task in tasks}
         if all(places.values()):
             joint.append(TopographyField(self.codes, places))
         if example := next(filter(is_morphology, self._labels.get(HISTOLOGY_TASK, ["8000"])), ""):
@@ -171,14 +151,10 @@ class Form:
             usual = tuple(_NAACCR_DIGITS[task])
         labels = dict.fromkeys([*usual, *own] if not own or set(own) & set(usual) else own)
         names = next((each.label_names for each in self.tasks if each.name == task), {})
-        entries = (
-            Entry(
-                each,
-                names.get(each) or self.codes.name(task, each) or _GRADE_GROUPS.get(each, ""),
-                {task: each},
-            )
-            for each in labels
-        )
-        return (StagingField if task in _STAGING and set(usual) & set(labels) else Field)(
-            field_title(task), (task,), entries
+        named = {
+            each: names.get(each) or self.codes.name(task, each) or _GRADE_GROUPS.get(each) for each in labels
+        }
+        kind = StagingField if task in _STAGING and set(usual) & set(labels) else Field
+        return kind(
+            field_title(task), (task,), (Entry(each, named[each] or "", {task: each}) for each in labels)
         )

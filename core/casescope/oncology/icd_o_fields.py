@@ -31,12 +31,13 @@ class IcdOField(Field, ABC):
         prediction = predict(Case("typed", (Report("typed", self._SENTENCE.format(text)),)))
         probabilities: Floats = prediction.probabilities(self._RANKED_TASK)[-1]
         labels = model.task(self._RANKED_TASK).labels
-        best = np.argsort(-probabilities)[:_MOST_GUESSES]
-        if probabilities[best[0]] < _LEAST_PROBABLE_BEST:
-            return []
-        return [
-            self._guess(labels[at], prediction) for at in best if probabilities[at] >= _LEAST_PROBABLE_GUESS
+        best = [
+            at
+            for at in np.argsort(-probabilities)[:_MOST_GUESSES]
+            if probabilities[at] >= _LEAST_PROBABLE_GUESS
         ]
+        is_sure = probabilities.max() >= _LEAST_PROBABLE_BEST
+        return [self._guess(labels[at], prediction) for at in best if is_sure]
 
     @abstractmethod
     def _guess(self, label: str, prediction: Prediction) -> Entry: ...
@@ -116,13 +117,9 @@ class MorphologyField(IcdOField):
         name = self._codes.name(HISTOLOGY_TASK, code) or (general and f"{general}, {kind}")
         # A histology's own names, and those of loaded lists, say nothing of behavior.
         others = (general, *re.sub(r" \(.*\)", "", general).split(" or "), *self._synonyms.get(histology, ()))
-        return Entry(
-            code,
-            name,
-            {HISTOLOGY_TASK: code if self._labels_hold_behavior else histology, BEHAVIOR_TASK: behavior},
-            tuple(other if behavior == "3" else f"{other} {kind}" for other in dict.fromkeys(others)),
-            is_usual=behavior == "3",
-        )
+        values = {HISTOLOGY_TASK: code if self._labels_hold_behavior else histology, BEHAVIOR_TASK: behavior}
+        synonyms = tuple(other if behavior == "3" else f"{other} {kind}" for other in dict.fromkeys(others))
+        return Entry(code, name, values, synonyms, is_usual=behavior == "3")
 
 
 def is_morphology(label: str) -> bool:

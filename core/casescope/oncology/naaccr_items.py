@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from casescope.cases import Case, Report, patient_of
-from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SIDE_TASK, SITE_TASK, SUBSITE_TASK
+from casescope.model_info import HISTOLOGY_TASK, SIDE_TASK, SITE_TASK, SUBSITE_TASK
 from casescope.oncology.codes import (
     BEHAVIOR_TASK,
     NAACCR_GRADES,
@@ -17,19 +17,10 @@ from casescope.oncology.codes import (
 from casescope.oncology.essentials import AFTER_THERAPY, DIAGNOSIS_DATE, FACT_OF_TASK, NOTES
 from casescope.oncology.facts.staging import main_category
 from casescope.oncology.reportability import NERVOUS_SYSTEM
-from casescope.oncology.tumours import own_passages, parts_among
+from casescope.oncology.tumours import FINDING_TASKS, own_passages, parts_among
 from casescope.text.passages import analysis_of
 
-_WRITTEN = (
-    SITE_TASK,
-    SUBSITE_TASK,
-    SIDE_TASK,
-    HISTOLOGY_TASK,
-    BEHAVIOR_TASK,
-    REPORTABLE_TASK,
-    *FACT_OF_TASK,
-    *NOTES,
-)
+_WRITTEN = (*FINDING_TASKS, SUBSITE_TASK, *FACT_OF_TASK, *NOTES)
 _EIGHTH_EDITION, _PILOCYTIC_AS_BORDERLINE = "2018", "2023"
 _GRADES = NAACCR_GRADES | {"low": "2", "high": "4"}
 _B_CELL = ("9591", "9596", "9597", *map(str, range(9670, 9700)), "9728", *map(str, range(9731, 9739)), "9823")
@@ -47,12 +38,9 @@ def patient_items(case: Case) -> dict[str, str]:
     last, _, given = _plain(person.name).partition(",")
     first, _, middle = given.strip().partition(" ")
     names = {"nameLast": last, "nameFirst": first, "nameMiddle": middle}
-    return {item: name.strip()[:_LONGEST_NAME] for item, name in names.items()} | {
-        "dateOfBirth": person.born.replace("-", "")
-        if re.fullmatch(r"\d{4}(-\d\d){0,2}", person.born)
-        else "",
-        "sexAssignedAtBirth": {"male": "1", "female": "2"}.get(person.sex, ""),
-    }
+    born = person.born.replace("-", "") if re.fullmatch(r"\d{4}(-\d\d){0,2}", person.born) else ""
+    others = {"dateOfBirth": born, "sexAssignedAtBirth": {"male": "1", "female": "2"}.get(person.sex, "")}
+    return {item: name.strip()[:_LONGEST_NAME] for item, name in names.items()} | others
 
 
 class TumourItems:
@@ -67,11 +55,12 @@ class TumourItems:
         subsite = self._add_site(values.get(SITE_TASK, ""), values.get(SUBSITE_TASK, ""))
         self._add_side(values.get(SIDE_TASK), subsite)
         histology, _, behavior = values.get(HISTOLOGY_TASK, "").partition("/")
-        is_pilocytic = histology == "9421" and self._year < _PILOCYTIC_AS_BORDERLINE
+        if histology == "9421" and self._year < _PILOCYTIC_AS_BORDERLINE:
+            behavior = "3"
+        else:
+            behavior = values.get(BEHAVIOR_TASK) or behavior
         self._add("histologicTypeIcdO3", "[89][0-9]{3}", histology)
-        self._add(
-            "behaviorCodeIcdO3", "[0-3]", "3" if is_pilocytic else values.get(BEHAVIOR_TASK) or behavior
-        )
+        self._add("behaviorCodeIcdO3", "[0-3]", behavior)
         self._add_grade(values.get("grade", ""), subsite or "", histology)
         self._add_staging(values, facts)
         self._add_reports(case.reports)
@@ -83,9 +72,8 @@ class TumourItems:
         if re.fullmatch(form, value):
             self.items[item] = value
         else:
-            self.problems.append(
-                f"No {item}, which {f'cannot hold {value!r}' if value else 'was left blank'}"
-            )
+            why = f"cannot hold {value!r}" if value else "was left blank"
+            self.problems.append(f"No {item}, which {why}")
 
     def _add_site(self, site: str, subsite: str) -> str | None:
         site_code, code = topography(site), topography(subsite or site)
@@ -164,14 +152,13 @@ class TumourItems:
 
 def _diagnosis_text(reports: Sequence[Report]) -> str:
     """The reports' own words. Where they are too long, the parts that name a tumour come first."""
-    passages = [(report, each) for report in reports for each in parts_among(own_passages(report))]
-    texts = [
-        (
-            each.tumour_at is None,
-            _plain(f"{report.date} {analysis_of(report).outline.text[each.part.start : each.part.end]}"),
-        )
-        for report, each in passages
-    ]
+    texts = []
+    for report in reports:
+        text = analysis_of(report).outline.text
+        for each in parts_among(own_passages(report)):
+            texts.append(
+                (each.tumour_at is None, _plain(f"{report.date} {text[each.part.start : each.part.end]}"))
+            )
     if sum(len(text) + 3 for _, text in texts) > _LONGEST_TEXT:
         texts.sort(key=lambda each: each[0])
     return " | ".join(text for _, text in texts)[:_LONGEST_TEXT]

@@ -10,7 +10,7 @@ from casescope.results import INCONSISTENT, Answer
 from casescope.structure.cues import word_set
 from casescope.text.memo import memoized
 from casescope.text.passages import Run
-from casescope.text.scopes import bare
+from casescope.text.scopes import bare, places
 
 RULE_TASKS = frozenset([REPORTABLE_TASK, SITE_TASK, HISTOLOGY_TASK, BEHAVIOR_TASK])
 """A model with all of these, which reads by section, gets the rules of this package."""
@@ -36,15 +36,12 @@ def is_reportable(place: str, histology: str, behavior: str) -> bool:
 
 def agreed(answers: Mapping[str, Answer]) -> dict[str, Answer]:
     """Those that must change for reportability to follow from the codes. Flags mean only "no ground" here."""
-    said, site, histology, behavior = (
-        answers[task] for task in (REPORTABLE_TASK, SITE_TASK, HISTOLOGY_TASK, BEHAVIOR_TASK)
-    )
+    said, site = answers[REPORTABLE_TASK], answers[SITE_TASK]
+    histology, behavior = answers[HISTOLOGY_TASK], answers[BEHAVIOR_TASK]
     subsite = answers[SUBSITE_TASK].label if SUBSITE_TASK in answers else ""
     place = subsite if subsite[:3] == site.label else site.label
-    is_malignant, by_rule = (
-        behavior.guess in ("2", "3"),
-        is_reportable(place, histology.guess, behavior.guess),
-    )
+    is_malignant = behavior.guess in ("2", "3")
+    by_rule = is_reportable(place, histology.guess, behavior.guess)
     follows = "yes" if by_rule and (is_malignant or histology.label) else "no"
     if follows == said.guess or not (place or is_reportable("C44", histology.guess, behavior.guess)):
         return {}  # With no place, a skin cancer or a benign tumour could be either.
@@ -60,11 +57,10 @@ def agreed(answers: Mapping[str, Answer]) -> dict[str, Answer]:
 
 def affirmed_cancers(run: Run, *, carcinomas: bool = True) -> Iterator[int]:
     """The tokens that name one outright."""
-    for at, token in enumerate(run.tokens):
-        if _names_a_cancer(token) and (carcinomas or not token.endswith("carcinoma")):
-            near = run.tokens[max(0, at - 7) : at + 3]
-            if _ONLY_MENTIONED.isdisjoint(map(bare, near)):
-                yield at
+    for at in places(run.tokens, _names_a_cancer):
+        is_exempt = not carcinomas and run.tokens[at].endswith("carcinoma")
+        if not is_exempt and _ONLY_MENTIONED.isdisjoint(map(bare, run.tokens[max(0, at - 7) : at + 3])):
+            yield at
 
 
 @memoized

@@ -61,10 +61,10 @@ _KIND_FROM = {
 _FIRST_CODES = list(_KIND_FROM)
 _OF_ANY_ORGAN = ("8000", "8010", "8046", "8070", "8071", "8072", "8140", "8480", "8490")
 _GROWING_INTO = word_set("""
-    involved involvement extension extending invading infiltrated implant implants deposit deposits
-    recurrent
+    involved involvement extension extending invading infiltrated implant implants deposit deposits recurrent
 """)
 _WHERE_MELANOMA_BEGINS = word_set("C03 C05 C06 C15 C20 C21 C30 C31 C44 C51 C52 C60 C69")
+_NO_ORIGIN = {NODE, "peritoneum", "bone", "skin"}
 _SEROUS = ("8441", "8460", "8461")
 _SURE_OF_A_SITE = 0.6
 
@@ -86,27 +86,23 @@ class Sighting(NamedTuple):
         site, subsite, histology, side = (answers[task].label if task in answers else "" for task in tasks)
         is_sure = site not in _NO_PRIMARY and answers[SITE_TASK].probability >= _SURE_OF_A_SITE
         words = passage.finding.tokens
-        if "malignant" in words and not any(
-            names_tumour(each) or each.endswith("oma") for each in words if each != "malignant"
-        ):
+        names = (
+            each for each in words if each != "malignant" and (names_tumour(each) or each.endswith("oma"))
+        )
+        if "malignant" in words and not any(names):
             histology, is_sure = "8000", is_sure and "cells" not in words
-        is_secondary = not kind_of(histology).startswith("blood") and (
+        is_seeded = passage.organs and passage.organs <= {NODE, "peritoneum"} and site not in ("C48", "C49")
+        is_secondary = not kind_of(histology).startswith("blood") and bool(
             not is_sure
             or passage.is_spread
+            or is_seeded
             or (kind_of(histology) == "melanoma" and site not in _WHERE_MELANOMA_BEGINS)
-            or (
-                bool(passage.organs) and passage.organs <= {NODE, "peritoneum"} and site not in ("C48", "C49")
-            )
             or "at:margin" in passage.specimen.tokens
             or not _GROWING_INTO.isdisjoint(words[: (passage.tumour_at or 0) + 1])
         )
         sentence = takewhile(lambda word: word not in ".;", words[passage.tumour_at or 0 :])
-        names_origin = is_sure and bool(
-            organs_in(sentence) - passage.organs - {NODE, "peritoneum", "bone", "skin"}
-        )
-        return cls(
-            site, subsite, histology, side or passage.side, is_secondary, names_origin and passage.is_spread
-        )
+        origins = is_sure and passage.is_spread and organs_in(sentence) - passage.organs - _NO_ORIGIN
+        return cls(site, subsite, histology, side or passage.side, is_secondary, bool(origins))
 
     @property
     def organ(self) -> str:
@@ -130,12 +126,11 @@ def likeness(one: Sighting, other: Sighting, *, in_one_report: bool) -> int:
     score = 1 + 8 * is_same_organ + 4 * (not is_other_side) + 2 * is_same_kind + is_same_code
     if kinds[1].startswith("blood") or kinds[0].startswith("blood"):
         return score * is_same_kind
+    are_neighbours = any({one.organ, other.organ} <= each for each in _NEIGHBOURS)
     if one.is_secondary or other.is_secondary:
-        is_of_another = not is_same_organ and all(
-            each.names_origin or not each.is_secondary for each in (one, other)
-        )
+        are_placed = all(each.names_origin or not each.is_secondary for each in (one, other))
         can_be_one = is_same_kind or (is_same_family and (in_one_report or is_same_organ))
-        return score * (can_be_one and not (is_of_another and not _are_neighbours(one, other)))
+        return score * (can_be_one and (is_same_organ or are_neighbours or not are_placed))
     if is_same_organ:
         is_elsewhere = one.site == "C44" and len({one.subsite, other.subsite} - {"", "C44.9"}) > 1
         is_apart = is_elsewhere or (is_other_side and one.site in _TWO_ORGANS)
@@ -144,13 +139,5 @@ def likeness(one: Sighting, other: Sighting, *, in_one_report: bool) -> int:
     is_serous = one.histology in _SEROUS and other.histology in _SEROUS
     if in_one_report and (is_serous or (is_same_code and not is_general)):
         return score
-    return score * (
-        _are_neighbours(one, other)
-        and is_same_kind
-        and (is_same_code or is_general)
-        and (in_one_report or {one.organ, other.organ} == {"C15", "C16"})
-    )
-
-
-def _are_neighbours(one: Sighting, other: Sighting) -> bool:
-    return any({one.organ, other.organ} <= each for each in _NEIGHBOURS)
+    can_grow_across = are_neighbours and (in_one_report or {one.organ, other.organ} == {"C15", "C16"})
+    return score * (can_grow_across and is_same_kind and (is_same_code or is_general))

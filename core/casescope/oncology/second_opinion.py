@@ -1,7 +1,8 @@
 """A check that needs no model: does the text name another code than the one that the model gave?"""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from casescope.cases import Report
@@ -9,7 +10,7 @@ from casescope.model_info import HISTOLOGY_TASK, SUBSITE_TASK
 from casescope.oncology.codes import CodeBook, topography
 from casescope.oncology.terms import HistologyNames, Mention, SubsiteNames, default_names
 from casescope.oncology.tumours import own_passages
-from casescope.results import Answer, SecondOpinion
+from casescope.results import Answers, SecondOpinion
 from casescope.text.passages import analysis_of
 from casescope.text.scopes import names_tumour
 
@@ -75,10 +76,10 @@ class SecondReader:
         self._subsites = SubsiteNames(names(SUBSITE_TASK))
 
     def opinions(
-        self, reports: Sequence[Report], answers: Sequence[Mapping[str, Answer]]
+        self, reports: Sequence[Report], answers: Sequence[Answers]
     ) -> tuple[tuple[SecondOpinion, ...], ...]:
         """For each report, on the answers there. The latest report so far that names a cancer decides."""
-        if not any(_histology(given) or _unspecified_subsite(given) for given in answers):
+        if not any(_histology(given) or _unspecified_site(given) for given in answers):
             return ((),) * len(reports)
         found, source, has_cancer = [], 0, False
         mentions: list[Mention] = []
@@ -89,35 +90,19 @@ class SecondReader:
             is_cancer = any(any(map(names_tumour, run.tokens)) for run in runs)
             if is_cancer or (named and not has_cancer):
                 source, mentions, has_cancer = index, named, is_cancer
-            differing = self._differing(reports[source], mentions, has_cancer, given)
+            rivals = {
+                HISTOLOGY_TASK: _other_histology(given, mentions, has_cancer),
+                SUBSITE_TASK: self._other_subsite(given, reports[source]),
+            }
             found.append(
-                tuple(_opinion(task, mention, source, reports[source]) for task, mention in differing)
+                tuple(_opinion(task, each, source, reports) for task, each in rivals.items() if each)
             )
         return tuple(found)
 
-    def _differing(
-        self, report: Report, mentions: list[Mention], has_cancer: bool, given: Mapping[str, Answer]
-    ) -> Iterator[tuple[str, Mention]]:
-        if code := _histology(given):
-            answer = given[HISTOLOGY_TASK]
-            rivals = [
-                each
-                for each in mentions
-                if (each.is_cancer or not (has_cancer or answer.flag)) and not _covers(each.codes, code)
-            ]
-            if rivals and not any(code in each.codes for each in mentions):
-                yield (
-                    HISTOLOGY_TASK,
-                    max(rivals, key=lambda each: sum(each.codes == other.codes for other in rivals)),
-                )
-        if subsite := _unspecified_subsite(given):
-            places = [
-                each
-                for part in own_passages(report)
-                for each in self._subsites.mentions(part.specimen, subsite[:3])
-            ]
-            if len({each.codes for each in places}) == 1:
-                yield SUBSITE_TASK, places[0]
+    def _other_subsite(self, given: Answers, report: Report) -> Mention | None:
+        lines = [each.specimen for each in own_passages(report)] if (site := _unspecified_site(given)) else []
+        named = [each for line in lines for each in self._subsites.mentions(line, site)]
+        return named[0] if len({each.codes for each in named}) == 1 else None
 
 
 @cache
@@ -125,17 +110,29 @@ def default_reader() -> SecondReader:
     return SecondReader()
 
 
-def _histology(given: Mapping[str, Answer]) -> str:
+def _other_histology(given: Answers, mentions: list[Mention], has_cancer: bool) -> Mention | None:
+    """The one that is named most often."""
+    if not (code := _histology(given)) or any(code in each.codes for each in mentions):
+        return None
+    must_be_cancer = has_cancer or given[HISTOLOGY_TASK].flag
+    rivals = [
+        each for each in mentions if (each.is_cancer or not must_be_cancer) and not _covers(each.codes, code)
+    ]
+    counts = Counter(each.codes for each in rivals)
+    return max(rivals, key=lambda each: counts[each.codes], default=None)
+
+
+def _histology(given: Answers) -> str:
     """Empty unless the answer is an ICD-O code."""
     answer = given.get(HISTOLOGY_TASK)
     return code[0] if answer and (code := _HISTOLOGY.match(answer.guess)) else ""
 
 
-def _unspecified_subsite(given: Mapping[str, Answer]) -> str:
-    """A specimen line lists every part that was removed, so it can only add to such a subsite."""
+def _unspecified_site(given: Answers) -> str:
+    """A specimen line lists every part that was removed, so it can only add to a subsite that ends in .9."""
     answer = given.get(SUBSITE_TASK)
     subsite = topography(answer.label) if answer else None
-    return subsite if subsite and subsite.endswith(".9") else ""
+    return subsite[:3] if subsite and subsite.endswith(".9") else ""
 
 
 @lru_cache(maxsize=2**14)
@@ -144,14 +141,12 @@ def _covers(general: frozenset[str], code: str) -> bool:
     return any(ends[0] <= code <= ends[-1] for ends in ranges)
 
 
-def _opinion(task: str, mention: Mention, index: int, report: Report) -> SecondOpinion:
-    (start, end), code = (
-        analysis_of(report).span(mention.run, mention.first, mention.last),
-        min(mention.codes),
-    )
+def _opinion(task: str, mention: Mention, index: int, reports: Sequence[Report]) -> SecondOpinion:
+    analysis, code = analysis_of(reports[index]), min(mention.codes)
+    start, end = analysis.span(mention.run, mention.first, mention.last)
     # The warning quotes only a name's words, in a plain form: it is exported, and a report's text is not.
     if task == SUBSITE_TASK:
         name = default_names()[task].get(code, "another subsite").removesuffix(", NOS")
     else:
-        name = analysis_of(report).outline.text[start:end]
+        name = analysis.outline.text[start:end]
     return SecondOpinion(task, code, " ".join(name.lower().split()), index, start, end)

@@ -18,10 +18,7 @@ _NO_SIDE = ("0", "3", "9")
 def contradicts(task: Task, answer: Answer, label: str | None) -> bool:
     """The model gives a code, and the input's label is another one."""
     return bool(
-        label
-        and not answer.flag
-        and label != answer.label
-        and _speller(task)(label) not in (None, answer.label)
+        label and answer.label not in ("", label) and _speller(task)(label) not in (None, answer.label)
     )
 
 

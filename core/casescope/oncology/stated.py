@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from casescope.cases import Case, patient_of
 from casescope.model_info import REPORTABLE_TASK, SITE_TASK
-from casescope.oncology.codes import BEHAVIOR_TASK, CodeBook
+from casescope.oncology.codes import BEHAVIOR_TASK
 from casescope.oncology.diagnosis import in_a_sentence
 from casescope.oncology.essentials import (
     AFTER_THERAPY,
@@ -18,13 +18,14 @@ from casescope.oncology.essentials import (
 )
 from casescope.oncology.facts.staging import main_category
 from casescope.oncology.facts.standing import Depth, facts_so_far
-from casescope.oncology.tumours import Answers, Grouping
+from casescope.oncology.tumours import Grouping
 from casescope.results import (
     INFERRED,
     NOT_STATED,
     STATED,
     STATED_TWICE,
     Answer,
+    Answers,
     Fact,
     Tumour,
     Tumours,
@@ -34,7 +35,6 @@ from casescope.results import (
 _N_TASK, _SURE_OF_N0 = "pathologic_n", 0.9
 # The urinary tract and the penis. Anywhere else, "pTa" is a misprint.
 _SITES_WITH_TA = ("C60", "C65", "C66", "C67", "C68")
-_NAMES = CodeBook().name
 # Benign specimens have these too.
 _OF_ANY_SPECIMEN = frozenset(["size_mm", "margin", "lvi", "grade", "nodes_positive", "nodes_examined"])
 
@@ -66,9 +66,7 @@ def describe(
         return settled, Tumours()
     codes = [labels_of(settled[-1]), *(labels_of(each.answers) for each in groups[1:])]
     found = tuple(
-        Tumour(
-            at + 1, in_a_sentence(codes[at], _NAMES), each.first_report, own[at], grouping.reports_of(each)
-        )
+        Tumour(at + 1, in_a_sentence(codes[at]), each.first_report, own[at], grouping.reports_of(each))
         for at, each in enumerate(groups)
     )
     if not in_full:
@@ -76,20 +74,20 @@ def describe(
     facts = list(so_far[-1])
     for number, left_out in enumerate(own[1:], 2):
         facts += list(facts_so_far(reports, left_out, number))[-1]
-    if not groups and not _OF_ANY_SPECIMEN.issuperset(each.name for each in without_model(case).facts):
-        facts += without_model(case).facts
+    unplaced = () if groups else without_model(case).facts
+    if not _OF_ANY_SPECIMEN.issuperset(each.name for each in unplaced):
+        facts += unplaced
     findings = tuple(grouping.findings([each.get(SITE_TASK, "") for each in codes]))
     return settled, _with_facts(case, Tumours(found, findings), facts)
 
 
 def _with_facts(case: Case, tumours: Tumours, facts: Sequence[Fact]) -> Tumours:
     person, dates = patient_of(case), sorted(filter(None, (each.date for each in case.reports))) or [""]
-    showing = (
-        case.reports[at].date for each in tumours.found[:1] for at in each.reports if at >= each.first_report
-    )
+    showing = (at for each in tumours.found[:1] for at in each.reports if at >= each.first_report)
+    diagnosed = next((case.reports[at].date for at in showing), "")
     is_treated = any(each.tumour == 1 and each.name == "pt" and each.quote[:1] in "yY" for each in facts)
     particulars = {SEX: person.sex, BORN: person.born, FIRST_REPORT: dates[0], LAST_REPORT: dates[-1]}
-    particulars |= {DIAGNOSIS_DATE: next(showing, ""), AFTER_THERAPY: "yes" * is_treated}
+    particulars |= {DIAGNOSIS_DATE: diagnosed, AFTER_THERAPY: "yes" * is_treated}
     known = {name: value for name, value in particulars.items() if value}
     return replace(tumours, facts=tuple(each for each in facts if each.value), particulars=known)
 
@@ -106,11 +104,8 @@ def _with_stated(answers: Answers, facts: Sequence[Fact]) -> Answers:
     is_in_situ = pt == {"pTis"} or (pt == {"pTa"} and answers[SITE_TASK].label[:3] in _SITES_WITH_TA)
     if behavior.label == "3" and is_in_situ:
         behavior = behavior.settled_as("2", 1.0)
-    return {
-        **answers,
-        BEHAVIOR_TASK: behavior,
-        **{task: _settled(task, answers[task], stated) for task in FACT_OF_TASK if task in answers},
-    }
+    settled = {task: _settled(task, answers[task], stated) for task in FACT_OF_TASK if task in answers}
+    return {**answers, BEHAVIOR_TASK: behavior, **settled}
 
 
 def _is_surely_n0(answer: Answer | None) -> bool:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import compress, count
 from typing import NamedTuple
 
 from safetensors import safe_open
@@ -13,7 +12,7 @@ from safetensors import safe_open
 from casescope.text.clinical import plain_tokens
 from casescope.text.memo import memoized
 from casescope.text.passages import Run
-from casescope.text.scopes import HISTORY, NEGATED, PUNCTUATION, TUMOUR_SITE, names_tumour
+from casescope.text.scopes import HISTORY, NEGATED, PUNCTUATION, TUMOUR_SITE, names_tumour, places
 from casescope_resources import DEFAULT_MODEL
 
 _SAME_WORD = {"infiltrating": "invasive", "duct": "ductal", "gastric": "stomach"}
@@ -56,7 +55,7 @@ class HistologyNames:
 
     def mentions(self, run: Run) -> Iterator[Mention]:
         tokens, free_from = run.tokens, 0
-        for first in compress(count(), map(self._begins_a_name, tokens)):
+        for first in places(tokens, self._begins_a_name):
             if first < free_from:
                 continue
             node, codes, last = self._root, None, first
@@ -84,12 +83,12 @@ class SubsiteNames:
 
     def mentions(self, specimen: Run, site: str) -> Iterator[Mention]:
         line = {
-            _affirmed(token): at for at, token in enumerate(specimen.tokens) if token.startswith(TUMOUR_SITE)
+            _affirmed(each): at for at, each in enumerate(specimen.tokens) if each.startswith(TUMOUR_SITE)
         }
         for code, words in self._by_site.get(site, ()) if line else ():
             if words <= line.keys():
-                places = [line[word] for word in words]
-                yield Mention(frozenset([code]), specimen, min(places), max(places))
+                found = [line[word] for word in words]
+                yield Mention(frozenset([code]), specimen, min(found), max(found))
 
 
 @cache

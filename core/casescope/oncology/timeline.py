@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from casescope.cases import Report
 from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SITE_TASK
-from casescope.oncology.codes import BEHAVIOR_TASK, CodeBook
+from casescope.oncology.codes import BEHAVIOR_TASK
 from casescope.oncology.diagnosis import morphology_in_words
 from casescope.oncology.facts.standing import TITLES
 from casescope.oncology.tumours import own_passages, parts_among
@@ -16,16 +16,9 @@ from casescope.structure.headings import Kind
 from casescope.structure.sections import SENTENCE_END
 from casescope.text.passages import Passage, analysis_of
 
-_NAMES = CodeBook().name
 _WORD = re.compile("[a-z][a-z-]*")
-_IN_FULL = {
-    "bx": "biopsy",
-    "biopsies": "biopsy",
-    "fna": "FNA",
-    "turbt": "TURBT",
-    "turp": "TURP",
-    "leep": "LEEP",
-}
+_IN_FULL = {"bx": "biopsy", "biopsies": "biopsy"}
+_IN_FULL |= {each: each.upper() for each in ("fna", "turbt", "turp", "leep")}
 _OF_NODES = {"lymph": "node", "nodes": "node", "ln": "node", "nodal": "node"}
 _TOGETHER = (
     ("pt", "pn", "pm", "stage"),
@@ -50,31 +43,21 @@ class StatedLine(NamedTuple):
     @property
     def in_brief(self) -> str:
         """It can be read without its title."""
-        named = {
-            "Nodes": "{} nodes",
-            "Margins": "margins {}",
-            "Gleason": "Gleason {}",
-            "Breslow": "Breslow {}",
-        }
-        return (named | {"Lymphovascular": "LVI {}"}).get(self.title, "{}").format(self.value)
+        named = {"Nodes": "{} nodes", "Margins": "margins {}", "Lymphovascular": "LVI {}"}
+        form = f"{self.title} {{}}" if self.title in ("Gleason", "Breslow") else named.get(self.title, "{}")
+        return form.format(self.value)
 
 
 def stated_lines(facts: Sequence[Fact], tumour: int = 1) -> Iterator[StatedLine]:
     """Facts that are read together, such as T and N, make one line."""
+    facts = [each for each in facts if each.tumour == tumour]
     groups = dict.fromkeys(next((each for each in _TOGETHER if name in each), (name,)) for name in TITLES)
     for names in groups:
-        by_name = {
-            name: own
-            for name in names
-            if (own := [each for each in facts if (each.tumour, each.name) == (tumour, name)])
-        }
+        by_name = {name: own for name in names if (own := [each for each in facts if each.name == name])}
         words = [" or ".join(map(_in_words, own)) for own in by_name.values()]
         if list(by_name) == ["nodes_positive", "nodes_examined"]:
-            words = [
-                " or ".join(
-                    f"{one.value} of {other.value}" for one, other in zip(*by_name.values(), strict=False)
-                )
-            ]
+            pairs = zip(*by_name.values(), strict=False)
+            words = [" or ".join(f"{one.value} of {other.value}" for one, other in pairs)]
         if words:
             title = _TITLE_OF_GROUP.get(names[0], TITLES[names[0]])
             yield StatedLine(title, " ".join(words), [each for own in by_name.values() for each in own])
@@ -90,13 +73,10 @@ def report_name(report: Report) -> str:
     lines += [(each.body, each.end) for each in outline.of_kind(Kind.SPECIMEN)]
     for start, end in lines:
         words = _WORD.findall(outline.text[start : min(end, start + 200)].lower())
-        organ = next(
-            (_OF_NODES.get(each, each) for each in words if each in ORGANS and not PROCEDURES.places(each)),
-            "",
-        )
+        organ = next((each for each in words if each in ORGANS and not PROCEDURES.places(each)), "")
         if procedures := [_IN_FULL.get(each, each) for each in words if PROCEDURES.places(f" {each}")]:
             procedure = max(reversed(procedures), key=lambda each: each.endswith("ectomy"))
-            name = procedure if procedure in ORGANS else f"{organ} {procedure}".strip()
+            name = procedure if procedure in ORGANS else f"{_OF_NODES.get(organ, organ)} {procedure}".strip()
             return name[0].upper() + name[1:]
     title = " ".join(report.title.split())[:_LONGEST_LINE]
     return title[:1].upper() + title[1:]
@@ -111,7 +91,7 @@ def report_gist(report: Report, position: int, tumours: Tumours) -> str:
         return " · ".join(each.in_brief for each in stated)
     if found:
         best = min(found, key=lambda each: (each.is_metastasis, each.labels.get(BEHAVIOR_TASK) != "3"))
-        name = morphology_in_words(best.labels, _NAMES)
+        name = morphology_in_words(best.labels)
         return f"Metastatic {name[:1].lower()}{name[1:]}" if best.is_metastasis else name
     return first_sentence(report, passages[0].part.body, passages[0].part.end) if passages else ""
 

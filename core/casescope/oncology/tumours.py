@@ -1,18 +1,17 @@
 """A case's findings, grouped into tumours as its reports arrive."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from casescope.cases import Report
 from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SIDE_TASK, SITE_TASK, SUBSITE_TASK
 from casescope.oncology.codes import BEHAVIOR_TASK
 from casescope.oncology.same_tumour import Sighting, likeness
-from casescope.results import Answer, Finding
+from casescope.results import Answer, Answers, Finding
 from casescope.structure.anatomy import NODE
 from casescope.structure.headings import Kind
-from casescope.text.passages import Analysis, Passage, analysis_of, organs_in
+from casescope.text.passages import Analysis, Passage, analysis_of, organs_in, runs_in, words_of
 
-Answers = Mapping[str, Answer]
 FINDING_TASKS = (REPORTABLE_TASK, SITE_TASK, HISTOLOGY_TASK, BEHAVIOR_TASK, SIDE_TASK)
 
 
@@ -25,7 +24,12 @@ class Group:
     """Of the finding that shows it best."""
     first_report: int
     passages: list[Passage]
-    organs: set[str] = field(default_factory=set)
+    organs: set[str]
+
+    @classmethod
+    def of(cls, passage: Passage, answers: Answers, report: int) -> "Group":
+        seen, organs = Sighting.of(passage, answers), passage.organs | organs_in(passage.finding.tokens[:12])
+        return cls(seen, answers, report, [passage], set() if seen.is_secondary else organs)
 
     def absorb(self, other: "Group", *, is_amended: bool = False) -> None:
         if is_amended or (self.sighting.is_secondary and not other.sighting.is_secondary):
@@ -35,7 +39,7 @@ class Group:
 
 
 def own_passages(report: Report) -> list[Passage]:
-    return [each for each in analysis_of(report).passages if each.part.start not in report.origin.left_out]
+    return analysis_of(report).kept(report.origin.left_out)
 
 
 def parts_among(passages: Sequence[Passage]) -> Sequence[Passage]:
@@ -64,10 +68,12 @@ class Grouping:
         self, group: Group, *, unrelated_too: bool = False, only_findings: bool = False
     ) -> tuple[tuple[int, ...], ...]:
         """For each report, the starts of other tumours' passages."""
-        nobody = None if unrelated_too else group
 
         def is_kept(passage: Passage) -> bool:
-            return passage in group.passages if only_findings else self._owner(passage, nobody) is group
+            if only_findings:
+                return passage in group.passages
+            owner = self._owners.get(passage)
+            return owner is group or not (unrelated_too or owner in self.groups)
 
         return tuple(
             (*report.origin.left_out, *(each.part.start for each in passages if not is_kept(each)))
@@ -75,71 +81,49 @@ class Grouping:
         )
 
     def reports_of(self, group: Group) -> tuple[int, ...]:
-        return tuple(
-            at
-            for at, own in enumerate(self._passages)
-            if any(self._owners.get(each) is group for each in own)
-        )
+        return tuple(at for at, own in enumerate(self._passages) if group in map(self._owners.get, own))
 
     def findings(self, sites: Sequence[str]) -> Iterator[Finding]:
         """`sites` are the tumours'. A metastasis takes its primary's."""
         numbers = {each: number for number, group in enumerate(self.groups, 1) for each in group.passages}
         for at, passages in enumerate(self._passages):
             parts, text = parts_among(passages), analysis_of(self._reports[at]).outline.text
-            shown = {numbers.get(each) for each in parts}
+            shown = {None, *map(numbers.get, parts)}
             for each in passages:
-                if each in parts or numbers.get(each) not in (None, *shown):
-                    shown.add(number := numbers.get(each))
-                    labels = {
-                        task: answer.label for task in FINDING_TASKS if (answer := self.coded[each].get(task))
-                    }
-                    if number is not None:
-                        labels[SITE_TASK] = sites[number - 1]
-                    elif labels[REPORTABLE_TASK] == "yes":
-                        labels = dict.fromkeys(labels, "") | {REPORTABLE_TASK: "no"}
-                    specimen = " ".join(text[slice(*each.part.specimen)].split())
-                    yield Finding(
-                        at,
-                        each.part.label,
-                        specimen,
-                        each.part.start,
-                        each.part.end,
-                        labels,
-                        each.is_spread,
-                        number,
-                    )
-
-    def _owner(self, passage: Passage, otherwise: Group | None) -> Group | None:
-        owner = self._owners.get(passage)
-        return owner if owner in self.groups else otherwise
+                part, number = each.part, numbers.get(each)
+                if each not in parts and number in shown:
+                    continue
+                shown.add(number)
+                labels = {
+                    task: self.coded[each][task].label for task in FINDING_TASKS if task in self.coded[each]
+                }
+                if number is not None:
+                    labels[SITE_TASK] = sites[number - 1]
+                elif labels[REPORTABLE_TASK] == "yes":
+                    labels = dict.fromkeys(labels, "") | {REPORTABLE_TASK: "no"}
+                specimen = " ".join(text[slice(*part.specimen)].split())
+                yield Finding(at, part.label, specimen, part.start, part.end, labels, each.is_spread, number)
 
     def _add(self, at: int, analysis: Analysis, answers: Answers) -> None:
         whole = answers if len(self._reports) == 1 else _in_isolation(answers)
         new = self._groups_of_a_report(at, analysis, whole)
         if self.groups and analysis.is_amendment:
             if answers[REPORTABLE_TASK].guess == "no" and not new:
-                self.groups.pop(
-                    max(range(len(self.groups)), key=lambda each: self._is_about(each, self._passages[at]))
-                )
+                named = organs_in(words_of(runs_in(self._passages[at])))
+                self.groups.remove(max(reversed(self.groups), key=lambda each: bool(named & each.organs)))
             elif len(new) == 1 and (amended := self._amended(new[0], at)):
                 amended.absorb(new[0], is_amended=not new[0].sighting.is_secondary)
                 new = [amended]
-        shown = [
-            each if each in self.groups else _joined(each, self.groups, in_one_report=False) for each in new
-        ]
-        self._owners |= {
-            passage: group for each, group in zip(new, shown, strict=True) for passage in each.passages
-        }
+        shown = [_joined(each, self.groups, in_one_report=False) for each in new]
+        for each, group in zip(new, shown, strict=True):
+            self._owners |= dict.fromkeys(each.passages, group)
         self._share_out(self._passages[at], shown)
 
     def _groups_of_a_report(self, at: int, analysis: Analysis, whole: Answers) -> list[Group]:
         coded, is_reportable = self.coded, whole[REPORTABLE_TASK].label == "yes"
         passages = [each for each in self._passages[at] if each in coded]
-        if (
-            not is_reportable
-            and analysis.is_amendment
-            and any(each.kind == Kind.ADDENDUM for each in analysis.passages)
-        ):
+        has_addendum = any(each.kind == Kind.ADDENDUM for each in analysis.passages)
+        if not is_reportable and has_addendum and analysis.is_amendment:
             return []
         # With no specimen of its own, "carcinoma at the margin" may be of a skin cancer that is exempt.
         found = [
@@ -153,41 +137,31 @@ class Grouping:
         if is_reportable and not found and analysis.names_a_growth:  # It took the whole report to see it.
             found = [each for each in passages if each.tumour_at is not None or not self.groups][:1]
             coded |= dict.fromkeys(found, whole)
-        seen = {each: Sighting.of(each, coded[each]) for each in found}
         main = whole[SITE_TASK].label
-        groups: list[Group] = []
-        for each in sorted(
-            found,
-            key=lambda each: (seen[each].is_secondary, seen[each].site != main, not _invades(coded[each])),
-        ):
-            organs = each.organs | organs_in(each.finding.tokens[:12])
-            _joined(
-                Group(seen[each], coded[each], at, [each], set() if seen[each].is_secondary else organs),
-                groups,
-                in_one_report=True,
+        apart = [Group.of(each, coded[each], at) for each in found]
+        apart.sort(
+            key=lambda each: (
+                each.sighting.is_secondary,
+                each.sighting.site != main,
+                not _invades(each.answers),
             )
+        )
+        groups: list[Group] = []
+        for new in apart:
+            _joined(new, groups, in_one_report=True)
         if len(groups) == 1 and is_reportable and groups[0].sighting.site:
             [group] = groups
-            better = {
-                task: whole[task] for task in (SITE_TASK, SUBSITE_TASK, HISTOLOGY_TASK) if task in whole
-            }
-            group.answers = {**group.answers, **better}
+            better = whole.keys() & {SITE_TASK, SUBSITE_TASK, HISTOLOGY_TASK}
+            group.answers = {**group.answers, **{task: whole[task] for task in better}}
             group.sighting = Sighting.of(group.passages[0], group.answers)
         return groups
 
     def _amended(self, new: Group, at: int) -> Group | None:
         """The tumour of the same organ, or else of the report before."""
-        same = [
-            each
-            for each in self.groups
-            if each.sighting.organ == new.sighting.organ or each.organs & new.organs
-        ]
+        organ = new.sighting.organ
+        same = [each for each in self.groups if each.sighting.organ == organ or each.organs & new.organs]
         latest = [each for each in self.groups if at - 1 in self.reports_of(each) and not new.organs]
         return next(reversed(same or latest), None)
-
-    def _is_about(self, number: int, passages: Sequence[Passage]) -> tuple[bool, int]:
-        named = organs_in(word for each in passages for word in (*each.specimen.tokens, *each.finding.tokens))
-        return bool(named & self.groups[number].organs), number
 
     def _share_out(self, passages: Sequence[Passage], shown: Sequence[Group]) -> None:
         """Clear margins and nodes, forms and addenda go with the tumour of their organ, or else the one
@@ -209,6 +183,8 @@ class Grouping:
 
 
 def _joined(new: Group, groups: list[Group], *, in_one_report: bool) -> Group:
+    if new in groups:
+        return new
     scores = [likeness(new.sighting, each.sighting, in_one_report=in_one_report) for each in groups]
     if not any(scores):
         groups.append(new)
@@ -230,8 +206,5 @@ def _invades(answers: Answers) -> bool:
 
 
 def _is_exempt(passage: Passage, answers: Answers) -> bool:
-    return (
-        passage.tumour_at is not None
-        and answers[REPORTABLE_TASK].label == "no"
-        and answers[BEHAVIOR_TASK].guess in "23"
-    )
+    is_cleared = answers[REPORTABLE_TASK].label == "no"
+    return passage.tumour_at is not None and is_cleared and answers[BEHAVIOR_TASK].guess in "23"

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from casescope.cases import Case
@@ -46,9 +47,7 @@ def chunk_characters(scorer: Scorer) -> int:
 
 def chunks(cases: Iterable[Case], characters: int) -> Iterator[list[Case]]:
     """The same whoever scores them, so that even the rounding is the same."""
-    waiting = iter(cases)
-    while chunk := _take(waiting, characters):
-        yield chunk
+    return iter(partial(_take, iter(cases), characters), [])
 
 
 def _take(cases: Iterator[Case], characters: float) -> list[Case]:

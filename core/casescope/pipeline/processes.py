@@ -30,6 +30,7 @@ _SECONDS_FOR_A_WORKER = 4
 _SECONDS_BEFORE_JUDGING = 1
 _CHUNKS_FOR_A_WORKER = 3
 
+_Reply = Future[list[CaseResult]]
 _own_scorer: list[Scorer] = []
 """In a worker."""
 
@@ -57,7 +58,7 @@ class Processes:
         self._start(0)
 
     def score(self, scorer: Scorer, cases: Iterable[Case], count: int) -> Iterator[list[CaseResult]]:
-        pending: deque[tuple[list[Case], ProcessPoolExecutor | None, Future[list[CaseResult]]]] = deque()
+        pending: deque[tuple[list[Case], ProcessPoolExecutor | None, _Reply]] = deque()
         seconds, own_cases = 0.0, 0
         for chunk in chunks(cases, chunk_characters(scorer)):
             count -= len(chunk)
@@ -66,21 +67,17 @@ class Processes:
             busy = [pool for _, pool, reply in pending if not reply.done()]
             # At the end, a chunk that waits in a worker's queue would leave this process idle.
             most = _CHUNKS_FOR_A_WORKER if count > 2 * len(chunk) else 1
-            free = [
-                pool
-                for pool, ready in self._pools.items()
-                if ready and ready.done() and busy.count(pool) < most
-            ]
+            ready = [pool for pool, opened in self._pools.items() if opened and opened.done()]
+            free = [pool for pool in ready if busy.count(pool) < most]
             if pool := min(free, key=busy.count, default=None):
                 pending.append((chunk, pool, _ask(pool, chunk)))
             else:
-                started, own = time.monotonic(), Future[list[CaseResult]]()
+                started, own = time.monotonic(), _Reply()
                 own.set_result(self._score_here(scorer, chunk))
                 pending.append((chunk, None, own))
                 seconds, own_cases = seconds + time.monotonic() - started, own_cases + len(chunk)
-            while pending and (
-                pending[0][2].done() or len(pending) > 4 * _CHUNKS_FOR_A_WORKER * len(self._pools)
-            ):
+            longest = 4 * _CHUNKS_FOR_A_WORKER * len(self._pools)
+            while pending and (pending[0][2].done() or len(pending) > longest):
                 yield self._results(scorer, *pending.popleft())
         while pending:
             yield self._results(scorer, *pending.popleft())
@@ -113,11 +110,7 @@ class Processes:
             return scorer.results(chunk)
 
     def _results(
-        self,
-        scorer: Scorer,
-        chunk: list[Case],
-        pool: ProcessPoolExecutor | None,
-        reply: Future[list[CaseResult]],
+        self, scorer: Scorer, chunk: list[Case], pool: ProcessPoolExecutor | None, reply: _Reply
     ) -> list[CaseResult]:
         # An error's text might quote a report. This process meets any real fault again, and names it.
         with suppress(Exception):
@@ -142,11 +135,11 @@ def _new_pool() -> ProcessPoolExecutor:
             signal.signal(signal.SIGINT, handler)
 
 
-def _ask(pool: ProcessPoolExecutor, chunk: list[Case]) -> Future[list[CaseResult]]:
+def _ask(pool: ProcessPoolExecutor, chunk: list[Case]) -> _Reply:
     try:
         return pool.submit(_score, chunk)
     except RuntimeError as error:
-        (failed := Future[list[CaseResult]]()).set_exception(error)
+        (failed := _Reply()).set_exception(error)
         return failed
 
 
@@ -190,9 +183,7 @@ def _open(source: ModelSource, digest: str, stages: Stages) -> None:
     if engine.info.digest != digest:
         raise ModelError("The model's file has changed.")
     _own_scorer.append(Scorer(engine, stages))
-    # The parent is still reading the input.
-    stages.second_reader  # noqa: B018
-    deque(engine.encoder.warm_up(), maxlen=0)
+    deque(engine.encoder.warm_up(), maxlen=0)  # The parent is still reading the input.
 
 
 @without_cycle_collection()

@@ -27,6 +27,7 @@ from casescope.results import Answer, CaseResult, Fact, Finding, Tumour, Tumours
 # Rank 0 may be storing an archive for hours. A rank that dies closes its sockets, which is noticed at once.
 _PATIENCE = timedelta(days=1)
 _CHUNKS_AHEAD = 8
+_DIFFERS = "It has another input, model or code lists than rank 0. Give every machine the same."
 
 
 class LostRankError(CaseScopeError):
@@ -63,12 +64,10 @@ class Ranks:
             digest.update(ascii((case.id, fingerprint(case.reports))).encode())
         if self.rank:
             self._send(0, {"digest": digest.hexdigest()})
-        for rank in range(1, self.count) if self.rank == 0 else ():
+            return
+        for rank in range(1, self.count):
             if (theirs := self._receive(rank)) != {"digest": digest.hexdigest()}:
-                differs = (
-                    "It has another input, model or code lists than rank 0. Give every machine the same."
-                )
-                raise InputError(f"Rank {rank}: {theirs.get('refusal', differs)}")
+                raise InputError(f"Rank {rank}: {theirs.get('refusal', _DIFFERS)}")
 
     def refuse(self, error: CaseScopeError) -> None:
         """In place of `agree`. Rank 0 says it."""
@@ -95,10 +94,10 @@ class Ranks:
     def follow(self, scorer: Scorer, cases: Iterable[Case]) -> None:
         """On the other ranks. It returns once rank 0 has everything."""
         characters, only = self._receive(0)
-        wanted = None if only is None else set(only)
-        for results in self._share(
-            scorer, (c for c in cases if wanted is None or c.id in wanted), characters
-        ):
+        if only is not None:
+            wanted = set(only)
+            cases = (case for case in cases if case.id in wanted)
+        for results in self._share(scorer, cases, characters):
             self._send(0, list(map(asdict, results)))
         self._send(0, None)
         self._receive(0)
@@ -109,13 +108,10 @@ class Ranks:
 
     def _send(self, rank: int, value: object) -> None:
         """It waits only if the receiver is far behind."""
-        message = torch.frombuffer(
-            bytearray(json.dumps(value, default=np.ndarray.tolist).encode()), dtype=torch.uint8
-        )
+        encoded = bytearray(json.dumps(value, default=np.ndarray.tolist).encode())
         with _naming_a_loss():
-            self._sending += [
-                distributed.isend(part, rank) for part in (torch.tensor([len(message)]), message)
-            ]
+            for part in (torch.tensor([len(encoded)]), torch.frombuffer(encoded, dtype=torch.uint8)):
+                self._sending.append(distributed.isend(part, rank))
         self._flush(leaving=2 * _CHUNKS_AHEAD)
 
     def _flush(self, leaving: int = 0) -> None:

@@ -59,10 +59,10 @@ class Scorer:
         if not self._reads_by_part(case):
             return self._finished(case, self.engine.predict(case, rules, progress))
         [read] = read_by_part(
-            self.engine, [case], [self.engine.predict(case, None, progress)], in_full=self.stages.in_full
+            self.engine, [case], [self.engine.predict(case, None, progress)], self.stages.in_full
         )
         if self.engine.checked(rules) == self.info.rules:
-            return self._described(read, with_findings(self.engine, read))
+            return self._described(read)
         return self._described(read, self.engine.predict(read.case, rules, progress))
 
     def predict_all(self, cases: Iterable[Case]) -> Iterator[Prediction]:
@@ -70,8 +70,9 @@ class Scorer:
         for predictions in self.engine.predict_batches(cases):
             batch = list(islice(waiting, len(predictions)))
             if self._reads_by_part(batch[0]):
-                for read in read_by_part(self.engine, batch, predictions, in_full=self.stages.in_full):
-                    yield self._described(read, with_findings(self.engine, read))
+                yield from map(
+                    self._described, read_by_part(self.engine, batch, predictions, self.stages.in_full)
+                )
             else:
                 yield from map(self._finished, batch, predictions)
 
@@ -88,7 +89,8 @@ class Scorer:
     def _reads_by_part(self, case: Case) -> bool:
         return self.info.reads_by_part and self.info.reads_text_of(case)
 
-    def _described(self, read: ByPart, prediction: Prediction) -> Prediction:
+    def _described(self, read: ByPart, what_if: Prediction | None = None) -> Prediction:
+        prediction = what_if or with_findings(self.engine, read)
         answers, tumours = describe(read.case, read.grouping, prediction.answers, in_full=self.stages.in_full)
         return self._with_opinions(read.case, replace(prediction, answers=answers, tumours=tumours))
 
@@ -102,10 +104,8 @@ class Scorer:
             return prediction
         opinions = self.stages.second_reader.opinions(case.reports, prediction.answers)
         firsts = prediction.second_opinions or [()] * len(opinions)
-        return replace(
-            prediction,
-            second_opinions=tuple(first or each for first, each in zip(firsts, opinions, strict=True)),
-        )
+        both = tuple(first or each for first, each in zip(firsts, opinions, strict=True))
+        return replace(prediction, second_opinions=both)
 
     def _result(self, case: Case, prediction: Prediction) -> CaseResult:
         if self.stages.rules:

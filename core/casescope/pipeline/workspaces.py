@@ -37,9 +37,8 @@ def renew_second_opinions(stages: Stages, workspace: Workspace) -> Iterator[list
             if row.summary and not row.is_of_earlier_model and (case := workspace.cases.get(row.info.index)):
                 answers = [*({} for _ in case.reports[1:]), row.summary.answers]
                 said = " ".join(map(str, stages.second_reader.opinions(case.reports, answers)[-1]))
-                changed += [replace(row.summary, second_opinions=said)] * (
-                    said != row.summary.second_opinions
-                )
+                if said != row.summary.second_opinions:
+                    changed.append(replace(row.summary, second_opinions=said))
         yield workspace.add_summaries(changed, revision)
     workspace.database.commit()
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 from typing import TYPE_CHECKING, NamedTuple
 
 from casescope.cases import Case, Report
 from casescope.model_info import REPORTABLE_TASK
 from casescope.oncology.codes import BEHAVIOR_TASK
 from casescope.oncology.reportability import affirmed_cancers
-from casescope.oncology.tumours import Answers, Grouping, own_passages, parts_among
+from casescope.oncology.tumours import Grouping, own_passages, parts_among
 from casescope.results import (
     INCONSISTENT,
     NAMES_A_CANCER,
     NO_FINDING,
     NOT_READ,
     Answer,
+    Answers,
     Prediction,
     SecondOpinion,
 )
@@ -40,7 +41,7 @@ class ByPart(NamedTuple):
 
 
 def read_by_part(
-    engine: "Engine", cases: Sequence[Case], predictions: Sequence[Prediction], *, in_full: bool = False
+    engine: "Engine", cases: Sequence[Case], predictions: Sequence[Prediction], in_full: bool = False
 ) -> list[ByPart]:
     """`predictions` are of the whole cases. One that mixes tumours, or overlooks one, is made again.
 
@@ -71,10 +72,8 @@ def with_findings(engine: "Engine", read: ByPart) -> Prediction:
     """A case is reportable while a finding stands, and not cleared while its text affirms a cancer."""
     rows: list[Answers] = []
     opinions, doubt = [], None
-    for at, (answers, standing) in enumerate(
-        zip(read.prediction.answers, read.grouping.standing, strict=True)
-    ):
-        report, said = read.case.reports[at], answers[REPORTABLE_TASK]
+    for at, (report, answers) in enumerate(zip(read.case.reports, read.prediction.answers, strict=True)):
+        said, standing = answers[REPORTABLE_TASK], read.grouping.standing[at]
         doubt = None if analysis_of(report).is_amendment else doubt
         if standing is not None:
             rows.append(answers if said.label == "yes" else _as_found(answers, standing))
@@ -94,7 +93,8 @@ def _grouped(
     among: Callable[[Sequence[Passage]], Sequence[Passage]],
     in_full: bool,
 ) -> dict[int, ByPart]:
-    passages, wanted = {}, {}
+    passages: dict[int, dict[Passage, Report]] = {}
+    wanted: dict[Passage, Report] = {}
     for at, (case, prediction) in wholes.items():
         own = passages[at] = {each: report for report in case.reports for each in among(own_passages(report))}
         first = analysis_of(case.reports[0]).passages
@@ -147,15 +147,11 @@ def _affirmations(engine: "Engine", read: ByPart, index: int) -> Iterator[Second
         passages = [each for each in passages if each.kind == Kind.ADDENDUM]
     runs = [each.finding for each in passages if each.tumour_at is not None]
     # A comment often names a cancer only to teach, so there the model must agree.
-    comments = [
-        each for each in analysis.sentences(Kind.COMMENT) if any(True for _ in affirmed_cancers(each))
-    ]
-    coded = engine.code_alone([words_of([each]) for each in comments]) if comments and passages else []
-    runs += [
-        each
-        for each, answers in zip(comments, coded, strict=False)
-        if answers[REPORTABLE_TASK].label == "yes"
-    ]
+    if passages and (
+        said := [each for each in analysis.sentences(Kind.COMMENT) if [*affirmed_cancers(each)]]
+    ):
+        coded = engine.code_alone([words_of([each]) for each in said])
+        runs += compress(said, (each[REPORTABLE_TASK].label == "yes" for each in coded))
     # Where the model saw a cancer and cleared it, its place exempts it.
     grouped = {each: report for each in passages if runs and each in read.grouping.coded}
     _code(engine, grouped)

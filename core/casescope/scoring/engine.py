@@ -1,7 +1,7 @@
 """A model on a device: cases in, frozen predictions out."""
 
 from collections import OrderedDict, deque
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Sized
 from itertools import chain, groupby
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from casescope.devices.faults import guarded, is_out_of_memory
 from casescope.devices.transfer import Download, to_device
 from casescope.encoders.given import GivenEmbeddings
 from casescope.encoders.packing import starts_of
-from casescope.encoders.protocol import EMPTY_REPORT, Encoder, placed
+from casescope.encoders.protocol import Encoder, placed
 from casescope.errors import InputError, ModelError
 from casescope.limits import MAX_REPORTS_PER_CASE
 from casescope.model import Model
@@ -24,10 +24,9 @@ from casescope.model_info import PARAMETER_FREE_ALIGNMENTS, SUBSITE_TASK, Attent
 from casescope.nets.projection import with_projections
 from casescope.oncology.tumours import FINDING_TASKS
 from casescope.progress import Progress, no_progress
-from casescope.results import Answer, Classifier, Prediction
-from casescope.scoring.answers import make_answers
+from casescope.results import Answers, Classifier, Prediction
+from casescope.scoring.answers import make_answers, unread_warnings, withheld
 from casescope.scoring.kept import KeptProjections
-from casescope.scoring.unread import unread_warnings, withheld
 from casescope.text.passages import Passage
 
 _OF_A_PART = (*FINDING_TASKS, SUBSITE_TASK)
@@ -72,7 +71,7 @@ class Engine:
         self.torch_device = torch.device(device.name)
         self.batches_ahead = int(self.torch_device.type == "cuda")
         """How many the device is given to compute while this thread builds answers and reads the next."""
-        self.coded_parts: dict[Passage, Mapping[str, Answer]] = {}
+        self.coded_parts: dict[Passage, Answers] = {}
         """Those of the latest cases, which `by_part` keeps here for the next question about them."""
         self._classifiers = _classifiers(model)
         self._remembered: OrderedDict[Hashable, tuple[Sized, Tensor]] = OrderedDict()
@@ -90,9 +89,8 @@ class Engine:
         self, case: Case, rules: AttentionRules | None = None, progress: Progress = no_progress
     ) -> Prediction:
         with guarded(self.torch_device):
-            return self._finish(self._start([case], self.encode(case, progress), self.checked(rules, case)))[
-                0
-            ]
+            encoded = self.encode(case, progress)
+            return self._finish(self._start([case], encoded, self.checked(rules, case)))[0]
 
     def predict_batches(self, cases: Iterable[Case]) -> Iterator[list[Prediction]]:
         """In the order of `cases`."""
@@ -138,7 +136,7 @@ class Engine:
         return Encoded(encoder, readings, torch.stack(embeddings))
 
     @torch.no_grad()
-    def code_alone(self, texts: Sequence[list[str]]) -> list[Mapping[str, Answer]]:
+    def code_alone(self, texts: Sequence[list[str]]) -> list[Answers]:
         """Each list of words as a case of its own. Only for a model that `reads_by_part`."""
         tasks = [(at, task) for at, task in enumerate(self.info.tasks) if task.name in _OF_A_PART]
         heads = [at for at, _ in tasks] + [-1] * self.model.has_ground_head
@@ -158,12 +156,9 @@ class Engine:
     def checked(self, rules: AttentionRules | None, case: Case | None = None) -> AttentionRules:
         """In a cohort, a cell is blocked in those cases that have it."""
         rules = (rules or self.info.rules).over(self.info.rules)
-        if case and any(
-            not -len(case.reports) <= at < len(case.reports) for at in chain(*rules.blocked_cells)
-        ):
-            raise InputError(
-                f"A blocked cell lies outside the {len(case.reports)} reports of case {case.id}."
-            )
+        count = len(case.reports) if case else 0
+        if case and any(not -count <= at < count for at in chain(*rules.blocked_cells)):
+            raise InputError(f"A blocked cell lies outside the {count} reports of case {case.id}.")
         if rules.alignment not in (self.info.alignment, *PARAMETER_FREE_ALIGNMENTS):
             raise ModelError(
                 f"The {rules.alignment} alignment needs weights that this model was not trained with."
@@ -179,9 +174,8 @@ class Engine:
             length, limit = 0, self._batch_length(encoder)
             for case in run:
                 batch.append(case)
-                for report in case.reports:
-                    readings.append(encoder.read(report))
-                    length += max(len(readings[-1]), _MIN_LENGTH_CHARGED)
+                readings += map(encoder.read, case.reports)
+                length += sum(max(len(each), _MIN_LENGTH_CHARGED) for each in readings[-len(case.reports) :])
                 if length >= limit or (self.info.reads_by_part and len(readings) >= _ANALYSED_AT_ONCE):
                     yield encoder, batch, readings
                     batch, readings, length, limit = [], [], 0, self._batch_length(encoder)
@@ -189,15 +183,12 @@ class Engine:
                 yield encoder, batch, readings
 
     def _no_ground(self, logits: Floats) -> dict[str, Floats]:
-        return dict(
-            zip((task.name for task in self.info.tasks if task.no_ground_flag), logits.T, strict=True)
-        )
+        names = (task.name for task in self.info.tasks if task.no_ground_flag)
+        return dict(zip(names, logits.T, strict=True))
 
     def _project(self, embeddings: Tensor) -> Tensor:
         """[report, size] -> [report, 3, head, size per head]."""
-        return torch.stack(
-            [each[0].transpose(0, 1) for each in self.context.project(embeddings[None])], dim=1
-        )
+        return torch.cat(self.context.project(embeddings[None])).permute(2, 0, 1, 3).contiguous()
 
     def _keep(self, cases: Sequence[Case], projected: Download) -> list[Floats]:
         by_case = np.split(_finite(projected), np.cumsum([len(case.reports) for case in cases])[:-1])
@@ -257,52 +248,41 @@ class Engine:
         order = to_device(np.argsort(np.concatenate([group_rows.ravel() for group_rows in rows])), device)
         in_cases = torch.cat([torch.cat(logits, dim=2).flatten(0, 1) for logits in by_group])[order]
         alone = self.encoder.alone_logits(encoded.embeddings)
-        return _Started(
-            cases,
-            encoded,
-            rules,
-            np.concatenate(groups),
-            [head.shape[-1] for head in (*by_group[0], *alone)],
-            Download([torch.cat([in_cases, *alone], dim=1)]),
-            Download(maps),
-            Download([projected]) if keeps else None,
-        )
+        widths = [head.shape[-1] for head in (*by_group[0], *alone)]
+        downloads = Download([torch.cat([in_cases, *alone], dim=1)]), Download(maps)
+        kept = Download([projected]) if keeps else None
+        return _Started(cases, encoded, rules, np.concatenate(groups), widths, *downloads, kept)
 
     def _finish(self, started: _Started) -> list[Prediction]:
         with guarded(self.torch_device):
             joined, maps = _finite(started.logits), list(map(_read_only, started.maps.arrays()))
             if started.projected is not None:
                 self._keep(started.cases, started.projected)
-        tasks, encoded, count = self.info.tasks, started.encoded, len(self.context.classify_layers)
+        tasks, (encoder, readings, _), count = (
+            self.info.tasks,
+            started.encoded,
+            len(self.context.classify_layers),
+        )
         heads = np.split(joined, np.cumsum(started.widths)[:-1], axis=1)
         # Copies, so that a prediction does not hold on to the other heads.
         logits = [_read_only(head.copy()) for head in heads[:count]]
         isolated, alone = heads[count : 2 * count], heads[2 * count :]
         no_ground = self._no_ground(logits.pop()) if self.model.has_ground_head else {}
         ntask = logits.pop()[:, 0] if self.model.has_ntask else None
-        answers = make_answers(
-            tasks, logits, alone, ntask, no_ground, isolated, by_rules=self.info.reads_by_part
-        )
-        attention, values, scores = (
-            dict(zip(started.order.tolist(), chain.from_iterable(maps[part::3]), strict=True))
-            for part in range(3)
-        )
+        answers = make_answers(tasks, logits, alone, ntask, no_ground, isolated, self.info.reads_by_part)
+        attention, values, scores = (chain.from_iterable(maps[part::3]) for part in range(3))
+        maps_of = dict(zip(started.order.tolist(), zip(attention, values, scores, strict=True), strict=True))
         predictions, start = [], 0
         for number, case in enumerate(started.cases):
             rows = slice(start, start := start + len(case.reports))
-            warnings = encoded.encoder.warnings(case.reports, encoded.readings[rows])
-            warnings = unread_warnings(case.reports, warnings)
-            unread = [bool(warning) for warning in warnings]
-            empty = [EMPTY_REPORT in warning for warning in warnings]
+            warnings = unread_warnings(case.reports, encoder.warnings(case.reports, readings[rows]))
             predictions.append(
                 Prediction(
                     case.id,
-                    withheld(answers[rows], unread, empty, bool(started.rules.forward_mask)),
+                    withheld(answers[rows], warnings, bool(started.rules.forward_mask)),
                     warnings,
                     {task.name: task_logits[rows] for task, task_logits in zip(tasks, logits, strict=True)},
-                    attention[number],
-                    values[number],
-                    scores[number],
+                    *maps_of[number],
                     started.rules,
                     self.info,
                     None if ntask is None else ntask[rows],
@@ -331,13 +311,8 @@ def _read_only(array: Floats) -> Floats:
 
 
 def _classifiers(model: Model) -> dict[str, Classifier]:
-    return {
-        task.name: Classifier(
-            task,
-            _read_only(
-                layer.get_parameter("weight").numpy().reshape(len(task.labels), model.context.heads, -1)
-            ),
-            _read_only(layer.get_parameter("bias").numpy()),
-        )
-        for task, layer in zip(model.tasks, model.context.classify_layers, strict=False)
-    }
+    found = {}
+    for task, layer in zip(model.tasks, model.context.classify_layers, strict=False):
+        weight, bias = (_read_only(each.numpy()) for each in layer.parameters())
+        found[task.name] = Classifier(task, weight.reshape(len(bias), model.context.heads, -1), bias)
+    return found

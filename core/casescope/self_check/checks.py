@@ -4,6 +4,7 @@ They need no outside data: the models are the shipped ones, or small ones with s
 """
 
 import time
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -22,17 +23,22 @@ from casescope.cases import Case, Cohort
 from casescope.checkpoints.load import open_model
 from casescope.devices.choosing import Device, choose_device
 from casescope.devices.faults import guarded
+from casescope.encoders.function import FunctionEncoder
+from casescope.encoders.given import GivenEmbeddings
 from casescope.encoders.protocol import Encoder
+from casescope.encoders.words.encoder import WordEncoder
 from casescope.errors import CaseScopeError
 from casescope.model import Model, TrainedEncoder
 from casescope.model_info import ALIGNMENTS, Task
 from casescope.nets.case_context import CaseLevelContext
 from casescope.readers.read import read_cohort
 from casescope.scoring.engine import Engine
-from casescope.self_check.random_encoders import random_encoder
 from casescope.summaries.file import load_summarizer
 from casescope.summaries.settings import SummarizerSettings, SummaryTraining
 from casescope.summaries.training import TrainingData, train_summarizer
+from casescope.text.tokenizer import Tokenizer
+from casescope.text.vocabulary import PADDING, UNKNOWN, Vocabulary
+from casescope.text.words import WordSplitter
 from casescope.training.dataset import Example
 from casescope.training.loop import EpochReport
 from casescope.training.network import WordNetwork
@@ -41,10 +47,12 @@ from casescope.training.train import Recipe, train
 from casescope.training.word_encoders import new_word_net
 from casescope_resources import DEFAULT_MODEL, SAMPLE_CASES
 
+_Run = Callable[[Device], Sequence[Floats]]
 TOLERANCE = 1e-4
 # Adam divides by the gradient's size, which magnifies rounding where that is near 0.
 _TRAINING_TOLERANCE = 1e-2
 COHORT_CASES = 1000
+_SIZE = 32
 _TASK = Task("task", ("a", "b", "c"))
 # With no dropout, since each device draws its own random numbers.
 _TRAINING = TrainingSettings(
@@ -55,9 +63,9 @@ _TRAINING = TrainingSettings(
 @dataclass(frozen=True)
 class Check:
     name: str
-    run: Callable[[Device], Sequence[Floats]]
+    run: _Run
     tolerance: float = TOLERANCE
-    reference: Callable[[Device], Sequence[Floats]] | None = None
+    reference: _Run | None = None
     """What the CPU does, if not the same."""
 
 
@@ -111,16 +119,13 @@ def compare(steps: Sequence[Check], device: Device, *, warm_up: bool = False) ->
             found, device_seconds = _timed(step.run, device, warm_up=warm_up and device != cpu)
             gaps = [np.abs(np.subtract(a, b)).max(initial=0) for a, b in zip(expected, found, strict=True)]
             yield Outcome(step, float(np.max(gaps)), cpu_seconds, device_seconds)
-        except (
-            Exception
-        ) as error:  # The report is for finding faults, so it goes on. Its texts are fictional.
+        # The report is for finding faults, so it goes on. Its texts are fictional.
+        except Exception as error:
             kind = "" if isinstance(error, CaseScopeError) else f"{type(error).__name__}: "
             yield Outcome(step, fault=kind + str(error).partition("\n")[0])
 
 
-def _timed(
-    run: Callable[[Device], Sequence[Floats]], device: Device, warm_up: bool
-) -> tuple[Sequence[Floats], float]:
+def _timed(run: _Run, device: Device, warm_up: bool) -> tuple[Sequence[Floats], float]:
     if warm_up:
         run(device)
     started = time.perf_counter()
@@ -138,10 +143,36 @@ def _default_model() -> Model:
 
 
 @cache
-def _random_encoder(kind: str | None) -> Encoder[Any]:
+def _random_encoder(kind: Any) -> Encoder[Any]:
     torch.manual_seed(0)
-    texts = [report.text for case in _samples() for report in case.reports]
-    return random_encoder(kind, texts, [len(_TASK.labels)])
+    splitter, texts = WordSplitter(), (report.text for case in _samples() for report in case.reports)
+    vocabulary = Vocabulary.from_documents(map(splitter.words, texts), 2, 1000)
+    if kind == "transformer":
+        return _random_transformer(vocabulary)
+    if kind in (None, "function"):
+        return FunctionEncoder(_hashed_words, _SIZE) if kind else GivenEmbeddings(_SIZE)
+    net = new_word_net(TrainingSettings(encoder=kind, word_size=_SIZE, filters=_SIZE), len(vocabulary), [3])
+    return WordEncoder(Tokenizer(splitter, vocabulary, len(vocabulary)), net)
+
+
+def _hashed_words(texts: list[str]) -> Floats:
+    hashes = [[zlib.crc32(word.encode()) % _SIZE for word in text.split()] for text in texts]
+    return np.log1p([np.bincount(np.array(row, dtype=int), minlength=_SIZE) for row in hashes])
+
+
+def _random_transformer(vocabulary: Vocabulary) -> Encoder[Any]:
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+    from casescope.encoders.transformer.encoder import TransformerEncoder, TransformerSettings
+    from casescope.encoders.transformer.loading import build_net
+
+    tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(vocabulary.words)}, UNKNOWN))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.BertProcessing((PADDING, 0), (PADDING, 0))
+    sizes = {"hidden_size": _SIZE, "intermediate_size": _SIZE, "vocab_size": len(vocabulary)}
+    config: dict[str, Any] = {"model_type": "bert", "num_hidden_layers": 1, "num_attention_heads": 2, **sizes}
+    settings = TransformerSettings(config=config, pooling="mean", normalize=True, window=48, max_tokens=100)
+    return TransformerEncoder(settings, tokenizer, build_net(config))
 
 
 def _random_model(kind: str | None, **options: Any) -> Model:
@@ -169,13 +200,10 @@ def _encoding(kind: str, device: Device) -> list[Floats]:
 
 
 def _aligning(alignment: str, device: Device) -> list[Floats]:
-    random, size = np.random.default_rng(0), _random_encoder(None).size
-    cases = [
-        replace(
-            case, reports=tuple(replace(each, embedding=random.normal(size=size)) for each in case.reports)
-        )
-        for case in _samples()
-    ]
+    random, cases = np.random.default_rng(0), []
+    for case in _samples():
+        reports = (replace(each, embedding=random.normal(size=_SIZE)) for each in case.reports)
+        cases.append(replace(case, reports=tuple(reports)))
     models = (_random_model(None, alignment=alignment, hard=hard) for hard in (False, True))
     return [array for model in models for array in _predictions(model, cases, device)]
 
@@ -231,8 +259,8 @@ def _training_a_summarizer(device: Device) -> list[Floats]:
     return [np.log([card.validation_perplexity or np.nan])]
 
 
-def _in_full_memory(name: str, run: Callable[[Device], list[Floats]], call: str, tolerance: float) -> Check:
-    def cramped(device: Device) -> list[Floats]:
+def _in_full_memory(name: str, run: _Run, call: str, tolerance: float) -> Check:
+    def cramped(device: Device) -> Sequence[Floats]:
         with _FullMemory(call) as memory:
             found = run(device)
         if memory.refusals_left:

@@ -69,7 +69,7 @@ _WORDS = """
     (?:(?:pre|post|intra).{0,3})?op(?:erative)? comments? notes? remarks? discussion recommendations?
     addend(?:um|a) supplement[a-z]* amend(?:ed|ments?) corrected revised synop(?:tic|sis) checklist dataset
     proforma staging disclaimers? notice methodology references submitted received
-    [a-z]*(?:path|hist|cyt|morph)olog(?:y|ic|ical) judge?ment clinically method descriptions?
+    (?=[a-z]*olog)[a-z]*(?:path|hist|cyt|morph)olog(?:y|ic|ical) judge?ment clinically method descriptions?
     exam(?:ination)? findings? information info details? data reports? results? sections? consult(?:ation)?
     stud(?:y|ies) features appearances? observation tissues? source nature type site origin case cancer
     carcinoma tumou?r key block cassette patient past medical surgical family relevant pertinent brief
@@ -80,7 +80,7 @@ _WORDS = """
     continued text formal path s es and of for
 """
 _WORD = rf"(?:{'|'.join(_WORDS.split())})\b"
-_GAP = r"[ \t]?[/&(),-]?[ \t]?\(?"
+_GAP = r"[ \t]?+[/&(),-]?+[ \t]?+\(?+"
 _FROM_THE_STEM = re.compile(
     rf"(?P<words>{_WORD}(?:{_GAP}{_WORD})*+\)?)(?: ?(?:#|no\.? ?)?\d\b| \([^\n():]{{1,30}}\))?[ \t*=_]*"
     r"(?:(?P<colon>:[ \t:*-]*|[-–—]+ )|(?P<line>-*\n|\Z)|(?P<stop>\.(?:\s|\Z)))?"

@@ -33,17 +33,13 @@ class Outline:
     @classmethod
     def of(cls, text: str, columns: Sequence[tuple[int, str]] = ()) -> "Outline":
         sections = find_sections(text := cleaned(text), columns)
-        return cls(
-            unwrapped(text, (at for each in sections for at in (each.start, each.body))), tuple(sections)
-        )
+        kept = (at for each in sections for at in (each.start, each.body))
+        return cls(unwrapped(text, kept), tuple(sections))
 
     def of_kind(self, *kinds: Kind) -> list[Section]:
         """Those that say anything."""
-        return [
-            each
-            for each in self.sections
-            if each.kind in kinds and _A_WORD.search(self.text, each.body, each.end)
-        ]
+        found = [each for each in self.sections if each.kind in kinds]
+        return [each for each in found if _A_WORD.search(self.text, each.body, each.end)]
 
     @cached_property
     def deciding(self) -> list[Section]:
@@ -55,12 +51,10 @@ class Outline:
         if any(part.body < part.end - 2 for each in found for part in self.parts_of(each)):
             return sorted([*found, *self.of_kind(Kind.MICROSCOPIC)], key=lambda each: each.start)
         # A blank diagnosis is not made up from the specimen's looks.
-        standing_in = next(
-            filter(None, (self.of_kind(*kinds) for kinds in _STANDING_IN[: 1 if headed else None])), []
-        )
-        return (
-            sorted([*found, *standing_in], key=lambda each: each.start) if standing_in or not headed else []
-        )
+        for kinds in _STANDING_IN[: 1 if headed else None]:
+            if standing_in := self.of_kind(*kinds):
+                return sorted([*found, *standing_in], key=lambda each: each.start)
+        return [] if headed else found
 
     def parts_of(self, section: Section) -> list[Part]:
         """A form is not divided."""
@@ -75,7 +69,7 @@ class Outline:
         for name, end in zip(found, [*(each.start() for each in found[1:]), section.end], strict=False):
             yield FormField(name.span(1), self.stripped(name.end(), end))
 
-    def sentences(self, section: Section) -> list[Span]:
+    def sentences(self, section: Section | Part) -> list[Span]:
         ends = [each.end() for each in SENTENCE_END.finditer(self.text, section.body, section.end)]
         return [(start, end) for start, end in pairwise([section.body, *ends, section.end]) if start < end]
 

@@ -51,6 +51,7 @@ class _Item(NamedTuple):
     start: int
     label: str
     style: tuple[bool, ...]
+    """Of its label, if it has one."""
     head: Span
     body: int
     has_procedure: bool
@@ -74,16 +75,12 @@ def find_parts(text: str, start: int, end: int) -> list[Part]:
         if not openers or _opens_a_part(item, openers, lowered):
             openers.append(item)
     ends = [*(each.start for each in openers[1:]), len(lowered)]
-    return [
-        Part(
-            each.label,
-            start + each.start,
-            (start + each.head[0], start + each.head[each.is_line]),
-            start + (each.body if each.is_line else each.head[0]),
-            start + len(lowered[:stop].rstrip()),
-        )
-        for each, stop in zip(openers, ends, strict=False)
-    ]
+    parts = []
+    for each, stop in zip(openers, ends, strict=False):
+        specimen = start + each.head[0], start + each.head[each.is_line]
+        body, stop = start + each.body if each.is_line else specimen[0], start + len(lowered[:stop].rstrip())
+        parts.append(Part(each.label, start + each.start, specimen, body, stop))
+    return parts
 
 
 def listed_specimens(text: str, start: int, end: int) -> dict[str, Span]:
@@ -92,9 +89,8 @@ def listed_specimens(text: str, start: int, end: int) -> dict[str, Span]:
     lowered = (text := text[start:end]).lower()
     items = [each for each in _items(text, lowered, sorted(_label_starts(text, lowered))) if each.label]
     for item, stop in zip(items, [*(each.start for each in items[1:]), len(text)], strict=False):
-        found.setdefault(
-            item.label, (start + item.head[0], start + max(item.head[0], min(item.head[1], stop)))
-        )
+        first, last = item.head
+        found.setdefault(item.label, (start + first, start + max(first, min(last, stop))))
     return found
 
 
@@ -109,15 +105,9 @@ def _items(text: str, lowered: str, starts: Iterable[int]) -> Iterator[_Item]:
                 or (has_organ and names_only and stop != ";")
                 or (bool(label) and names_only and stop == ":")
             )
-            style = (
-                (bool(found["letter"]), bool(found["word"]), text[found.start("label")].islower())
-                if label
-                else ()
-            )
-            span = head.start(1), head.start(1) + len(words.rstrip())
-            yield _Item(
-                found.start("item"), label.upper(), style, span, head.end(), has_procedure, has_organ, is_line
-            )
+            style = bool(found["letter"]), bool(found["word"]), text[found.start("label")].islower()
+            span, at = (head.start(1), head.start(1) + len(words.rstrip())), found.start("item")
+            yield _Item(at, label.upper(), style, span, head.end(), has_procedure, has_organ, is_line)
 
 
 def _label_starts(text: str, lowered: str) -> set[int]:
@@ -140,7 +130,7 @@ def _opens_a_part(item: _Item, openers: list[_Item], lowered: str) -> bool:
         return False
     has_colon = lowered[item.body - 1] in ":-–—"
     has_finding = bool(re.search("[a-z]{2}", lowered[last.body if last.is_line else last.start : item.start]))
-    if item.label and item.style == first.style:
+    if item.label and first.label and item.style == first.style:
         is_next = item.label.isalpha() and last.label.isalpha() and ord(item.label) == ord(last.label) + 1
         return has_finding and (item.is_line or item.has_organ or is_next or item.style[1])
     if not (item.is_line and has_finding and item.has_organ):

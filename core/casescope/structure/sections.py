@@ -10,6 +10,7 @@ from casescope.structure.cues import Cues, cues
 from casescope.structure.headings import Heading, Kind, find_headings, kind_of
 
 DECIDING = (Kind.DIAGNOSIS, Kind.SYNOPTIC, Kind.ADDENDUM)
+_OF_AN_ADDENDUM = (Kind.DIAGNOSIS, Kind.COMMENT)
 _INTERRUPTING = (Kind.COMMENT, Kind.SIGNATURE, Kind.DISCLAIMER)
 SENTENCE_END = re.compile(r"[\n.?!](?:(?<=\n)|(?<!\b[A-Z][a-z].)(?<!\b[A-Z0-9].)\s)\s*")
 
@@ -77,9 +78,8 @@ def find_sections(text: str, columns: Sequence[tuple[int, str]] = ()) -> list[Se
         Section(each.kind, each.start, each.end, end, each.words not in ("", "form"))
         for each, end in zip(marks, ends[1:], strict=True)
     ]
-    has_diagnosis = any(
-        each.kind == Kind.DIAGNOSIS and text[each.body : each.end].strip() for each in sections
-    )
+    diagnoses = (text[each.body : each.end] for each in sections if each.kind == Kind.DIAGNOSIS)
+    has_diagnosis = any(map(str.strip, diagnoses))
     letterhead = _letterhead_end(text[: ends[0]], lowered, is_all=not sections)
     opening = Kind.SPECIMEN if has_diagnosis else Kind.DIAGNOSIS
     sections[:0] = Section(Kind.HEADING, 0, 0, letterhead), Section(opening, letterhead, letterhead, ends[0])
@@ -116,17 +116,14 @@ def _unheaded(text: str, lowered: str, headings: list[Heading]) -> Iterator[Head
 def _without_fields(marks: list[Heading], lowered: str) -> Iterator[Heading]:
     """Some headings are only a form's fields, or say again what the section is."""
     current: Kind | None = None
-    last_final = max(
-        (each.start for each in marks if each.kind == Kind.DIAGNOSIS and "final" in each.words), default=-1
-    )
+    finals = [each.start for each in marks if each.kind == Kind.DIAGNOSIS and "final" in each.words]
     first_headed = min((each.start for each in marks if each.words), default=0)
     for each, following in zip_longest(marks, marks[1:]):
         is_brief = following is not None and following.start - each.end < 80
         if each.words == "form":
-            if current != Kind.DIAGNOSIS or (
-                PROCEDURES.places(lowered[each.start : lowered.find(":", each.start)].partition("\n")[0][:60])
-                and "," in lowered[each.start : each.start + 40]
-            ):
+            line = lowered[each.start : lowered.find(":", each.start)].partition("\n")[0]
+            is_specimen = PROCEDURES.places(line[:60]) and "," in lowered[each.start : each.start + 40]
+            if current != Kind.DIAGNOSIS or is_specimen:
                 continue
         elif not each.words:
             is_form = each.kind == Kind.SYNOPTIC
@@ -136,13 +133,9 @@ def _without_fields(marks: list[Heading], lowered: str) -> Iterator[Heading]:
                 continue  # It belongs to the letterhead.
         elif current in DECIDING and _is_field(each, current):
             continue
-        elif each.words == "diagnosis" and is_brief and each.start < last_final:
+        elif each.words == "diagnosis" and is_brief and each.start < max(finals, default=-1):
             each = each._replace(kind=Kind.HISTORY)
-        elif (
-            current == Kind.ADDENDUM
-            and each.kind in (Kind.DIAGNOSIS, Kind.COMMENT)
-            and "final" not in each.words
-        ):
+        elif current == Kind.ADDENDUM and each.kind in _OF_AN_ADDENDUM and "final" not in each.words:
             each = each._replace(kind=current)
         current = each.kind
         yield each
@@ -150,10 +143,8 @@ def _without_fields(marks: list[Heading], lowered: str) -> Iterator[Heading]:
 
 def _is_field(heading: Heading, within: Kind) -> bool:
     if heading.kind == Kind.SPECIMEN:
-        is_list = re.search("rec|sub|source", heading.words)
-        return not is_list and (
-            within == Kind.SYNOPTIC or "specimen" not in heading.words or "type" in heading.words
-        )
+        is_one = within == Kind.SYNOPTIC or "specimen" not in heading.words or "type" in heading.words
+        return is_one and not re.search("rec|sub|source", heading.words)
     return within == Kind.SYNOPTIC and heading.words in _FIELDS_OF_A_FORM
 
 
@@ -177,13 +168,11 @@ def _letterhead_end(opening: str, lowered: str, is_all: bool) -> int:
 def _resumed(text: str, lowered: str, sections: list[Section], has_diagnosis: bool) -> Iterator[Section]:
     """A diagnosis goes on after a note or a page's foot, and may follow the history with no heading."""
     previous = None
+    described = [each.start for each in sections if each.kind in (Kind.GROSS, Kind.MICROSCOPIC)]
     for each in sections:
         rest = None
         if not has_diagnosis and each.kind in (Kind.HISTORY, Kind.SPECIMEN):
-            is_last = all(
-                later.kind not in (Kind.GROSS, Kind.MICROSCOPIC) or later.start < each.start
-                for later in sections
-            )
+            is_last = all(start < each.start for start in described)
             rest = _next_specimen(lowered, each) or (_first_stop(text, each) if is_last else None)
         elif not has_diagnosis and each.kind == Kind.GROSS:
             rest = _next_specimen(lowered, each)

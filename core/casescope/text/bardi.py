@@ -24,11 +24,7 @@ class BardiSplitter(Splitter):
     KIND = "bardi-1"
 
     def __init__(self, rules: Sequence[Sequence[str]], lowercase: bool, separator: str) -> None:
-        self._settings = {
-            "rules": [list(rule) for rule in rules],
-            "lowercase": lowercase,
-            "separator": separator,
-        }
+        self._settings = {"rules": list(map(list, rules)), "lowercase": lowercase, "separator": separator}
         self._lowercase, self._separator = lowercase, separator
         self._rules = [_compile(number, *rule) for number, rule in enumerate(rules, 1)]
         if not separator:
@@ -48,9 +44,6 @@ class BardiSplitter(Splitter):
 
     def settings(self) -> dict[str, Any]:
         return {"kind": self.KIND, **self._settings}
-
-    def words(self, text: str) -> list[str]:
-        return self.words_and_spans(text)[0]
 
     def words_and_spans(self, text: str) -> tuple[list[str], Ints]:
         normal, origins = self._normalise(text)
@@ -94,10 +87,8 @@ def _compile(number: int, pattern: str, replacement: str) -> tuple[regex.Pattern
     for reference in _GROUP_REFERENCE.finditer(replacement):
         name = reference[2] or reference[3] or ""
         group = int(name) if name.isdigit() else compiled.groupindex.get(name, compiled.groups + 1)
-        template += [
-            replacement[end : reference.start()],
-            group if group <= compiled.groups else reference[1] or "",
-        ]
+        template.append(replacement[end : reference.start()])
+        template.append(group if group <= compiled.groups else reference[1] or "")
         end = reference.end()
     return compiled, [part for part in (*template, replacement[end:]) if part != ""]
 

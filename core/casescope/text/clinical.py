@@ -4,7 +4,6 @@ import re
 import unicodedata
 from bisect import bisect_left
 from itertools import chain, compress, filterfalse, islice
-from typing import Any
 
 from casescope.arrays import Ints
 from casescope.text.memo import memoized
@@ -53,10 +52,10 @@ _CATEGORY = re.compile(
 )
 _MISREAD = {"no": "n0", "mo": "m0", "tl": "t1", "nl": "n1", "ni": "n1"}
 _STAGE_GROUP = re.compile(r"(iv|i{1,3})[abc][1-3]?")
-_COUNTS = (
+NUMBER_WORDS = str.split(
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 )
-_DIGITS = {word: str(number) for number, word in enumerate(_COUNTS.split())}
+_DIGITS = {word: str(number) for number, word in enumerate(NUMBER_WORDS)}
 _DIMENSION = re.compile(_MEASURE)
 _FRACTION = re.compile(r"([0-9]+)\D+([0-9]+)")
 _CASSETTE = re.compile(r"[a-z][0-9]{2,}[a-d]?|.*[0-9]{4}.*")
@@ -81,9 +80,6 @@ class ClinicalSplitter(Splitter):
         tokens = marked_tokens(text)
         kept = [token not in PUNCTUATION for token in tokens]
         return list(compress(tokens, kept)), token_spans(text)[kept]
-
-    def settings(self) -> dict[str, Any]:
-        return {"kind": self.KIND}
 
 
 def marked_tokens(text: str) -> list[str]:

@@ -1,18 +1,18 @@
 """Whether a text resembles those that a model was trained on."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from casescope.arrays import Bools, Ints
+from casescope.arrays import Ints
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.vocabulary import Vocabulary
 
 MOSTLY_UNKNOWN, MAX_UNKNOWN_SHARE = "The model does not know most of the words.", 0.5
-ANOTHER_KIND = "This reads like an imaging or clinic note, and the model was trained on pathology reports."
+_ANOTHER_KIND = "This reads like an imaging or clinic note, and the model was trained on pathology reports."
 _LEAST_TABLE_BITS, _MOST_TABLE_BITS = 12, 22
 _MIN_CASES = 3
 _MIN_WORDS = 10
@@ -36,6 +36,7 @@ _PATHOLOGY_CUES = """
     staining immunohistochemical immunohistochemistry immunostains slides block blocks frozen mitotic mitoses
     differentiated lymphovascular perineural invasion pathologist pt pn nuclear cells tissue addendum
 """
+_CUES = frozenset((_CLINIC_CUES + _PATHOLOGY_CUES).split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +68,8 @@ class Familiarity:
             np.packbits(counts >= _MIN_CASES),
             unknown_id,
             min_words=min(_MIN_WORDS, int(np.quantile([sum(map(len, case)) for case in validation], 0.05))),
-            clinic_cues=_known_ids(_CLINIC_CUES, tokenizer.vocabulary),
-            pathology_cues=_known_ids(_PATHOLOGY_CUES, tokenizer.vocabulary),
+            clinic_cues=_known_ids(_CLINIC_CUES.split(), tokenizer.vocabulary),
+            pathology_cues=_known_ids(_PATHOLOGY_CUES.split(), tokenizer.vocabulary),
         )
         reports = [ids for case in validation for ids in case if len(ids) >= _MIN_WORDS] or validation[0]
         low = float(np.quantile([learnt.share(ids) for ids in reports], _LOW_QUANTILE))
@@ -83,9 +84,14 @@ class Familiarity:
         return int(np.count_nonzero(known)) / max(1, len(ids) - 1)
 
     def is_another_kind(self, ids: Ints) -> bool:
-        words = set(ids[self._is_cue.take(ids, mode="clip")].tolist())
+        words = set(ids.tolist())
         clinic = len(words.intersection(self.clinic_cues))
         return clinic >= _MIN_CLINIC_CUES and clinic > 1.5 * len(words.intersection(self.pathology_cues))
+
+    def warning_of_whole(self, text: str, vocabulary: Vocabulary | None) -> str:
+        """For a model that reads by section, since what gives such a note away stands outside those."""
+        cues = _known_ids(_CUES.intersection(re.findall("[a-z]+", text.lower())), vocabulary)
+        return _ANOTHER_KIND if self.is_another_kind(np.array(cues)) else ""
 
     def warning(self, ids: Ints, words_so_far: int) -> str:
         """For one report. `words_so_far` includes the earlier ones: a short addendum is nothing unusual."""
@@ -97,20 +103,13 @@ class Familiarity:
             return (
                 f"This text is unlike the model's training reports: it knows {share:.0%} of the word pairs."
             )
-        return ANOTHER_KIND if self.is_another_kind(ids) else ""
-
-    @cached_property
-    def _is_cue(self) -> Bools:
-        """By id. The last entry stands for all greater ids."""
-        cues = [*self.clinic_cues, *self.pathology_cues]
-        return np.isin(np.arange(max(cues, default=0) + 2), cues)
+        return _ANOTHER_KIND if self.is_another_kind(ids) else ""
 
 
-def _known_ids(words: str, vocabulary: Vocabulary | None) -> list[int]:
-    if vocabulary is None:
-        return []
-    ids: list[int] = vocabulary.ids([word for word in words.split() if word in vocabulary]).tolist()
-    return ids
+def _known_ids(words: Iterable[str], vocabulary: Vocabulary | None) -> list[int]:
+    return (
+        [] if vocabulary is None else vocabulary.ids([each for each in words if each in vocabulary]).tolist()
+    )
 
 
 def _pair_hashes(ids: Ints, unknown_id: int, bits: int) -> Ints:

@@ -45,22 +45,16 @@ _OTHERS = (
     ),
 )
 _NO_NAMES = {"the", "and", "of", "by", "on", "at", "dr", "md", "no", "not", "none", "mr", "mrs", "ms"}
+_WORD = re.compile(r"[^\W\d_]{2,}")
 _LONGEST_NAME = 5
 
 
 def names_in(report: Report) -> set[str]:
     """The words, in lower case, of the names in its headings and signature, and of its patient's."""
-    found = [
-        report.origin.person.name,
-        *(report.text[start:end] for start, end in _spans(report.text, _NAMES)),
-    ]
-    names = (re.findall(r"[^\W\d_]{2,}", each) for each in found)
-    return {
-        word.lower()
-        for at, words in enumerate(names)
-        for word in words[:_LONGEST_NAME]
-        if at == 0 or word[0].isupper()
-    } - _NO_NAMES
+    names = [_WORD.findall(report.text[start:end]) for start, end in _spans(report.text, _NAMES)]
+    printed = (word for words in names for word in words[:_LONGEST_NAME] if word[0].isupper())
+    own = _WORD.findall(report.origin.person.name)[:_LONGEST_NAME]
+    return {word.lower() for word in (*own, *printed)} - _NO_NAMES
 
 
 def private_words(cases: Iterable[Case]) -> frozenset[str]:
@@ -76,13 +70,11 @@ def without(private: frozenset[str], words: Iterable[str]) -> Iterator[str]:
 def without_identifiers(case: Case) -> Case:
     """For the screen. Each hidden character is replaced by one, so that offsets hold."""
     known = known_identifiers(case)
-    return replace(
-        case,
-        reports=tuple(
-            replace(each, text=hide(each.text, known), title=hide(each.title, known), date="")
-            for each in case.reports
-        ),
+    hidden = (
+        replace(each, text=hide(each.text, known), title=hide(each.title, known), date="")
+        for each in case.reports
     )
+    return replace(case, reports=tuple(hidden))
 
 
 def known_identifiers(case: Case) -> set[str]:

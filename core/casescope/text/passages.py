@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import chain, compress, count, filterfalse, takewhile
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -56,9 +56,7 @@ _PLACES = frozenset([*ORGANS, *_SIDES]) | word_set("""
     upper middle lower inner outer central quadrant clock ascending transverse descending flexure head
     tail body fundus distal proximal lateral anterior posterior dome trigone base floor junction
 """)
-_OF_SPREAD = word_set("""
-    metastatic metastasis metastases met mets secondary metastasizing
-""")
+_OF_SPREAD = word_set("metastatic metastasis metastases met mets secondary metastasizing")
 _OF_A_TUMOUR = _OF_SPREAD | word_set("""
     tumor neoplasm cancer ca malignancy invasive pt0 pt1 pt2 pt3 pt4 ptis hcc rcc dlbcl bcc nsclc gbm
 """)
@@ -144,21 +142,21 @@ class Analysis:
 
     def runs(self, left_out: Collection[int] = ()) -> list[Run]:
         """What the model reads. `left_out` holds the starts of passages."""
-        if not left_out:
-            return self._all_runs
-        return self.runs_of([each for each in self.passages if each.part.start not in left_out])
+        return self.runs_of(self.kept(left_out))
+
+    def kept(self, left_out: Collection[int]) -> list[Passage]:
+        return [each for each in self.passages if each.part.start not in left_out]
 
     def runs_of(self, passages: Sequence[Passage]) -> list[Run]:
         """Some passages, without the context that they share with the others."""
         if len(passages) == len(self.passages):
             return self._all_runs
-        return [*self._origin(passages), *(run for each in passages for run in (each.specimen, each.finding))]
+        return [*self._origin(passages), *runs_in(passages)]
 
     @property
     def names_a_growth(self) -> bool:
-        return any(each.names_a_growth for each in self.passages) or any(
-            map(_affirms_tumour, words_of(self._all_runs))
-        )
+        words = (word for run in self._all_runs for word in run.tokens)
+        return any(each.names_a_growth for each in self.passages) or any(map(_affirms_tumour, words))
 
     @property
     def shows_a_specimen(self) -> bool:
@@ -190,16 +188,14 @@ class Analysis:
 
     def sentences(self, *kinds: Kind) -> Iterator[Run]:
         """Of the sections that do not decide."""
-        return (
-            self.run(*span) for each in self.other_sections(*kinds) for span in self.outline.sentences(each)
-        )
+        for section in self.other_sections(*kinds):
+            yield from (self.run(*span) for span in self.outline.sentences(section))
 
     @cached_property
     def _all_runs(self) -> list[Run]:
-        own = [run for each in self.passages for run in (each.specimen, each.finding)]
-        tumours = [each for each in self.passages if each.tumour_at is not None]
-        if not own:
+        if not self.passages:
             return []
+        tumours = [each for each in self.passages if each.tumour_at is not None]
         more = []
         affirmed = {word for each in tumours for word in each.finding.tokens}
         is_named = any(map(names_tumour, affirmed))
@@ -208,25 +204,20 @@ class Analysis:
                 (Kind.COMMENT,) if is_named else (Kind.COMMENT, Kind.MICROSCOPIC, Kind.FROZEN, Kind.SPECIMEN)
             )
             more = [each for each in self.sentences(*kinds) if any(map(_affirms_tumour, each.tokens))]
-        return [
-            *self._places(tumours or self.passages),
-            *self._origin(self.passages),
-            *own,
-            *more[: 2 * _MOST_SENTENCES],
-        ]
+        context = *self._places(tumours or self.passages), *self._origin(self.passages)
+        return [*context, *runs_in(self.passages), *more[: 2 * _MOST_SENTENCES]]
 
     def _places(self, passages: Sequence[Passage]) -> Iterator[Run]:
         """What the list of specimens, or else the gross description, adds about the place."""
-        known = {bare(word) for each in passages for word in {*each.specimen.tokens, *each.finding.tokens}}
+        known = set(map(bare, chain.from_iterable(run.tokens for run in runs_in(passages))))
         has_organ = not ORGANS.keys().isdisjoint(known)
         for section in self.other_sections(Kind.SPECIMEN):
             for span in self.outline.sentences(section):
                 is_listed = section.is_named or PROCEDURES.places(self.outline.text[slice(*span)].lower())
                 if is_listed or not has_organ:
                     yield from self._new_places(span, known)
-        if ORGANS.keys().isdisjoint(known) or (
-            _SIDES.keys().isdisjoint(known) and passages[0].tumour_at is not None
-        ):
+        lacks_a_side = passages[0].tumour_at is not None and _SIDES.keys().isdisjoint(known)
+        if lacks_a_side or ORGANS.keys().isdisjoint(known):
             for section in self.other_sections(Kind.GROSS)[:1]:
                 for span in self.outline.sentences(section)[:2]:
                     yield from self._new_places(span, known)
@@ -253,17 +244,17 @@ class Analysis:
     def _by_tumour(self, part: Part) -> Iterator[Part]:
         """One specimen may hold two: a prostate is removed with the bladder, and nodes with the bowel."""
         text = self.outline.text
-        lowered, topics = text[part.body : part.end].lower(), None
+        lowered = text[part.body : part.end].lower()
         if "gleason" in lowered and ("urothelial car" in lowered or "transitional" in lowered):
             topics = _BLADDER_OR_PROSTATE
         elif "carcinoma" in lowered and any(each in lowered for each in _INCIDENTAL):
             topics = _INCIDENTAL_OR_CARCINOMA
+        else:
+            yield part
+            return
         is_the_other = None
-        for start, end in (
-            self.outline.sentences(Section(Kind.DIAGNOSIS, part.start, part.body, part.end)) if topics else ()
-        ):
-            topic = topics and topics.search(text, start, end)
-            if topic and (
+        for start, end in self.outline.sentences(part):
+            if (topic := topics.search(text, start, end)) and (
                 topics is _BLADDER_OR_PROSTATE or any(map(_affirms_tumour, self.run(start, end).tokens))
             ):
                 if is_the_other not in (None, bool(topic[1])):
@@ -320,12 +311,13 @@ class SectionSplitter(Splitter):
         spans = np.concatenate([token_spans(""), *map(analysis.spans, runs)])
         return words_of(runs), spans[[token not in PUNCTUATION for run in runs for token in run.tokens]]
 
-    def settings(self) -> dict[str, Any]:
-        return {"kind": self.KIND}
-
 
 def analysis_of(report: Report) -> Analysis:
     return _analysis(report.text, report.origin.columns)
+
+
+def runs_in(passages: Iterable[Passage]) -> list[Run]:
+    return [run for each in passages for run in (each.specimen, each.finding)]
 
 
 def words_of(runs: Iterable[Run]) -> list[str]:

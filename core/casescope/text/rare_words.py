@@ -69,21 +69,13 @@ class GuessingVocabulary(Vocabulary):
     @cached_property
     def _near_words(self) -> Callable[[str], dict[str, int]]:
         """Indexed one initial at a time, so that the first report does not wait for all."""
-        return cache(partial(_by_shortening, self._by_initial))
-
-    @cached_property
-    def _by_initial(self) -> dict[str, list[tuple[str, int]]]:
-        """Those that can be misspelt, with their ids, rarest first."""
-        found: dict[str, list[tuple[str, int]]] = {}
-        for word, index in reversed(self._ids.items()):
-            if _can_be_misspelt(word):
-                found.setdefault(word[0], []).append((word, index))
-        return found
+        return cache(partial(_by_shortening, self._ids))
 
 
-def _by_shortening(by_initial: dict[str, list[tuple[str, int]]], initial: str) -> dict[str, int]:
+def _by_shortening(ids: dict[str, int], initial: str) -> dict[str, int]:
     """Two words are near if dropping at most one letter from each makes them equal."""
-    return {each: index for word, index in by_initial.get(initial, ()) for each in _shortenings(word)}
+    rarest_first = (word for word in reversed(ids) if word[:1] == initial and _can_be_misspelt(word))
+    return {each: ids[word] for word in rarest_first for each in _shortenings(word)}
 
 
 def _can_be_misspelt(word: str) -> bool:

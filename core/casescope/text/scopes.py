@@ -212,9 +212,8 @@ def _after(phrases: _Phrases, words: list[str], at: int) -> int:
 def _stops(words: list[str], at: int) -> bool:
     if words[at] not in _STOPS:
         return False
-    return (
-        words[at] == PARAGRAPH or words[at - 1] not in _DANGLING or words[max(0, at - 2) : at] == [":", "no"]
-    )
+    is_an_answer = words[max(0, at - 2) : at] == [":", "no"]
+    return words[at] == PARAGRAPH or words[at - 1] not in _DANGLING or is_an_answer
 
 
 def _scope_end(words: list[str], start: int) -> int:

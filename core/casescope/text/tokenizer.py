@@ -18,19 +18,13 @@ from casescope.text.words import Splitter, StandInSplitter, WordSplitter, span_a
 
 
 def splitter_from_settings(settings: Mapping[str, Any]) -> Splitter:
-    match settings["kind"]:
-        case WordSplitter.KIND:
-            return WordSplitter()
-        case ClinicalSplitter.KIND:
-            return ClinicalSplitter()
-        case SectionSplitter.KIND:
-            return SectionSplitter()
-        case StandInSplitter.KIND:
-            return StandInSplitter()
-        case "bardi-1":
-            from casescope.text.bardi import BardiSplitter
+    for splitter in (WordSplitter(), ClinicalSplitter(), SectionSplitter(), StandInSplitter()):
+        if settings["kind"] == splitter.KIND:
+            return splitter
+    if settings["kind"] == "bardi-1":
+        from casescope.text.bardi import BardiSplitter
 
-            return BardiSplitter(settings["rules"], settings["lowercase"], settings["separator"])
+        return BardiSplitter(settings["rules"], settings["lowercase"], settings["separator"])
     raise ModelError(f"The tokenizer {settings['kind']!r} is unknown to this version of CaseScope.")
 
 
@@ -66,9 +60,8 @@ class Tokenizer:
                 return stored, decoded
         if self.vocabulary is not None:
             words, found = self.splitter.words_and_spans(report.text)
-            matcher = SequenceMatcher(
-                None, stored.tolist(), self.vocabulary.ids(words).tolist(), autojunk=False
-            )
+            of_text = self.vocabulary.ids(words).tolist()
+            matcher = SequenceMatcher(None, stored.tolist(), of_text, autojunk=False)
             for in_stored, in_text, length in matcher.get_matching_blocks():
                 spans[in_stored : in_stored + length] = found[in_text : in_text + length]
         return stored, spans

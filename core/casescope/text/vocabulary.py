@@ -50,8 +50,5 @@ class Vocabulary:
     def _ids(self) -> dict[str, int]:
         return {word: index for index, word in enumerate(self.words) if word != PADDING}
 
-    def id_of(self, word: str) -> int:
-        return self._ids.get(word, self.unknown_id)
-
     def ids(self, words: Sequence[str]) -> Ints:
         return np.fromiter(map(self._ids.get, words, repeat(self.unknown_id)), np.int32, len(words))

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,19 +13,24 @@ from casescope.arrays import Ints
 from casescope.cases import Report
 
 
-class Splitter(Protocol):
+class Splitter(ABC):
+    KIND: ClassVar[str]
+
     def words(self, text: str) -> list[str]:
         """The normalised words of `text`."""
+        return self.words_and_spans(text)[0]
+
+    @abstractmethod
+    def words_and_spans(self, text: str) -> tuple[list[str], Ints]:
+        """The same words, and [word, 2] half-open code-point offsets into `text`."""
 
     def for_report(self, report: Report) -> Self:
         """One that also goes by what the input said of this report."""
         return self
 
-    def words_and_spans(self, text: str) -> tuple[list[str], Ints]:
-        """The same words, and [word, 2] half-open code-point offsets into `text`."""
-
     def settings(self) -> dict[str, Any]:
         """What a model file stores to make this splitter again."""
+        return {"kind": self.KIND}
 
 
 def span_array(spans: Iterable[tuple[int, int]]) -> Ints:
@@ -63,9 +69,6 @@ class WordSplitter(Splitter):
         matches = list(_ANY_WORD.finditer(text))
         return [_normalise(match[0]) for match in matches], span_array(match.span() for match in matches)
 
-    def settings(self) -> dict[str, Any]:
-        return {"kind": self.KIND}
-
 
 def _normalise(word: str) -> str:
     if not word.isascii():
@@ -91,6 +94,3 @@ class StandInSplitter(Splitter):
 
     def words_and_spans(self, text: str) -> tuple[list[str], Ints]:
         return self.words(text), span_array(match.span() for match in self._WORD.finditer(text))
-
-    def settings(self) -> dict[str, Any]:
-        return {"kind": self.KIND}

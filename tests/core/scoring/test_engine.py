@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from casescope import Case, CaseScopeError, Report
 from casescope.devices.transfer import Download
 from casescope.encoders.packing import pad
-from casescope.encoders.protocol import EMPTY_REPORT
 from casescope.encoders.words import word_table
 from casescope.encoders.words.packed import PackedEncoder
 from casescope.errors import ModelError
 from casescope.model_info import Task
+from casescope.results import EMPTY_REPORT
 from casescope.scoring.answers import make_answers
 from tests.builders import (
     MAX_WORDS,

@@ -15,10 +15,10 @@ from casescope.arrays import Bools, Floats, Ints
 from casescope.cases import Report
 from casescope.devices.faults import BatchLimit
 from casescope.devices.transfer import to_device
-from casescope.encoders.protocol import EMPTY_REPORT, TokenEncoder, placed
+from casescope.encoders.protocol import TokenEncoder, placed
 from casescope.errors import ModelError
 from casescope.model_info import POOLINGS, Pooling
-from casescope.results import WordScores
+from casescope.results import EMPTY_REPORT, WordScores
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
@@ -53,14 +53,11 @@ class TransformerEncoder(TokenEncoder):
     tokenizer: "Tokenizer" = field(repr=False)
     net: Any = field(repr=False)
     heads: nn.ModuleList = field(default_factory=nn.ModuleList, repr=False)
+    kind = "transformer"
 
     def __post_init__(self) -> None:
         self.net.eval().requires_grad_(False)
         self.heads.requires_grad_(False)
-
-    @property
-    def kind(self) -> str:
-        return "transformer"
 
     @property
     def size(self) -> int:
@@ -113,10 +110,8 @@ class TransformerEncoder(TokenEncoder):
         return replace(self, heads=heads)
 
     def settings(self) -> dict[str, Any]:
-        return {
-            "encoder": {"kind": self.kind, **asdict(self.options)},
-            "tokenizer": json.loads(self.tokenizer.to_str()),
-        }
+        tokenizer = json.loads(self.tokenizer.to_str())
+        return {"encoder": {"kind": self.kind, **asdict(self.options)}, "tokenizer": tokenizer}
 
     def weights(self) -> dict[str, Tensor]:
         weights: dict[str, Tensor] = self.net.state_dict(prefix="transformer.")
@@ -223,6 +218,5 @@ class TransformerEncoder(TokenEncoder):
         if not maps or any(each.shape[2:] != (tokens.shape[1],) * 2 for each in maps):
             raise ModelError("This transformer gives no full attention maps, so its words cannot be scored.")
         gradients = torch.autograd.grad(output.last_hidden_state[0, 0] @ pull, maps)
-        return torch.stack([(a * g).sum(dim=(0, 1, 2)) for a, g in zip(maps, gradients, strict=True)]).sum(
-            dim=0
-        )
+        products = [(a * g).sum(dim=(0, 1, 2)) for a, g in zip(maps, gradients, strict=True)]
+        return torch.stack(products).sum(dim=0)

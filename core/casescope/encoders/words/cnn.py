@@ -24,10 +24,8 @@ class Cnn(WordNet):
         if settings.max_words < max(settings.windows):
             raise ValueError("the length limit is shorter than a convolution's window")
         self.settings = settings
-        self.convolutions = [
-            nn.Conv1d(settings.word_size, filters, window)
-            for window, filters in zip(settings.windows, settings.filters, strict=True)
-        ]
+        shapes = zip(settings.filters, settings.windows, strict=True)
+        self.convolutions = [nn.Conv1d(settings.word_size, *shape) for shape in shapes]
         self.conv_layers = nn.ModuleList(self.convolutions)
 
     def pool(self, vectors: Tensor, present: Tensor) -> Tensor:

@@ -15,15 +15,14 @@ from casescope.arrays import Bools, Floats, Ints
 from casescope.cases import Report
 from casescope.devices.transfer import to_device
 from casescope.encoders.packing import pad
-from casescope.encoders.protocol import EMPTY_REPORT, TokenEncoder, placed
+from casescope.encoders.protocol import TokenEncoder, placed
 from casescope.encoders.words.cnn import Cnn
 from casescope.encoders.words.hisan import Hisan
 from casescope.encoders.words.packed import PackedEncoder
 from casescope.errors import ModelError
 from casescope.nets.projection import Projection
-from casescope.results import WordScores
-from casescope.text.clinical import plain_tokens
-from casescope.text.familiarity import ANOTHER_KIND, MAX_UNKNOWN_SHARE, MOSTLY_UNKNOWN, Familiarity
+from casescope.results import EMPTY_REPORT, WordScores
+from casescope.text.familiarity import MAX_UNKNOWN_SHARE, MOSTLY_UNKNOWN, Familiarity
 from casescope.text.passages import SectionSplitter, analysis_of
 from casescope.text.tokenizer import Tokenizer
 from casescope.text.words import StandInSplitter
@@ -51,9 +50,8 @@ class WordEncoder(TokenEncoder):
     @cached_property
     def _heads(self) -> tuple[Projection, list[int]]:
         """All in one product, and each one's width."""
-        weights, biases = (
-            [head.get_parameter(name) for head in self.net.classify_layers] for name in ("weight", "bias")
-        )
+        weights = [head.get_parameter("weight") for head in self.net.classify_layers]
+        biases = [head.get_parameter("bias") for head in self.net.classify_layers]
         return Projection(torch.cat([*weights]), torch.cat([*biases])), list(map(len, biases))
 
     @property
@@ -133,15 +131,9 @@ class WordEncoder(TokenEncoder):
 
     def settings(self) -> dict[str, Any]:
         vocabulary = self.tokenizer.vocabulary
-        return {
-            "encoder": {"kind": self.kind, **asdict(self.net.settings)},
-            "tokenizer": self.tokenizer.splitter.settings(),
-            "vocabulary": (
-                None
-                if vocabulary is None
-                else {"words": vocabulary.words, "unknown_id": vocabulary.unknown_id}
-            ),
-        }
+        words = vocabulary and {"words": vocabulary.words, "unknown_id": vocabulary.unknown_id}
+        encoder = {"kind": self.kind, **asdict(self.net.settings)}
+        return {"encoder": encoder, "tokenizer": self.tokenizer.splitter.settings(), "vocabulary": words}
 
     def weights(self) -> dict[str, Tensor]:
         return self.net.state_dict()
@@ -158,11 +150,8 @@ class WordEncoder(TokenEncoder):
         warning, limit = "", self.net.max_words
         if self.familiarity is not None:
             warning = self.familiarity.warning(ids, words_so_far)
-            # What gives such a note away stands outside the sections that are read.
             if not warning and self.reads_by_section and not analysis_of(report).shows_a_specimen:
-                warning = ANOTHER_KIND * self.familiarity.is_another_kind(
-                    self.read_words(plain_tokens(report.text))
-                )
+                warning = self.familiarity.warning_of_whole(report.text, self.tokenizer.vocabulary)
         elif np.mean(ids[:limit] == self.tokenizer.unknown_id) > MAX_UNKNOWN_SHARE:
             warning = MOSTLY_UNKNOWN
         if len(ids) > limit:

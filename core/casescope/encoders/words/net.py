@@ -23,12 +23,11 @@ class WordNet(ReportHeads):
     """Turns a report's word ids into one embedding. Id 0 is padding, wherever it stands."""
 
     def __init__(self, settings: WordNetSettings, pooled_size: int, num_classes: Sequence[int]) -> None:
-        super().__init__(pooled_size + (settings.word_size if settings.bag_of_embeddings else 0))
+        bag_size = settings.word_size if settings.bag_of_embeddings else 0
+        super().__init__(pooled_size + bag_size)
         self.max_words = settings.max_words
         self.embedding = nn.Embedding(settings.vocabulary_size, settings.word_size, padding_idx=0)
-        self.boe_dense = (
-            xavier_linear(settings.word_size, settings.word_size) if settings.bag_of_embeddings else None
-        )
+        self.boe_dense = xavier_linear(bag_size, bag_size) if bag_size else None
         # Last, because a seed gives the same model only while the weights are drawn in this order.
         self.add_heads(num_classes)
 

@@ -17,7 +17,6 @@ from casescope.encoders.words.packed_cnn import PackedCnn
 from casescope.encoders.words.packed_hisan import PackedHisan
 
 _CPU_BATCH_WORDS = 50_000
-# Two are under way at once, and the second opinion should still find the tokens of both remembered.
 _GPU_BATCH_WORDS = 250_000
 # A generous figure for the working memory that a word needs, for each number in a report's embedding.
 _BYTES_PER_WORD_AND_FEATURE = 32
@@ -55,7 +54,9 @@ class PackedEncoder:
         if len(reports) == 1:
             return self._encode_at_once(reports)
         words = sum(map(len, reports))
-        if words <= 2 * self.batch_words and self._fits_table(reports, words):
+        room = self.table.capacity
+        fits_table = words < room or np.count_nonzero(np.bincount(np.concatenate(reports))) < room
+        if words <= 2 * self.batch_words and fits_table:
             try:
                 return self._encode_at_once(reports)
             except RuntimeError as error:
@@ -64,10 +65,6 @@ class PackedEncoder:
                 self.batch_words = words // 4
         half = len(reports) // 2
         return torch.cat([self._encode(reports[:half]), self._encode(reports[half:])])
-
-    def _fits_table(self, reports: list[Ints], words: int) -> bool:
-        capacity = self.table.capacity
-        return words < capacity or int(np.count_nonzero(np.bincount(np.concatenate(reports)))) < capacity
 
     def _encode_at_once(self, reports: list[Ints]) -> Tensor:
         pooled = self._packed.pool(reports)

@@ -75,9 +75,9 @@ class PackedCnn:
         gap = max(self._cnn.settings.windows)
         slots = self.table.slots(join_with_gaps(reports, gap))
         lengths = np.array([len(ids) for ids in reports])
-        columns = zip(self.table.columns, self._cnn.settings.filters, strict=True)
+        maxima = (self._maxima(column, slots, lengths, gap) for column in self.table.columns)
         return torch.cat(
-            [self._maxima(column, slots, lengths, gap)[:, :filters] for column, filters in columns], dim=1
+            [each[:, :n] for each, n in zip(maxima, self._cnn.settings.filters, strict=True)], dim=1
         )
 
     def word_scores(self, ids: Ints, pull: Tensor) -> Tensor:
@@ -89,9 +89,7 @@ class PackedCnn:
         settings = self._cnn.settings
         slots = self.table.slots(join_with_gaps([ids], max(settings.windows)))
         scores = pull.new_zeros(len(slots))
-        for column, weights in zip(
-            self.table.columns, torch.split(pull, list(settings.filters)), strict=True
-        ):
+        for column, weights in zip(self.table.columns, torch.split(pull, [*settings.filters]), strict=True):
             window, table = column.shape[1], column.flatten(0, 1)
             starts = np.arange(min(len(ids), settings.max_words - window) + 1)
             rows = to_device(window_rows(slots, starts, window), self._device)
@@ -118,9 +116,8 @@ class PackedCnn:
         step = _CPU_BLOCKS_AT_ONCE * torch.get_num_threads() if column.is_cpu else int(blocks.sum())
         offsets = torch.arange(0, step * BLOCK * window + 1, window, dtype=torch.int32, device=self._device)
         in_blocks = offsets.new_empty((len(starts) // BLOCK, filters))
-        for piece, out in zip(
-            torch.split(rows, step * BLOCK * window), torch.split(in_blocks, step), strict=True
-        ):
+        pieces = torch.split(rows, step * BLOCK * window)
+        for piece, out in zip(pieces, torch.split(in_blocks, step), strict=True):
             bounds = offsets if len(out) == step else offsets[: len(out) * BLOCK + 1]
             sums = torch.embedding_bag(table, piece, bounds, include_last_offset=True)[0]
             torch.amax(sums.view(torch.int32).view(-1, BLOCK, filters), dim=1, out=out)

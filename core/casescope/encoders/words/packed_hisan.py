@@ -85,13 +85,9 @@ class PackedHisan:
         heads, self._width = hisan.settings.heads, hisan.word_target.out_features
         self._words = words = _Level((hisan.word_q, hisan.word_k, hisan.word_v), hisan.word_target, heads)
         self._lines = _Level((hisan.line_q, hisan.line_k, hisan.line_v), hisan.line_target, heads)
-        shapes = [(self._width,)] * 3 + [(heads,)]
-
-        def rows(ids: Tensor) -> list[Tensor]:
-            return words.columns(hisan.embedding(ids))
-
+        shapes, size = [(self._width,)] * 3 + [(heads,)], hisan.settings.vocabulary_size
         self.table = WordTable(
-            rows, shapes, hisan.settings.vocabulary_size, hisan.max_words + 1, self._device
+            lambda ids: words.columns(hisan.embedding(ids)), shapes, size, hisan.max_words + 1, self._device
         )
 
     def pool(self, reports: Sequence[Ints]) -> Tensor:
@@ -132,9 +128,8 @@ class PackedHisan:
         columns = self._lines.columns(line_vectors.index_select(0, to_device(own, self._device)))
         position = np.arange(counts.max())
         present = position < counts[:, None]
-        return self._lines.pool(
-            columns, starts_of(counts)[:, None] + position * present, present, len(counts)
-        )
+        rows = starts_of(counts)[:, None] + position * present
+        return self._lines.pool(columns, rows, present, len(counts))
 
     def _similar_lengths(self, counts: Ints) -> Iterator[Ints]:
         """The reports that have lines, longest first, in groups that waste little on padding."""

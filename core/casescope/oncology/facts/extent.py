@@ -5,14 +5,16 @@ from collections.abc import Iterator
 
 from casescope.oncology.facts.statement import Statement, Stretch
 from casescope.structure.cues import cues
+from casescope.text.clinical import NUMBER_WORDS
 
 IN_A_FIELD = 2
 
 _NUMBER = r"\d{1,3}(?:[.,]\d{1,2})?"
 _MEASURE = re.compile(
-    rf"(?<![\d.,/-])({_NUMBER}(?: ?(?:[cm]m)? ?[x×] ?{_NUMBER}){{0,2}})[ -]?(cm|em|mm|millimet|centimet)\w*"
+    rf"(?P<numbers>\d(?<![\d.,/-]\d)\d{{0,2}}(?:[.,]\d{{1,2}})?(?: ?(?:[cm]m)? ?[x×] ?{_NUMBER}){{0,2}})"
+    r"[ -]?(?P<unit>cm|em|mm|millimet|centimet)\w*"
 )
-_UNIT_FIRST = re.compile(rf"\((?:in )?(cm|mm|centimet|millimet)\w*\)[\s:.]*({_NUMBER})\b")
+_UNIT_FIRST = re.compile(rf"\((?:in )?(?P<unit>cm|mm|centimet|millimet)\w*\)[\s:.]*(?P<numbers>{_NUMBER})\b")
 _THICKNESS = re.compile(r"breslow|thickness")
 _SIZE_FIELD = re.compile(
     r"(?:(?:tumou?r|lesion|carcinoma|invasive|focus|nodule) (?:\w+ )?(?:size|dimension|diameter)"
@@ -31,11 +33,9 @@ _MEASURES_ANOTHER = re.compile(
     r"\W{0,2}(?:\w+ )?(?:from|away|to the|of the|deep|in depth|thick|in thick|beyond|into|of (?:a )?\d"
     r"|margin|clear)"
 )
-_COUNTS = str.split(
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
+_COUNTS = [*NUMBER_WORDS, "seventeen", "eighteen", "nineteen"]
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty"]
+_VALUES = {"single": 1} | dict(zip(_COUNTS + _TENS, [*range(20), *range(20, 70, 10)], strict=True))
 _IN_WORDS = f"(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(_COUNTS[1:10])}))?|{'|'.join(_COUNTS)}|none|single"
 _COUNT = rf"\b(?:\d{{1,3}}|{_IN_WORDS})\b"
 _FRACTION = re.compile(
@@ -51,6 +51,7 @@ _NODE_FIELD = re.compile(
     r"(?:[a-z ]|\([^()]*\)){0,40}?(?:[:=]|\.{3}|  |\t)[\s.:]*(?P<count>\d{1,3})\b(?![/.]\d| ?(?:of|/"
     r"|[cm]m|%))"
 )
+_NO_NODE = re.compile(r"no (?:\w+ )?(?:lymph|nod)|adipose")
 _ALL_CLEAR = re.compile(r"all (?:\w+ ){0,2}nodes (?:are )?(?:negative|free)")
 _CLEAR = re.compile(
     r"negative|\bno\b|\bnot\b|free|clear|uninvolved|without|benign|reactive|absent|none|\bnil\b|unremarkable"
@@ -63,6 +64,8 @@ _MARGIN = re.compile(r"margins?\b|(?P<short>r[01])\b|(?P<excised>(?:in)?complete
 _UNDECIDED = re.compile(
     r"cannot|indetermin|not applic|suspicious|equivocal|possib|not specif|not assess|\bsee\b.{0,12}$|\bif\b"
 )
+_DENYING = re.compile(r"\bno\b|without|negative for|neither|absence|\bnor\b|free of")
+_AFFIRMING = re.compile(r"\W*(?:is )?(?:present|yes|identified|seen)")
 _INVASION_CUES = cues("""
     lymphov, lymph-v, lymph v, lymphatic, lymphangio, angio, vascular, venous, lvi, lvsi, l0, l1, microvasc,
     small vessel, permeation, emboli, invasion of
@@ -77,43 +80,31 @@ _INVASION = re.compile(
 def sizes(stretch: Stretch) -> Iterator[Statement]:
     """Those of an in situ tumour have a negative rank."""
     lowered = stretch.lowered
-    measures = [(each, each[1], each[2]) for each in _MEASURE.finditer(lowered)]
-    for found, numbers, unit in [
-        *measures,
-        *((each, each[2], each[1]) for each in _UNIT_FIRST.finditer(lowered)),
-    ]:
-        greatest = max(float(each.replace(",", ".")) for each in re.findall(_NUMBER, numbers))
-        value, before = f"{greatest * (1 if unit[0] == 'm' else 10):g}", stretch.before(found.start())
+    for found in (*_MEASURE.finditer(lowered), *_UNIT_FIRST.finditer(lowered)):
+        greatest = max(float(each.replace(",", ".")) for each in re.findall(_NUMBER, found["numbers"]))
+        value, before = (
+            f"{greatest * (1 if found['unit'][0] == 'm' else 10):g}",
+            stretch.before(found.start()),
+        )
         if not re.search("[a-z]{3}", before):  # The value of the line above, or of dots.
             before = stretch.before(len(lowered[: found.start()].rstrip(" .\n\t:-_"))) + " "
         after, start = stretch.after(found.end()), found.start()
-        if "breslow" in before[-50:] + after[:14] or (
-            _THICKNESS.search(before[-40:] + after[:14]) and "melanoma" in lowered
-        ):
+        is_thickness = _THICKNESS.search(before[-40:] + after[:14]) and "melanoma" in lowered
+        if is_thickness or "breslow" in before[-50:] + after[:14]:
             if not re.search("margin|from", before[-25:] + after[:12]):
-                yield Statement("breslow_mm", value, _from(_THICKNESS, lowered, start), found.end())
+                name = _THICKNESS.search(lowered, max(0, start - 50), start) or found
+                yield Statement("breslow_mm", value, name.start(), found.end())
+            continue
+        if _MEASURES_ANOTHER.match(after) or "metasta" in before or "node" in before:
             continue
         field = _SIZE_FIELD.search(before)
-        named = list(_A_TUMOUR.finditer(before))
-        since = before[
-            max(0, field.start() - 20)
-            if field
-            else named[-1].start() - 12
-            if named and named[-1].start() > 12
-            else 0 :
-        ]
-        if (
-            _MEASURES_ANOTHER.match(after)
-            or _OTHER_MEASURE.search(since)
-            or re.search("metasta|node", before)
-        ):
-            continue
-        if field or named or _A_TUMOUR.search(after[:45]):
-            is_in_situ = re.search(r"in.situ|[dl]cis", since + after[:12]) and "invasive" not in since
-            start -= len(before) - (field.start() if field else named[-1].start() if named else len(before))
-            yield Statement(
-                "size_mm", value, max(0, start), found.end(), IN_A_FIELD * bool(field) - 10 * bool(is_in_situ)
-            )
+        subject = field or max(_A_TUMOUR.finditer(before), key=re.Match.start, default=None)
+        since = before[max(0, subject.start() - (20 if field else 12)) :] if subject else before
+        if (subject or _A_TUMOUR.search(after[:45])) and not _OTHER_MEASURE.search(since):
+            is_in_situ = re.search("in.situ|[dl]cis", since + after[:12]) and "invasive" not in since
+            start -= len(before) - subject.start() if subject else 0
+            rank = IN_A_FIELD * bool(field) - 10 * bool(is_in_situ)
+            yield Statement("size_mm", value, max(0, start), found.end(), rank)
 
 
 def nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
@@ -125,34 +116,22 @@ def nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
     fields: dict[str, Statement] = {}
     for found in _NODE_FIELD.finditer(lowered):
         before = stretch.before(found.start())
-        if "node" in lowered[max(0, found.start() - 150) : found.end()] and not re.search(
-            "core|deposit|block", before + found[0]
-        ):
-            fact = (
-                "nodes_examined"
-                if found["examined"] and not _INVOLVED.search(before + found[0])
-                else "nodes_positive"
-            )
-            statement = Statement(
-                fact, found["count"], found.start() - len(before.lstrip()), found.end(), IN_A_FIELD
-            )
-            if fact in fields and "micromet" in found[0]:
-                statement = statement._replace(
-                    value=str(int(statement.value) + int(fields[fact].value)), start=fields[fact].start
-                )
-            elif fact in fields and ("sentinel" in before + found[0] or "total" not in before + found[0]):
-                continue
-            fields[fact] = statement
+        words, count, start = before + found[0], found["count"], found.start() - len(before.lstrip())
+        is_near = "node" in lowered[max(0, found.start() - 150) : found.end()]
+        if not is_near or re.search("core|deposit|block", words):
+            continue
+        fact = "nodes_examined" if found["examined"] and not _INVOLVED.search(words) else "nodes_positive"
+        if fact in fields and "micromet" in found[0]:
+            count, start = str(int(count) + int(fields[fact].value)), fields[fact].start
+        elif fact in fields and ("sentinel" in words or "total" not in words):
+            continue
+        fields[fact] = Statement(fact, count, start, found.end(), IN_A_FIELD)
     if "nodes_positive" not in fields and fields and (clear := _ALL_CLEAR.search(lowered)):
         fields["nodes_positive"] = Statement("nodes_positive", "0", *clear.span(), IN_A_FIELD)
     yield from fields.values()
     counted = list(_counted_nodes(stretch, is_of_nodes)) if len(fields) < 2 else []
     yield from (each for each in counted if each.fact not in fields)
-    if (
-        is_of_nodes
-        and not (counted or fields)
-        and not re.search(r"no (?:\w+ )?(?:lymph|nod)|adipose", lowered)
-    ):
+    if is_of_nodes and not (counted or fields or _NO_NODE.search(lowered)):
         yield Statement("nodes_examined", "", 0, 0)
         if not _CLEAR.search(lowered):
             yield Statement("nodes_positive", "", 0, 0)
@@ -161,65 +140,49 @@ def nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
 def margins(stretch: Stretch) -> Iterator[Statement]:
     for found in stretch.places(_MARGIN_CUES, _MARGIN):
         before, after = stretch.before(found.start()), stretch.answer(found.end())
-        span = found.start() - len(before.lstrip()), found.end() + len(after.rstrip())
+        is_the_tumours_edge = re.search(r"pushing|infiltrat\w+ $|invasive $", before[-14:])
         if found["short"] or found["excised"]:
             if found["excised"] or re.search(r"[tnm] ?[0-4x]|resect|residual|status|margin", before):
-                yield Statement(
-                    "margin", "positive" if found[0].startswith(("r1", "in")) else "negative", *found.span()
-                )
-        elif not _UNDECIDED.search(after[:40]) and not re.search(
-            r"pushing|infiltrat\w+ $|invasive $", before[-14:]
-        ):
-            # The words nearest to "margin" decide: "no invasion, but the margin is involved".
-            own_before, own_after = (
-                re.split(r",? (?:but|with|and the) |, (?=[a-z ]*$)", before)[-1],
-                re.split(r" but | with no |, no ", after)[0],
+                value = "positive" if found[0].startswith(("r1", "in")) else "negative"
+                yield Statement("margin", value, *found.span())
+        elif not (is_the_tumours_edge or _UNDECIDED.search(after[:40])) and (value := _margin(before, after)):
+            yield Statement(
+                "margin", value, found.start() - len(before.lstrip()), found.end() + len(after.rstrip())
             )
-            is_measured = re.search(r"\d ?[cm]m|within|close|near", own_before[-45:])
-            own_after = re.sub(r"^[^:]*(?:involv|positive)[^:]*: *(?=no\b)", "", own_after)
-            for words in (own_after, own_before, before):
-                involved, clear = _INVOLVED.search(words), _CLEAR.search(words)
-                if clear and (not involved or clear.start() < involved.end()):
-                    yield Statement("margin", "negative", *span)
-                elif involved and not is_measured and "metasta" not in involved[0]:
-                    yield Statement("margin", "positive", *span)
-                else:
-                    continue
-                break
+
+
+def _margin(before: str, after: str) -> str:
+    """The words nearest to "margin" decide: "no invasion, but the margin is involved"."""
+    own_before = re.split(r",? (?:but|with|and the) |, (?=[a-z ]*$)", before)[-1]
+    own_after = re.split(r" but | with no |, no ", after)[0]
+    is_measured = re.search(r"\d ?[cm]m|within|close|near", own_before[-45:])
+    for words in (re.sub(r"^[^:]*(?:involv|positive)[^:]*: *(?=no\b)", "", own_after), own_before, before):
+        involved, clear = _INVOLVED.search(words), _CLEAR.search(words)
+        if clear and (not involved or clear.start() < involved.end()):
+            return "negative"
+        if involved and not is_measured and "metasta" not in involved[0]:
+            return "positive"
+    return ""
 
 
 def invasion(stretch: Stretch) -> Iterator[Statement]:
     for found in stretch.places(_INVASION_CUES, _INVASION):
         before, after = stretch.before(found.start()), stretch.answer(found.end())
-        own_after = (
-            re.split(r", (?!not)|(?<=\w) and ", after)[0][:60]
-            if not re.match(r" (?:and|or) |,", after)
-            else after[:70]
-        )
+        is_in_a_list = re.match(r" (?:and|or) |,", after)
+        own_after = after[:70] if is_in_a_list else re.split(r", (?!not)|(?<=\w) and ", after)[0][:60]
         own_before = re.split(r" but | with ", f" {before}")[-1][-70:]
+        end = found.end() + len(own_after.rstrip())
         if found["short"]:
             if re.search(r"[tn] ?[0-4x]", before):
                 yield Statement("lvi", "present" if found["short"] == "1" else "absent", *found.span())
-        elif (
-            "node" not in found[0]
-            and not _UNDECIDED.search(own_after)
-            and not _UNDECIDED.search(own_before[-25:])
+        elif "node" in found[0] or _UNDECIDED.search(own_after) or _UNDECIDED.search(own_before[-25:]):
+            continue
+        elif _DENYING.search(own_before) or (_CLEAR.search(own_after) and not _AFFIRMING.match(own_after)):
+            yield Statement("lvi", "absent", found.start() - len(own_before.lstrip()), end)
+        elif ":" not in after or re.search(
+            "present|yes|identified|seen|positive|focal|extensive|vessel|mural", after
         ):
-            is_denied = re.search(
-                r"\bno\b|without|negative for|neither|absence|\bnor\b|free of", own_before
-            ) or (
-                _CLEAR.search(own_after)
-                and not re.match(r"\W*(?:is )?(?:present|yes|identified|seen)", own_after)
-            )
-            is_a_bare_field = ":" in after and not re.search(
-                "present|yes|identified|seen|positive|focal|extensive|vessel|mural", after
-            )
-            if is_denied or not is_a_bare_field:
-                span = (
-                    found.start() - len(own_before.lstrip()) * bool(is_denied),
-                    found.end() + len(own_after.rstrip()),
-                )
-                yield Statement("lvi", "absent" if is_denied else "present", *span)
+            yield Statement("lvi", "present", found.start(), end)
 
 
 def _counted_nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
@@ -228,9 +191,8 @@ def _counted_nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
         is_a_value = clause.rstrip(" :").endswith(("node", "nodes"))
         clause, start = stretch.after(at), at
         at += len(clause) + 1
-        if not (is_of_nodes or is_a_value or "node" in clause) or re.search(
-            "isolated tumo|grade|score|cores", clause
-        ):
+        is_about_nodes = is_of_nodes or is_a_value or "node" in clause
+        if not is_about_nodes or re.search("isolated tumo|grade|score|cores", clause):
             continue
         if fractions := list(_FRACTION.finditer(clause)):
             # "Two of nine (2/9)" says one thing twice.
@@ -248,18 +210,4 @@ def _counted_nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
 
 
 def _count(words: str) -> int:
-    if words.isdigit():
-        return int(words)
-    return sum(
-        20 + 10 * _TENS.index(each)
-        if each in _TENS
-        else _COUNTS.index(each)
-        if each in _COUNTS
-        else each == "single"
-        for each in re.split("[ -]", words)
-    )
-
-
-def _from(name: re.Pattern[str], lowered: str, at: int) -> int:
-    found = name.search(lowered, max(0, at - 50), at)
-    return found.start() if found else at
+    return int(words) if words.isdigit() else sum(_VALUES.get(each, 0) for each in re.split("[ -]", words))

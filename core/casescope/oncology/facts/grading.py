@@ -12,9 +12,7 @@ _FILLER = (
     r"(?:[\s:=.-]|\([^()\d]{1,40}\)|\(who ?\d{4}\)|is\b|of (?:the )?tumou?r|who\b|isup\b|figo\b|grade\b"
     r"|overall\b){0,40}"
 )
-_GRADE_CUES = cues("""
-    grad, well, moderate, poor, undiff, high, low, intermed, g1, g2, g3, g4, differentiation
-""")
+_GRADE_CUES = cues("grad, well, moderate, poor, high, low, intermed, g1, g2, g3, g4, differentiation")
 _GRADE = re.compile(
     rf"(?<!high )(?<!low )grad(?:e|ing){_FILLER}\(?g? ?(?P<number>{_NUMBER})(?: ?(?:-"
     rf"|to) ?(?P<upper>{_NUMBER}))?\b(?! ?\+|\.\d|%| ?[cm]m)"
@@ -40,6 +38,7 @@ _SUM = re.compile(
     r"|points)[^\n\d]{0,14}(?:\d ?\+ ?\d ?\+ ?\d ?= ?)?([3-9])\b(?! ?[-+]| ?(?:of|/) ?3)"
     r"|total score\W{1,4}([3-9]) ?(?:/|of|out of) ?9"
 )
+_AN_EARLIER_SCORE = re.compile("previous|prior|original|biopsy (?:showed|was)|changed from")
 _GLEASON_CUES = cues("gleason, primary, predominant, grade group, isup, gg")
 _GLEASON = re.compile(
     r"gleason(?:(?!tertiary).){0,70}?(?P<first>[2-5])\)? ?\+ ?\(?(?P<second>[2-5])\b"
@@ -66,10 +65,8 @@ def grades(stretch: Stretch) -> Iterator[Statement]:
         elif found["differentiated"] or found["degree"]:
             value, rank = "G3" if "poor" in found[0] else "G2" if "moderate" in found[0] else "G1", 2
         else:
-            value, rank = (
-                (found["level"] or found["named"]).replace("intermediate", "G2"),
-                2 if "urothel" in near + after else 1,
-            )
+            value = (found["level"] or found["named"]).replace("intermediate", "G2")
+            rank = 2 if "urothel" in near + after else 1
         if "nuclear" in near[-14:] + found[0] and not re.search("fuhrman|isup|renal", near + after):
             rank = 0
         yield Statement("grade", value, *found.span(), rank - 10 * _is_about(_IN_SITU, near, after))
@@ -81,9 +78,7 @@ def grades(stretch: Stretch) -> Iterator[Statement]:
 
 def gleason_scores(stretch: Stretch) -> Iterator[Statement]:
     for found in stretch.places(_GLEASON_CUES, _GLEASON):
-        if re.search(
-            "previous|prior|original|biopsy (?:showed|was)|changed from", stretch.before(found.start())[-60:]
-        ):
+        if _AN_EARLIER_SCORE.search(stretch.before(found.start())[-60:]):
             continue
         if not found["group"]:
             value = f"{found['first'] or found['main']}+{found['second'] or found['next']}"

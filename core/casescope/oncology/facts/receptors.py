@@ -60,36 +60,29 @@ def receptors(stretch: Stretch) -> Iterator[Statement]:
         if _A_LEGEND.search(before[-70:]) or "control" in before[-25:]:
             continue
         # In a list of fields, the word before a name is the result of the field before it.
-        if (leading := _LEADING.search(before)) and (
-            " " in leading[0].strip() or leading[1][:3] not in ("pos", "neg")
-        ):
-            value = (
-                "negative"
-                if re.search(r"negative|\bnot?\b|lack", before[max(0, leading.start() - 8) :])
-                else "positive"
-            )
-            if leading[1].endswith("ion") and value == "positive":  # "Amplification of HER2 is not seen".
-                value = (
-                    "negative"
-                    if re.search(r"\bnot\b|absent|negative", rest)
-                    else "positive" * bool(re.match(r"\D{0,20}(?:present|detected|identified)", rest))
-                )
-            start, rest = start - len(before) + leading.start(), ""
+        leading, is_her2 = _LEADING.search(before), bool(group[-1]["her2"])
+        if leading and (" " in leading[0].strip() or leading[1][:3] not in ("pos", "neg")):
+            value, start = _leading_result(leading, rest), start - len(before) + leading.start()
         else:
-            value, length = _result(rest, is_her2=bool(group[-1]["her2"]))
+            value, length = _result(rest, is_her2)
             following = stretch.after(below := end + len(whole) + 1)
-            if (
-                not value
-                and rest == whole
-                and len(rest) < _LONGEST_NAME
-                and _OPENS_WITH_A_RESULT.match(following)
-            ):
-                value, length = _result(following, is_her2=bool(group[-1]["her2"]))
-                length += below - end
+            is_a_name = not value and rest == whole and len(rest) < _LONGEST_NAME
+            if is_a_name and _OPENS_WITH_A_RESULT.match(following):
+                (value, length), end = _result(following, is_her2), below
             end += length
         for each in group if value else ():
             is_gene = each["her2"] and _HYBRIDIZATION.search(before[-40:] + lowered[start:end])
             yield Statement(str(each.lastgroup), value, start, end, BY_HYBRIDIZATION * bool(is_gene))
+
+
+def _leading_result(leading: re.Match[str], rest: str) -> str:
+    if re.search(r"negative|\bnot?\b|lack", leading.string[max(0, leading.start() - 8) :]):
+        return "negative"
+    if not leading[1].endswith("ion"):
+        return "positive"
+    if re.search(r"\bnot\b|absent|negative", rest):  # "Amplification of HER2 is not seen".
+        return "negative"
+    return "positive" if re.match(r"\D{0,20}(?:present|detected|identified)", rest) else ""
 
 
 def _result(rest: str, is_her2: bool) -> tuple[str, int]:
@@ -98,20 +91,12 @@ def _result(rest: str, is_her2: bool) -> tuple[str, int]:
         return "positive" if sign[1] else "negative", sign.end()
     word, score, percent = _RESULT.search(rest), _SCORE.search(rest), _PERCENT.search(rest)
     first = min((each.start() for each in (word, score, percent) if each), default=len(rest))
-    if (
-        _A_LEGEND.search(rest, 0, first)
-        or "control" in rest[:first]
-        or re.search(r"≥|>=|or (?:more|greater)|score: \d+\.\d", rest[: first + 25])
-    ):
+    is_a_range = re.search(r"≥|>=|or (?:more|greater)|score: \d+\.\d", rest[: first + 25])
+    if is_a_range or _A_LEGEND.search(rest, 0, first) or "control" in rest[:first]:
         return "", 0
-    if (
-        is_her2
-        and score
-        and ((score[1] == "2" and "amplif" not in rest) or not (word and word.start() < score.start()))
-    ):
-        return ("negative", "negative", "equivocal", "positive")[
-            int(score[score.lastindex or 0])
-        ], score.end()
+    follows_a_word = word and score and word.start() < score.start()
+    if is_her2 and score and ((score[1] == "2" and "amplif" not in rest) or not follows_a_word):
+        return {"2": "equivocal", "3": "positive"}.get(score[1], "negative"), score.end()
     is_none = percent and (percent[2] == "0" or (percent[1] and percent[2] == "1"))
     if word and not (is_none and percent and percent.start() < word.start()):
         return ("" if _A_THRESHOLD.match(rest, word.end()) else str(word.lastgroup)), word.end()

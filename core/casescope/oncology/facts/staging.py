@@ -55,16 +55,9 @@ def categories(stretch: Stretch) -> Iterator[Statement]:
     matches = (each for each in _CATEGORY.finditer(text) if not _A_WORD.match(text, each.start()))
     found = [each for each in map(_category, matches) if each]
     for at, (statement, kind, is_plain) in enumerate(found):
-        neighbours = [
-            each
-            for each, _, _ in found[max(0, at - 1) : at + 2]
-            if each.fact != statement.fact
-            and max(each.start - statement.end, statement.start - each.end) < 16
-        ]
+        neighbours = [each for each, _, _ in found[max(0, at - 1) : at + 2] if _adjoin(each, statement)]
         before = lowered[max(0, statement.start - 60) : statement.start]
-        is_in_a_row = bool(neighbours) and (
-            is_plain or any(each.rank for each in neighbours) or len(neighbours) > 1
-        )
+        is_in_a_row = len(neighbours) > 1 or any(is_plain or each.rank for each in neighbours)
         follows_clinical = not kind and at > 0 and found[at - 1][1] == "c" and neighbours
         if kind == "c" or follows_clinical:
             found[at] = statement, "c", is_plain
@@ -100,14 +93,17 @@ def main_category(fact: str, value: str) -> str:
     return found[0] if found else ""
 
 
+def _adjoin(one: Statement, other: Statement) -> bool:
+    return one.fact != other.fact and max(one.start - other.end, other.start - one.end) < 16
+
+
 def _category(found: re.Match[str]) -> tuple[Statement, str, bool] | None:
     """With its prefix p or c, and whether it is written so plainly that it is no word, such as "No"."""
     start, letter, main = found.start(), found["letter"], found["main"]
     prefix = _PREFIX.search(found.string[max(0, start - 8) : start].lower())
-    value = (main.lower() if main in ("IS", "A") else main.translate(_MISREAD)) + (
-        found["sub"] or ""
-    ).strip().lower()
-    value = value.replace("mic", "mi") + "mi" * (value == "1" and "(mi)" in found["suffix"])
+    value = main.lower() if main in ("IS", "A") else main.translate(_MISREAD)
+    value += (found["sub"] or "").strip().lower().replace("mic", "mi")
+    value += "mi" * (value == "1" and "(mi)" in found["suffix"])
     if prefix is None or not _VALID[letter].fullmatch(value):
         return None
     kind, words = prefix["kind"] or "", prefix["all"]
@@ -116,7 +112,6 @@ def _category(found: re.Match[str]) -> tuple[Statement, str, bool] | None:
         return None
     if kind and found.string[start - 1] == "P" and (found["gap"] or main in ("IS", "I", "a")):
         return None  # "PT IS" and "PM:" are words.
-    statement = Statement(
-        f"p{letter.lower()}", letter + value, start - len(words.lstrip()), found.end(), bool(kind)
-    )
+    start -= len(words.lstrip())
+    statement = Statement(f"p{letter.lower()}", letter + value, start, found.end(), bool(kind))
     return statement, kind, main in "01234Xx" or value in ("is", "a")

@@ -47,6 +47,10 @@ class _Placed(NamedTuple):
     """Of its section."""
     passage: Passage | None
 
+    @property
+    def is_in_form(self) -> bool:
+        return self.passage is not None and self.passage.kind == Kind.SYNOPTIC
+
 
 class _Standing(NamedTuple):
     facts: list[Fact]
@@ -64,27 +68,22 @@ def facts_so_far(
     facts: tuple[Fact, ...] = ()
     for at, (report, others) in enumerate(zip(reports, left_out, strict=True)):
         analysis = analysis_of(report)
-        kept = [each for each in analysis.passages if each.part.start not in others]
+        kept = analysis.kept(others)
         # A comment cannot be told to be about one of several tumours.
         placed = (each for each in _statements(analysis, depth) if each.passage in kept or not others)
         if found := _within_a_report(list(placed)):
             procedure = _procedure(analysis) if len(reports) > 1 else ""
-            overrules = bool(standing) and (
-                analysis.is_amendment or all(each.kind == Kind.ADDENDUM for each in kept)
-            )
+            is_addendum = all(each.kind == Kind.ADDENDUM for each in kept)
+            overrules = bool(standing) and (is_addendum or analysis.is_amendment)
             if "nodes_positive" in found.keys() & standing.keys() and not overrules:
                 _keep_involved_nodes(standing, found)
             for name, own in found.items():
                 quoted = [
-                    Fact(
-                        tumour, name, each.value, at, each.start, each.end, report.text[each.start : each.end]
-                    )
-                    for each in own
+                    Fact(tumour, name, value, at, start, end, report.text[start:end])
+                    for _, value, start, end, _ in own
                 ]
                 new = _Standing(quoted, own[0].rank, bool(_RESECTION.search(procedure)))
-                standing[name] = (
-                    _later(standing[name], new, overrules, procedure) if name in standing else new
-                )
+                standing[name] = _later(standing.get(name), new, overrules, procedure)
             facts = tuple(each for name in TITLES if name in standing for each in standing[name].facts)
         yield facts
 
@@ -103,7 +102,9 @@ def _procedure(analysis: Analysis) -> str:
     return " ".join(outline.text[each.body : each.end] for each in sections).lower()
 
 
-def _later(earlier: _Standing, new: _Standing, overrules: bool, procedure: str) -> _Standing:
+def _later(earlier: _Standing | None, new: _Standing, overrules: bool, procedure: str) -> _Standing:
+    if earlier is None:
+        return new
     name, before, now = new.facts[0].name, earlier.facts[0].value, new.facts[0].value
     if overrules:
         return new._replace(is_of_resection=earlier.is_of_resection or new.is_of_resection)
@@ -114,17 +115,10 @@ def _later(earlier: _Standing, new: _Standing, overrules: bool, procedure: str) 
     is_a_remnant = name in ("pt", "size_mm", "grade", "lvi") and _REEXCISION.search(procedure)
     if says_less or is_a_remnant or earlier.is_of_resection > new.is_of_resection:
         return earlier
-    if (
-        name == "margin"
-        or before in _NOT_ASSESSED
-        or earlier.rank < 0
-        or new.is_of_resection > earlier.is_of_resection
-    ):
+    says_more = before in _NOT_ASSESSED or earlier.rank < 0 or new.is_of_resection > earlier.is_of_resection
+    if name == "margin" or says_more or earlier.facts[-1].value in (each.value for each in new.facts):
         return new
-    values = {each.value for each in new.facts}
-    return new._replace(
-        facts=[*(each for each in earlier.facts[-1:] if each.value not in values), *new.facts]
-    )
+    return new._replace(facts=[earlier.facts[-1], *new.facts])
 
 
 @lru_cache(maxsize=MAX_REPORTS_PER_CASE)
@@ -139,17 +133,14 @@ def _statements(analysis: Analysis, depth: Depth) -> list[_Placed]:
 
     def look(start: int, end: int, level: int, passage: Passage | None, finders: list[_Finder]) -> None:
         stretch = Stretch.of(text[start:end])
-        found.extend(
-            _Placed(stretch.placed(each, start), level, passage) for find in finders for each in find(stretch)
-        )
+        for find in finders:
+            found.extend(_Placed(stretch.placed(each, start), level, passage) for each in find(stretch))
 
     for each in analysis.passages:
         is_form = each.kind == Kind.SYNOPTIC
         is_of_nodes = not is_form and each.organs == {NODE}
-        is_primary = is_form or not (
-            each.is_spread or (is_of_nodes and "lymphoma" not in each.finding.tokens)
-        )
-        finders = of_any_part + of_the_primary * is_primary
+        is_secondary = each.is_spread or (is_of_nodes and "lymphoma" not in each.finding.tokens)
+        finders = of_any_part + of_the_primary * (is_form or not is_secondary)
         if depth >= Depth.NODES_TOO:
             finders.append(partial(extent.nodes, is_of_nodes=is_of_nodes))
         level = _ADDED if each.kind == Kind.ADDENDUM else _DECIDING
@@ -168,16 +159,13 @@ def _statements(analysis: Analysis, depth: Depth) -> list[_Placed]:
 
 def _within_a_report(placed: list[_Placed]) -> dict[str, list[Statement]]:
     by_fact: dict[str, list[_Placed]] = defaultdict(list)
+    is_invasive = any(each.passage and _is_invasive(each.passage) for each in placed)
     for each in placed:
-        by_fact[each.statement.fact].append(each)
+        if each.statement.rank >= 0 or not is_invasive:
+            by_fact[each.statement.fact].append(each)
     if "gleason" in by_fact:
         by_fact.pop("grade", None)
-    is_invasive = any(each.passage and _is_invasive(each.passage) for each in placed)
-    found = {
-        fact: _chosen(fact, [each for each in own if each.statement.rank >= 0 or not is_invasive])
-        for fact, own in by_fact.items()
-    }
-    return {fact: statements for fact, statements in found.items() if statements}
+    return {fact: chosen for fact, own in by_fact.items() if (chosen := _chosen(fact, own))}
 
 
 def _is_invasive(passage: Passage) -> bool:
@@ -188,19 +176,17 @@ def _chosen(fact: str, placed: list[_Placed]) -> list[Statement]:
     """Of one fact in one report. Two are given if they conflict."""
     if fact == "her2" and any(each.statement.rank and each.statement.value != "equivocal" for each in placed):
         placed = [each for each in placed if each.statement.value != "equivocal"]
-    level = max((each.level for each in placed), default=0)
+    level = max(each.level for each in placed)
     placed = [each for each in placed if each.level == level]
     if fact.startswith("nodes"):
         return _total(placed)
-    in_form = [each for each in placed if each.passage and each.passage.kind == Kind.SYNOPTIC]
+    in_form = [each for each in placed if each.is_in_form]
     if in_form and fact in ("margin", "gleason", "grade_group", "size_mm"):
         placed = in_form
     if fact in ("gleason", "grade_group"):  # A specimen's own comes before that of any focus in it.
         placed = list({each.passage: each for each in reversed(placed)}.values())
-    rank = max((each.statement.rank for each in placed), default=0)
+    rank = max(each.statement.rank for each in placed)
     statements = [each.statement for each in placed if each.statement.rank == rank or fact == "her2"]
-    if not statements:
-        return []
     if fact in _WORST_STANDS:
         return [max(statements, key=lambda each: each.value == _WORST_STANDS[fact])]
     if fact in ("size_mm", "breslow_mm", "grade_group"):
@@ -208,33 +194,27 @@ def _chosen(fact: str, placed: list[_Placed]) -> list[Statement]:
     if fact == "gleason":
         return [max(statements, key=lambda each: (int(each.value[0]) + int(each.value[2]), each.value))]
     values = {each.value for each in statements}
-    # T2a says more than T2, and either says more than TX.
     kept = {
-        value
-        for value in values
-        if not any(
-            other != value and (_refines(fact, other, value) or (value[1:] in ("", "X") and fact[0] == "p"))
-            for other in values
-        )
+        value for value in values if not any(_refines(fact, other, value) for other in values - {value})
     } or values
     distinct = list({each.value: each for each in reversed(statements) if each.value in kept}.values())[::-1]
     return distinct if len(distinct) < _A_LIST_OF_CHOICES else []
 
 
 def _refines(fact: str, value: str, other: str) -> bool:
-    return value.startswith(other) and staging.main_category(fact, value) == staging.main_category(
-        fact, other
-    )
+    """T2a says more than T2, and either says more than TX."""
+    is_same_category = staging.main_category(fact, value) == staging.main_category(fact, other)
+    return (value.startswith(other) and is_same_category) or (other[1:] in ("", "X") and fact[0] == "p")
 
 
 def _total(placed: list[_Placed]) -> list[Statement]:
     """A form gives the total. Parts are added up, unless one does not count its nodes."""
-    in_form = [each.statement for each in placed if each.passage and each.passage.kind == Kind.SYNOPTIC]
+    in_form = [each.statement for each in placed if each.is_in_form]
     statements = in_form or [each.statement for each in placed]
     totals = [each for each in statements if each.rank]
     if totals and (in_form or len({each.passage for each in placed}) == 1):
         return totals[-1:]
-    if not statements or not all(each.value for each in statements):
+    if not all(each.value for each in statements):
         return []
     counts = [int(each.value) for each in statements]
     return [statements[0]._replace(value=str(sum(counts)), end=statements[-1].end)]
