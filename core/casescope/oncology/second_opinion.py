@@ -11,7 +11,7 @@ from casescope.oncology.codes import CodeBook, topography
 from casescope.oncology.terms import HistologyNames, Mention, SubsiteNames, default_names
 from casescope.oncology.tumours import own_passages
 from casescope.results import Answers, SecondOpinion
-from casescope.text.passages import analysis_of
+from casescope.text.passages import analysis_of, span_of
 from casescope.text.scopes import names_tumour
 
 _HISTOLOGY = re.compile(r"[89][0-9]{3}")
@@ -84,7 +84,10 @@ class SecondReader:
         found, source, has_cancer = [], 0, False
         mentions: list[Mention] = []
         for index, (report, given) in enumerate(zip(reports, answers, strict=True)):
-            runs = analysis_of(report).runs(report.origin.left_out)
+            if _is_bare(report):
+                runs = self._histologies.runs_around(report.text)
+            else:
+                runs = analysis_of(report).runs(report.origin.left_out)
             named = [each for run in runs for each in self._histologies.mentions(run)]
             # An adenoma beside a cancer is no reason for doubt, even if no list has that cancer's wording.
             is_cancer = any(any(map(names_tumour, run.tokens)) for run in runs)
@@ -100,14 +103,22 @@ class SecondReader:
         return tuple(found)
 
     def _other_subsite(self, given: Answers, report: Report) -> Mention | None:
-        lines = [each.specimen for each in own_passages(report)] if (site := _unspecified_site(given)) else []
-        named = [each for line in lines for each in self._subsites.mentions(line, site)]
+        if not (site := _unspecified_site(given)) or _is_bare(report):
+            return None
+        named = [
+            each for part in own_passages(report) for each in self._subsites.mentions(part.specimen, site)
+        ]
         return named[0] if len({each.codes for each in named}) == 1 else None
 
 
 @cache
 def default_reader() -> SecondReader:
     return SecondReader()
+
+
+def _is_bare(report: Report) -> bool:
+    """A FrESCO folder kept only its words, so it has no headings, parts or sentences to find."""
+    return report.tokens is not None and report.tokens.text_is_decoded
 
 
 def _other_histology(given: Answers, mentions: list[Mention], has_cancer: bool) -> Mention | None:
@@ -142,11 +153,11 @@ def _covers(general: frozenset[str], code: str) -> bool:
 
 
 def _opinion(task: str, mention: Mention, index: int, reports: Sequence[Report]) -> SecondOpinion:
-    analysis, code = analysis_of(reports[index]), min(mention.codes)
-    start, end = analysis.span(mention.run, mention.first, mention.last)
+    text = reports[index].text if _is_bare(reports[index]) else analysis_of(reports[index]).outline.text
+    (start, end), code = span_of(text, mention.run, mention.first, mention.last), min(mention.codes)
     # The warning quotes only a name's words, in a plain form: it is exported, and a report's text is not.
     if task == SUBSITE_TASK:
         name = default_names()[task].get(code, "another subsite").removesuffix(", NOS")
     else:
-        name = analysis.outline.text[start:end]
+        name = text[start:end]
     return SecondOpinion(task, code, " ".join(name.lower().split()), index, start, end)

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from safetensors import safe_open
 
+from casescope.structure.cues import Cues
 from casescope.text.clinical import plain_tokens
 from casescope.text.memo import memoized
-from casescope.text.passages import Run
+from casescope.text.passages import Run, lone_run
 from casescope.text.scopes import HISTORY, NEGATED, PUNCTUATION, TUMOUR_SITE, names_tumour, places
 from casescope_resources import DEFAULT_MODEL
 
@@ -20,6 +21,8 @@ _ASIDE = re.compile(r"\s*(\([^)]*\)(?![(;\w])|\[[^]]*\]|,? NOS\b)")
 _FOLLOWS_THE_HEAD = re.compile(r"(with|without|of|in|grade) ")
 _NIPPLE = "C50.0"  # Nearly every mastectomy names it.
 _SOUNDS_MALIGNANT = ("oncocytoma", "histiocytoma")
+_USUAL_STEMS = ("oma", "tumo", "emia")
+_REACH_BEFORE, _REACH_AFTER = 240, 100  # In characters.
 _FILLERS = frozenset(["of", "the", "and", "portion", *PUNCTUATION])
 
 
@@ -43,15 +46,26 @@ class HistologyNames:
     """Finds the longest name at each place, in ICD-O's inverted word order or the usual one."""
 
     def __init__(self, names: Iterable[tuple[str, str]]) -> None:
-        self._root = _Node()
+        self._root, stems = _Node(), set(_USUAL_STEMS)
         for code, name in names:
             for wording in _wordings(name):
+                if not any(stem in wording.lower() for stem in _USUAL_STEMS):
+                    stems.add(max(wording.lower().split(), key=len, default=_USUAL_STEMS[0]))
                 node = self._root
                 for word in (_affirmed(each) for each in plain_tokens(wording) if each not in PUNCTUATION):
                     node = node.following.setdefault(word, _Node())
                 node.codes |= {code}
-        first_words = self._root.following
+        first_words, self._stems = self._root.following, Cues(sorted(stems))
         self._begins_a_name = memoized(lambda token: _affirmed(token) in first_words)
+
+    def runs_around(self, words: str) -> list[Run]:
+        """Of words with only spaces between them: as far around each possible name as a scope can reach."""
+        spans: list[tuple[int, int]] = []
+        for _, start, end in self._stems.places(words.lower()):
+            start = words.rfind(" ", 0, max(0, start - _REACH_BEFORE)) + 1
+            start = spans.pop()[0] if spans and start <= spans[-1][1] else start
+            spans.append((start, end + _REACH_AFTER))
+        return [lone_run(words, *span) for span in spans]
 
     def mentions(self, run: Run) -> Iterator[Mention]:
         tokens, free_from = run.tokens, 0

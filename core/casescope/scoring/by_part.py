@@ -22,7 +22,7 @@ from casescope.results import (
 )
 from casescope.scoring.answers import flagged
 from casescope.structure.headings import Kind
-from casescope.text.passages import Passage, analysis_of, words_of
+from casescope.text.passages import Passage, analysis_of, span_of, words_of
 
 if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
@@ -158,4 +158,5 @@ def _affirmations(engine: "Engine", read: ByPart, index: int) -> Iterator[Second
     is_exempt = any(engine.coded_parts[each][BEHAVIOR_TASK].guess in ("2", "3") for each in grouped)
     for run in runs:
         for at in affirmed_cancers(run, carcinomas=not is_exempt):
-            yield SecondOpinion(REPORTABLE_TASK, "", run.tokens[at], index, *analysis.span(run, at, at))
+            span = span_of(analysis.outline.text, run, at, at)
+            yield SecondOpinion(REPORTABLE_TASK, "", run.tokens[at], index, *span)

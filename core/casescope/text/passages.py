@@ -170,18 +170,13 @@ class Analysis:
         return bool(_AMENDING.places(self.outline.text.lower()))
 
     def run(self, start: int, end: int, specimen: Span = (0, 0)) -> Run:
-        tokens = plain_tokens(self._on_one_line(start, end))
+        tokens = plain_tokens(_on_one_line(self.outline.text, start, end))
         is_unsure = "suspicious" in tokens and self._is_unsure(specimen, (start, end))
         return Run(start, end, (_CUES_IF_UNSURE if is_unsure else _CUES).marked(tokens))
 
     def spans(self, run: Run) -> Ints:
         """[token, 2]."""
-        return token_spans(self._on_one_line(run.start, run.end)) + run.start
-
-    def span(self, run: Run, first: int, last: int) -> Span:
-        """From one of its tokens to another."""
-        spans = token_spans(self._on_one_line(run.start, run.end), last + 1) + run.start
-        return int(spans[first, 0]), int(spans[last, 1])
+        return token_spans(_on_one_line(self.outline.text, run.start, run.end)) + run.start
 
     def other_sections(self, *kinds: Kind) -> list[Section]:
         return [each for each in self.outline.of_kind(*kinds) if each not in self.outline.deciding]
@@ -223,7 +218,7 @@ class Analysis:
                     yield from self._new_places(span, known)
 
     def _new_places(self, span: Span, known: set[str]) -> Iterator[Run]:
-        tokens = plain_tokens(self._on_one_line(*span))
+        tokens = plain_tokens(_on_one_line(self.outline.text, *span))
         if new := _PLACES.intersection(tokens) - known:
             known |= new
             yield Run(*span, list(map(_as_context, tokens)))
@@ -283,17 +278,10 @@ class Analysis:
                 return not is_tissue
         return False
 
-    def _on_one_line(self, start: int, end: int) -> str:
-        """The lines that are left end a clause, except after a colon."""
-        text = self.outline.text[start:end]
-        if "\n" not in text:
-            return text
-        return _AFTER_A_COLON.sub(lambda found: ":".ljust(len(found[0])), text).replace("\n", ";")
-
 
 @dataclass(frozen=True)
 class SectionSplitter(Splitter):
-    """The words of `ClinicalSplitter`, from what a `Analysis` picks."""
+    """The words of `ClinicalSplitter`, from what an `Analysis` picks."""
 
     KIND = "sections-1"
     columns: tuple[tuple[int, str], ...] = ()
@@ -316,6 +304,17 @@ def analysis_of(report: Report) -> Analysis:
     return _analysis(report.text, report.origin.columns)
 
 
+def lone_run(text: str, start: int, end: int) -> Run:
+    """Of a text that has no structure to go by."""
+    return Run(start, end, _CUES.marked(plain_tokens(_on_one_line(text, start, end))))
+
+
+def span_of(text: str, run: Run, first: int, last: int) -> Span:
+    """From one of the run's tokens to another."""
+    spans = token_spans(_on_one_line(text, run.start, run.end), last + 1) + run.start
+    return int(spans[first, 0]), int(spans[last, 1])
+
+
 def runs_in(passages: Iterable[Passage]) -> list[Run]:
     return [run for each in passages for run in (each.specimen, each.finding)]
 
@@ -326,6 +325,13 @@ def words_of(runs: Iterable[Run]) -> list[str]:
 
 def organs_in(tokens: Iterable[str]) -> set[str]:
     return set(map(_organ, tokens)) - {""}
+
+
+def _on_one_line(text: str, start: int, end: int) -> str:
+    """The lines that are left end a clause, except after a colon."""
+    if "\n" not in (text := text[start:end]):
+        return text
+    return _AFTER_A_COLON.sub(lambda found: ":".ljust(len(found[0])), text).replace("\n", ";")
 
 
 _analysis = lru_cache(maxsize=MAX_REPORTS_PER_CASE)(Analysis)

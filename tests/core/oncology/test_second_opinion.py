@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+from casescope.cases import Report, StoredTokens
 from casescope.errors import InputError
 from casescope.oncology.codes import CodeBook
 from casescope.oncology.second_opinion import SecondReader, default_reader
@@ -38,6 +40,23 @@ def test_it_names_the_code_and_leads_to_the_words():
 )
 def test_histology(text, answer, said):
     assert [each.label for each in opinions(text, histology=answer)] == said
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("small cell carcinoma", ["small cell carcinoma"]),
+        ("mycosis fungoides", ["mycosis fungoides"]),
+        ("negative for " + "dysplasia or " * 8 + "small cell carcinoma", []),
+        ("small cell carcinoma is not identified", []),
+        ("non small cell carcinoma", []),
+    ],
+)
+def test_a_data_folders_bare_words_are_read_around_each_name(words, said):
+    text = "the tissue is tan " * 40 + words + " the tissue is tan" * 40
+    report = Report("1", text, tokens=StoredTokens(np.ones(3, int), "", text_is_decoded=True))
+    [found] = default_reader().opinions([report], [{"histology": Answer("8070", 0.99)}])
+    assert [text[each.start : each.end] for each in found] == said
 
 
 def test_the_latest_report_that_names_a_cancer_decides():
