@@ -15,10 +15,13 @@ _CANDIDATES = (*_UNICODE, *_CODE_PAGES, "cp932", "gb18030", "big5", "cp949")
 
 def encoding_of(sample: bytes, chosen: str | None = None) -> str:
     """Python's name for the encoding that the user has chosen, or else for chardet's guess."""
-    import chardet
-
     name = chosen
     if not name:
+        # chardet would say the same, but takes longer over a short file than all the rest of reading it.
+        if 0 not in sample and (sample.isascii() or sample.decode(errors="ignore").encode() == sample):
+            return "utf-8"
+        import chardet
+
         name = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_CANDIDATES)["encoding"]
     try:
         "a".encode(name or "utf-8")
@@ -35,7 +38,7 @@ def guess_notices(encoding: str, chosen: str | None) -> tuple[str, ...]:
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     """Without the byte order mark. `name` says in messages where `data` came from."""
-    encoding = encoding_of(data, encoding)
+    encoding = encoding if encoding == "utf-8" else encoding_of(data, encoding)
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError:

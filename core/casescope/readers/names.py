@@ -107,4 +107,3 @@ SURELY_TEXT = Names(f"{TEXT.patterns} {NAACCR_SECTIONS.patterns}")
 
 # What stands in for an id that is not known. Patients who share it are not one patient.
 NO_ID = re.compile(r"[\W_]*|0[0-]{2,}|9[9-]{7,}|unk|unknown|none|null|n/a|missing", re.IGNORECASE)
-# What R, SQL, pandas and Excel write in a cell that has no value.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 from casescope.errors import InputError
 from casescope.options import option
@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from casescope.readers.imported import Layout
 
 OrderBy = Literal["date", "number", "row"]
-ORDERS: tuple[OrderBy, ...] = get_args(OrderBy)
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,20 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from casescope.text.dates import When, instant
 
 T = TypeVar("T")
+_DIGITS = re.compile(r"(\d{1,30})")
 
 
 def natural_key(text: str) -> tuple[str | int, ...]:
     """Sorts doc10 after doc2."""
-    parts = re.split(r"(\d{1,30})", text.casefold())
-    return tuple(int(part) if index % 2 else part for index, part in enumerate(parts))
+    parts = _DIGITS.split(text.casefold())
+    parts[1::2] = map(int, parts[1::2])
+    return tuple(parts)
 
 
 def sort_in_place_of(items: Sequence[T], keys: Mapping[int, Any]) -> list[T]:
@@ -41,7 +44,9 @@ def _value(text: str) -> float:
 
 def by_date(items: Sequence[T], when_of: Callable[[T], When | None]) -> list[T]:
     """A date that says no more keeps its place. Times are compared as instants, whatever their zones."""
-    dated = _by_calendar([(when_of(item) or (), item) for item in items], 0)
+    dated = [(when_of(item) or (), item) for item in items]
+    is_alike = len({len(when) for when, _ in dated}) == 1
+    dated = sorted(dated, key=itemgetter(0)) if is_alike else _by_calendar(dated, 0)
     instants = {at: instant(when) for at, (when, _) in enumerate(dated) if len(when) == 4}
     return [item for _, item in (sort_in_place_of(dated, instants) if instants else dated)]
 

@@ -56,6 +56,7 @@ def folded(identifier: str) -> str:
     return identifier.casefold().lstrip("0") or identifier[:1]
 
 
+@lru_cache(maxsize=2**15)
 def birth_date(written: str, day_first: bool | None = None) -> str:
     """For `Person.born`."""
     orders = (False, True) if day_first is None else (day_first,)

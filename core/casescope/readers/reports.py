@@ -116,7 +116,7 @@ class Cases:
                 row.text = row.text.replace("\r\n", "\n").replace("\r", "\n")
             self._check_length(row)
             if row.version:
-                row.version = row.version._replace(details=short_digest(row.date, row.person[2:4]))
+                row.version = Version(*row.version[:-1], short_digest(row.date, row.person[2:4]))
             self._is_numbered |= bool(row.order)
             self._is_dated |= bool(row.date)
             if row.version and row.version.id and row.version.status in ("corrected", "retracted"):
@@ -153,7 +153,7 @@ class Cases:
                 note(patient[0].number, "doubtful", f"{reason}; kept as another case")
             kept = self._without_repeats(patient if rows[0].line is None else self._joined(patient), note)
             retracted: list[Row] = []
-            if any(row.version for row in kept):
+            if any(row.version for row in kept) and not self._all_stand(kept):
                 kept, retracted = self._latest_versions(kept, note)
             self._note_namesakes(kept, note)
             if rows[0].case:
@@ -179,6 +179,11 @@ class Cases:
             date = next((line.date for line in lines if line.date), "")
             joined.append(replace(lines[0], text=text, date=date))
         return sorted(joined, key=attrgetter("number"))
+
+    def _all_stand(self, rows: list[Row]) -> bool:
+        """Each was sent once and whole, and the input changes none of them."""
+        ids = {v.id for row in rows if (v := row.version) and v.id and not (v.is_partial or v.replaces)}
+        return len(ids) == len(rows) and self._changes.keys().isdisjoint(ids)
 
     def _latest_versions(self, rows: list[Row], note: Note) -> tuple[list[Row], list[Row]]:
         """The reports that stand, and the changes that hold no report."""
@@ -208,7 +213,7 @@ class Cases:
         return kept, retracted
 
     def _without_repeats(self, rows: list[Row], note: Note) -> list[Row]:
-        if len(rows) == 1 or self._reading.is_verbatim:
+        if self._reading.is_verbatim or len({row.id for row in rows}) == len(rows):
             return rows
         kept, contents = [], dict[tuple[object, ...], Row]()
         for row in rows:
@@ -319,12 +324,8 @@ def _by_patient(rows: list[Row]) -> list[tuple[list[Row], str]]:
 
 def _sending(row: Row) -> object:
     """The same report, sent again later, may undo a correction or a retraction."""
-    return row.version and (
-        row.version.status,
-        row.version.issued,
-        row.version.scope[-1:],
-        row.version.details,
-    )
+    version = row.version
+    return version and (version.status, version.issued, version.scope[-1:], version.details)
 
 
 def _name(row: Row) -> str:

@@ -102,4 +102,4 @@ class Desk:
         return {case.id: [report.id for report in case.reports] for case in self.review.cases.values()}
 
     def states(self):
-        return {row.info.id: row.status.state.value for row in self.review.all_rows()}
+        return {row.info.id: row.status.state.value for row in self.review.case_rows(self.review.indices())}

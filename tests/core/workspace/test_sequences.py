@@ -198,7 +198,7 @@ class Registry(RuleBasedStateMachine):
             assert self.files.get(path, set()) <= written | withdrawn, "an unsent file was replaced"
             self.files[path] = written | withdrawn
             self.at_registry = self.at_registry - withdrawn | written
-            rows = {row.info.index: row.status for row in self.review.all_rows()}
+            rows = {row.info.index: row.status for row in self.review.case_rows(self.review.indices())}
             sent = {index: each for index, each in sent_cases(self.review).items() if each.digest}
             due = {index for index, each in rows.items() if each.state.is_signed_off and each.is_reportable}
             assert written <= {sent[index].numbers for index in due} <= self.at_registry
@@ -213,7 +213,7 @@ class Registry(RuleBasedStateMachine):
 
     @invariant()
     def signed_means_seen(self):
-        rows = [row for row in self.review.all_rows() if row.status.state.is_signed_off]
+        rows = [row for row in self.review.case_rows(self.review.indices()) if row.status.state.is_signed_off]
         for row in rows:
             now = on_screen(self.review.cases[row.info.index]), self.review.truth(row.info.index)
             assert now in self.signed[row.info.seal]

@@ -20,7 +20,8 @@ LARGEST = 100 * limits.MAX_REPORT_CHARACTERS
 ZIP_MAGIC = b"PK\x03\x04"
 _PAGE = re.compile(r"\s*(?:<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(?:!doctype html|html|head|body)\b", re.IGNORECASE)
 _CHARSET = re.compile(rb"""<meta[^>]{0,200}charset=["']?(windows-125\d|iso-8859-[2-9])""", re.IGNORECASE)
-_CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
+_NO_CONTROL = bytes([*range(0x09, 0x0E), *range(0x1A, 0x100)])
+_FRAGMENT = re.compile(r"(?is)\s*<(p|div|pre|table|h\d)[ >].*</\1>")
 _XML = re.compile(r"(?s)\s*(?:<\?xml|(?:<!--.*?-->\s*)?<([A-Za-z][\w:.-]*+)[^<>]*>\s*<.*</\1>\s*$)")
 _UNREAD_IN_WORD = re.compile(rb"<w:(?:control|altChunk)\b")
 _DROP_DOWN = re.compile(rb"(?s)<w:ddList>((?:(?!</w:ddList>).)*)</w:ddList>.*?</w:fldChar>")
@@ -35,7 +36,10 @@ _FOREIGN = {
 }
 
 
-@dataclass(frozen=True)
+_FOREIGN_START = re.compile(b"(?:\xef\xbb\xbf)?(%s)" % b"|".join(map(re.escape, _FOREIGN)))
+
+
+@dataclass(slots=True)
 class Document:
     text: str = field(repr=False)
     format: str
@@ -46,9 +50,8 @@ class Document:
 
 
 def refuse_foreign(start: bytes, name: str) -> None:
-    for magic, what in _FOREIGN.items():
-        if start.removeprefix(b"\xef\xbb\xbf").startswith(magic):
-            raise InputError(f"{name} is {what}.")
+    if found := _FOREIGN_START.match(start):
+        raise InputError(f"{name} is {_FOREIGN[found[1]]}.")
 
 
 def is_page(head: str) -> bool:
@@ -71,11 +74,12 @@ def read_document(data: bytes, name: str, encoding: str | None = None) -> Docume
     if not (encoding or found.startswith("utf")) and (declared := _CHARSET.search(data[:4096])):
         found = declared[1].decode()
     text = decode(data, name, found)
-    if "\0\0\0\0" in text or 50 * len(_CONTROL.findall(head := text[:10_000])) > len(head):
+    controls = (head := text[:10_000]).encode(errors="ignore").translate(None, _NO_CONTROL)
+    if ("\0" in text and "\0\0\0\0" in text) or 50 * len(controls) > len(head):
         raise InputError(f"{name} is not a text file, or is damaged by NUL bytes. Save it as plain text.")
     if is_page(text) or (name.lower().endswith((".html", ".htm")) and "<" in text):
         return Document(markup.html_text(text, name), "HTML", found)
-    if markup.is_rtf(text) or re.match(r"(?is)\s*<(p|div|pre|table|h\d)[ >].*</\1>", text):
+    if markup.is_rtf(text) or _FRAGMENT.match(text):
         return Document(markup.without_markup(text, name), "RTF" if markup.is_rtf(text) else "HTML", found)
     if _XML.match(text):  # A form's XML holds the answers that were not ticked too.
         if "http://hl7.org/fhir" in text:

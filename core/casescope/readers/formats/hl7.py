@@ -1,9 +1,9 @@
 """HL7 v2 results (ORU and OUL, as in NAACCR's Volume V) and documents (MDM), as rows."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from casescope.cases import Person, Status, Version, short_digest
 from casescope.errors import InputError
@@ -42,17 +42,16 @@ def rows(file: TextFile) -> Iterator[Row]:
     yield from feed.unfiled_rows()
 
 
-@dataclass(frozen=True)
-class _Patient:
+class _Patient(NamedTuple):
     id: tuple[str, ...] = ()
     """The authority that assigned it, and the number."""
     is_record: bool = False
-    person: Person = field(default=Person(), repr=False)
+    person: Person = Person()
 
     @classmethod
     def of(cls, pid: Segment, header: Segment, fields: tuple[int, ...] = (3, 2, 4, 18)) -> "_Patient":
         by_type: dict[str, tuple[int, int]] = {}
-        for number in fields:
+        for number in filter(pid.fields.__getitem__, fields):
             for at in range(len(pid.repetitions(number))):
                 if not NO_ID.fullmatch(pid.get(number, 1, at)):
                     by_type.setdefault("AN" if number == 18 else pid.get(number, 5, at), (number, at))
@@ -61,11 +60,9 @@ class _Patient:
         if len(set(social_security)) < 2 or NO_ID.fullmatch(social_security):
             social_security = ""
         born, name = pid.get(7)[:8], ", ".join(filter(None, (pid.get(5), pid.get(5, 2))))
-        person = Person(
-            (), "", name, born, sex(pid.get(8)), social_security and short_digest(social_security)
-        )
+        particulars = "", name, born, sex(pid.get(8)), social_security and short_digest(social_security)
         if not by_type:
-            return cls(person=person)
+            return cls(person=Person((), *particulars))
         # An account is one visit, and is numbered apart from the patients.
         kind = min(by_type, key=lambda each: (each not in ("MR", "MRN"), each == "AN"))
         number, at = by_type[kind]
@@ -78,7 +75,7 @@ class _Patient:
             marks = [facility, who] if facility else []
         authority, value = namespace or universal, pid.get(number, 1, at)
         identity = (authority, "account", value) if kind == "AN" else (authority, value)
-        return cls(identity, kind in ("MR", "MRN"), person._replace(marks=digests(marks)))
+        return cls(identity, kind in ("MR", "MRN"), Person(digests(marks), *particulars))
 
 
 _Order = tuple[_Patient, list[Segment]]
@@ -93,9 +90,9 @@ class Feed:
         self._unfiled: list[tuple[Row, _Patient]] = []
 
     def rows(self, number: int, message: list[Segment]) -> Iterator[Row]:
-        note, header = self._reading.note, message[0]
-        unread = self._reading.note_unread
-        is_merge = any(each.name == "MRG" for each in message) and self._merge(number, message)
+        note, unread, header = self._reading.note, self._reading.note_unread, message[0]
+        names = [each.name for each in message]
+        is_merge = "MRG" in names and self._merge(number, message)
         if any(each.is_broken for each in message):
             unread(number, "has a line that is not a segment, which is left out")
         if header.get(9) not in ("ORU", "OUL", "MDM"):
@@ -105,8 +102,7 @@ class Feed:
         if message[-1].name == "DSC":
             unread(number, "continues in a message that is missing; kept as far as it goes")
         orders = _orders(message)
-        placed = {segment for _, order in orders for segment in order}
-        if any(each.name == "OBX" and each not in placed for each in message):
+        if len({each for _, order in orders for each in order if each.name == "OBX"}) < names.count("OBX"):
             if not orders:
                 raise InputError(
                     f"{self._reading.name}: {self._reading.place(number)} has results, but no OBR or TXA "
@@ -136,32 +132,26 @@ class Feed:
 
     def _reports(self, number: int, header: Segment, orders: list[_Order]) -> Iterator[Row]:
         requests = [order[0] for _, order in orders if order[0].name == "OBR"]
-        parents = {obr.get(29, part) for obr in requests for part in (1, 2)} - {""}
-        seen = Counter[object]()
+        parents = {obr.get(29, part) for obr in requests if obr.fields[29] for part in (1, 2)} - {""}
+        seen: dict[object, int] = defaultdict(int)
         for patient, order in orders:
             first = order[0]
-            is_parent = first.get(4) == _PANEL or not parents.isdisjoint((first.get(2), first.get(3)))
             row, version = self._row(number, header, order, seen)
             if not (row.text or version.status == "retracted" or (version.is_partial and version.parts)):
-                if is_parent:  # It only groups other orders.
+                if first.get(4) == _PANEL or parents & {first.get(2), first.get(3)}:  # It only groups others.
                     continue
                 if first.name == "TXA" or version.status == "preliminary":
                     self._reading.note(number, "skipped", "announces a report, but does not hold it")
                     continue
             if parents and not row.date:
                 row.date = next(filter(None, (obr.get(7) for obr in requests)), "")
-            yield from self._file_or_hold(row, patient)
-
-    def _file_or_hold(self, row: Row, patient: _Patient) -> Iterator[Row]:
-        secret = patient.person.social_security
-        if patient.is_record and secret:
-            self._records[secret][patient.id] = patient
-        if secret and not patient.is_record:
-            self._unfiled.append((row, patient))
-        elif "account" in patient.id:
-            yield self._filed(row, patient, "under its account number")
-        else:
-            yield self._filed(row, patient, "" if patient.id else "as a case of its own")
+            if (secret := patient.person.social_security) and not patient.is_record:
+                self._unfiled.append((row, patient))
+                continue
+            if secret:
+                self._records[secret][patient.id] = patient
+            where = "under its account number" * ("account" in patient.id)
+            yield self._filed(row, patient, where if patient.id else "as a case of its own")
 
     def unfiled_rows(self) -> Iterator[Row]:
         """Those with no medical record number, now that every message has been seen."""
@@ -169,20 +159,14 @@ class Feed:
         for row, patient in self._unfiled:
             secret = patient.person.social_security
             if len(known := list(self._records.get(secret, {}).values())) == 1:
-                person = patient.person._replace(marks=known[0].person.marks)
-                yield self._filed(
-                    row,
-                    replace(known[0], person=person),
-                    "with the patient of the same social security number",
-                )
+                patient = known[0]._replace(person=patient.person._replace(marks=known[0].person.marks))
+                where = "with the patient of the same social security number"
             elif patient.id:
-                yield self._filed(row, patient, "under the patient's other id")
+                where = "under the patient's other id"
             else:
-                row.is_case_made_up = True
-                made_up = unnamed.setdefault(secret, (f"patient {len(unnamed) + 1}",))
-                yield self._filed(
-                    row, replace(patient, id=made_up), "by social security number, under a made-up id"
-                )
+                patient = patient._replace(id=unnamed.setdefault(secret, (f"patient {len(unnamed) + 1}",)))
+                row.is_case_made_up, where = True, "by social security number, under a made-up id"
+            yield self._filed(row, patient, where)
 
     def _filed(self, row: Row, patient: _Patient, where: str) -> Row:
         row.case, row.patient, row.person = patient.id, "".join(patient.id[-1:]), patient.person
@@ -191,13 +175,13 @@ class Feed:
         return row
 
     def _row(
-        self, number: int, header: Segment, order: list[Segment], seen: Counter[object]
+        self, number: int, header: Segment, order: list[Segment], seen: dict[object, int]
     ) -> tuple[Row, Version]:
-        firsts = {segment.name: segment for segment in reversed(order)}
-        obr, txa, spm, orc = (firsts.get(name, _NOTHING) for name in ("OBR", "TXA", "SPM", "ORC"))
+        event, firsts = header.get(9, 2), {segment.name: segment for segment in reversed(order)}
+        obr, txa, spm, orc = map(firsts.get, ("OBR", "TXA", "SPM", "ORC"), [_NOTHING] * 4)
         parts = results(order, partial(self._reading.note_unread, number))
         marks = {segment.fields[11].strip() for segment in order if segment.name == "OBX"}
-        status = _status(header.get(9, 2), orc, obr, txa, marks)
+        status = _status(event, orc, obr, txa, marks)
         # Volume V has the whole report sent again. Others send only what changed, and mark all of it so.
         is_partial = marks == {"U"}
         if status == "corrected":
@@ -209,7 +193,7 @@ class Feed:
         scope = (laboratory, "" if laboratory else _sender(header), test, str(seen[report_id, test]))
         if status == "retracted" and test == _PANEL:  # It takes along the reports that it groups.
             scope = (*scope[:2], "", "")
-        replaces = (txa.get(13) or txa.get(13, 3)) if header.get(9, 2) == "T10" else ""
+        replaces = (txa.get(13) or txa.get(13, 3)) if event == "T10" else ""
         issued = _issued(obr.get(22), header.get(7))
         version = Version(report_id, scope, status, issued, replaces, lengths, is_partial)
         title = titled(obr.words(4, 2) or txa.words(2, 2) or txa.get(2), status)
@@ -235,23 +219,26 @@ def _status(event: str, orc: Segment, obr: Segment, txa: Segment, marks: set[str
     return "preliminary" if marks == {"P"} and not stated else status
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _issued(changed: str, sent: str) -> int:
     """In seconds. The message's own time gives the hour or the zone that the report's lacks."""
     if sent.startswith(changed):
         changed = sent
     elif changed.isdigit() and sent[-5:-4] in ("+", "-"):
         changed = f"{changed:0<12}{sent[-5:]}"
+    if len(changed) == 14 and changed.isdecimal():  # Each message has another second, but few another day.
+        hour, minute, second = int(changed[8:10]), int(changed[10:12]), int(changed[12:])
+        midnight = _issued(changed[:8], "")
+        return midnight and midnight + 3600 * hour + 60 * minute + second
     return instant(parse_date(f"{changed:0<12}", False) or ()) or 0
 
 
 def _orders(message: list[Segment]) -> list[_Order]:
     """Each report's segments, its OBR or TXA first."""
-    header, patient = message[0], _Patient()
-    opener, leader = "OBR", "SPM" if header.get(9, 2) in ("R22", "R23") else ""
+    header, patient, event = message[0], _Patient(), message[0].get(9, 2)
+    opener, leader = "OBR", "SPM" if event in ("R22", "R23") else ""
     if header.get(9) == "MDM":
         opener, leader = "TXA", "OBR"
-    is_control_first = header.get(9, 2) not in ("R22", "R23", "R24")
     orders: list[_Order] = []
     ahead: dict[str, list[Segment]] = {}  # What describes a report before its own segment comes.
     current: list[Segment] = []
@@ -264,7 +251,7 @@ def _orders(message: list[Segment]) -> list[_Order]:
             ahead = {"SPM": ahead["SPM"][:1]} if "SPM" in ahead else {}
         elif segment.name == leader:
             current = ahead[leader] = [segment]
-        elif segment.name == "ORC" and is_control_first:
+        elif segment.name == "ORC" and event not in ("R22", "R23", "R24"):
             ahead["ORC"] = [segment]
         else:
             current.append(segment)

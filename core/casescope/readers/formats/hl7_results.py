@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from casescope.readers.formats.documents import Doubt, attachment_text
 from casescope.readers.formats.hl7_segments import Segment
@@ -65,7 +66,7 @@ def _part(result: _Result, text: str) -> ResultPart:
         name = ADDENDUM + hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:8]
     if result.is_answer and code not in _RANKS:  # An answer means nothing without its question.
         return ResultPart(code, name, "", f"{caption}: {text}" if caption else text)
-    is_headed = not caption or text.lower().startswith(f"{caption.lower()}:")
+    is_headed = not caption or text[: len(caption) + 1].lower() == f"{caption.lower()}:"
     return ResultPart(code, name, "\n" if is_headed else f"\n{caption}:\n", text)
 
 
@@ -84,7 +85,9 @@ def _gather(segments: Sequence[Segment]) -> list[_Result]:
         if status == "U" and not segment.repetitions(5):  # Now final, and not sent again.
             continue
         if segment.fields[3:5] != asked:
-            asked, result = segment.fields[3:5], _new_result(segment, kind)
+            asked = segment.fields[3:5]
+            code, caption = _question(asked[0], kind, segment.delimiters, segment.encoding)
+            result = _Result(code, segment.get(4), caption)
             # The same question further on belongs to another part.
             count = uses[result.code, result.name] = uses.get((result.code, result.name), 0) + 1
             result.name += f"#{count}" if count > 1 else ""
@@ -100,14 +103,17 @@ def _gather(segments: Sequence[Segment]) -> list[_Result]:
     return [notes, *found] if notes.lines else found
 
 
-def _new_result(obx: Segment, kind: str) -> _Result:
+@lru_cache(maxsize=4096)
+def _question(written: str, kind: str, delimiters: str, encoding: str) -> tuple[str, str]:
+    """The code and the caption in OBX-3. A feed asks the same few again and again."""
+    obx = Segment(f"OBX{delimiters[0] * 3}{written}", delimiters, encoding)
     code = obx.get(3, 4) if obx.get(3, 4) in _RANKS else obx.get(3)
     caption = _DECORATION.sub("", obx.words(3, 2) or obx.words(3, 5)) or _SECTIONS.get(code, "")
     if code not in _RANKS:
         if not caption and (kind not in _TEXTS + _ATTACHMENTS or re.search("[a-z]{3}", code)):
             caption = code
         code = f"{obx.words(3, 1)}^{caption}"  # Some laboratories have one code for all their questions.
-    return _Result(code, obx.get(4), caption[:1].upper() + caption[1:])
+    return code, caption[:1].upper() + caption[1:]
 
 
 def _answer(obx: Segment, kind: str) -> str:

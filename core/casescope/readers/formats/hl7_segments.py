@@ -23,15 +23,15 @@ _CHARSETS = {f"8859/{part}": f"iso8859-{part}" for part in (2, 3, 4, 5, 6, 7, 8,
 _CHARSETS |= {"8859/1": "cp1252", "GB 18030-2000": "gb18030", "KS X 1001": "cp949", "BIG-5": "big5"}
 _CHARSETS |= {"UNICODE UTF-8": "utf-8"}
 _NULL = '""'
-_LAST_FIELD = 29
-"""Of those that are read."""
+_ABSENT = [""] * 29
+"""Up to the last field that is read."""
 
 
 class Segment:
-    __slots__ = ("_delimiters", "_encoding", "fields", "is_broken", "name")
+    __slots__ = ("delimiters", "encoding", "fields", "is_broken", "name")
 
     def __init__(self, text: str, delimiters: str, encoding: str = "cp1252") -> None:
-        self._delimiters, self._encoding = delimiters, encoding
+        self.delimiters, self.encoding = delimiters, encoding
         self.fields = text.split(delimiters[0])
         """As written."""
         self.name = self.fields[0]
@@ -42,23 +42,23 @@ class Segment:
         for at, field in enumerate(self.fields) if "\n" in text else ():
             if "\n" in field and at != _TEXT_FIELDS.get(self.name):
                 self.fields[at], self.is_broken = field.partition("\n")[0], True
-        self.fields += [""] * _LAST_FIELD
+        self.fields += _ABSENT
 
     def repetitions(self, number: int) -> list[str]:
         raw = self.fields[number]
-        return [] if raw in ("", _NULL) else raw.split(self._delimiters[2])
+        return [] if raw in ("", _NULL) else raw.split(self.delimiters[2])
 
     def get(self, number: int, component: int = 1, repetition: int = 0, subcomponent: int = 1) -> str:
         """Empty where there is no value, or the explicit null. Subcomponent 0 is all of them."""
-        if not (value := self.fields[number]):
-            return ""
-        _, caret, tilde, escape, ampersand = tuple(self._delimiters)
+        if not (value := self.fields[number]) or value.isalnum():
+            return value if component == 1 and subcomponent < 2 and not repetition else ""
+        marks = self.delimiters
         try:
-            value = value.split(tilde)[repetition].split(caret)[component - 1]
-            value = value.split(ampersand)[subcomponent - 1] if subcomponent else value
+            value = value.split(marks[2])[repetition].split(marks[1])[component - 1]
+            value = value.split(marks[4])[subcomponent - 1] if subcomponent else value
         except IndexError:
             return ""
-        return "" if value == _NULL else (self._plain(value) if escape in value else value).strip()
+        return "" if value == _NULL else (self._plain(value) if marks[3] in value else value).strip()
 
     def words(self, number: int, component: int, repetition: int = 0) -> str:
         """A component in which a bare &, as in H&E, is only a character."""
@@ -67,10 +67,10 @@ class Segment:
     def text(self, number: int) -> str:
         """A field of free text, in which a bare ^ or & is only a character."""
         raw = self.fields[number]
-        return "" if raw == _NULL else self._plain(raw.replace(self._delimiters[2], "\n"))
+        return "" if raw == _NULL else self._plain(raw.replace(self.delimiters[2], "\n"))
 
     def _plain(self, text: str) -> str:
-        return without_escapes(text, self._delimiters, self._encoding)
+        return without_escapes(text, self.delimiters, self.encoding)
 
 
 def is_hl7(head: str) -> bool:
@@ -83,8 +83,8 @@ def messages(file: TextFile) -> Iterator[list[Segment]]:
         file.survey(f"OBR{start[1]}".encode(), is_report=True)
     is_settled = bool(file.reading.options.encoding) or file.encoding.startswith("utf")
     for lines in split_messages(file.lines(None if is_settled else "latin-1")):
-        declared = _CHARSETS.get(Segment(lines[0], lines[0][3:8]).get(18).upper())
         delimiters = lines[0][3:8]
+        declared = _CHARSETS.get(Segment(lines[0], delimiters).get(18).upper())
         if not is_settled and not (whole := "\r".join(lines)).isascii():
             if not declared:
                 file.notice_guess()
@@ -107,7 +107,7 @@ def split_messages(lines: Iterable[str]) -> Iterator[list[str]]:
                 message[-1] += segment[4:]
             elif name == "DSC":
                 pointer = Segment(segment, header[3:8]).get(1)
-            elif name != "PID" or segment != _last_patient(message):  # A fragment may name its patient again.
+            elif name != "PID" or len(message) == 1 or segment != _last_patient(message):
                 message.append(segment)
         if pointer in waiting:
             yield [*waiting.pop(pointer), "DSC"]
@@ -119,6 +119,7 @@ def split_messages(lines: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _last_patient(message: list[str]) -> str:
+    """A fragment may name its patient again."""
     return next((segment for segment in reversed(message) if segment.startswith("PID")), "")
 
 
@@ -128,8 +129,10 @@ def _fragments(lines: Iterable[str]) -> Iterator[list[str]]:
     separator = ""
     for line in lines:
         line = line.removesuffix("\n")
-        is_plain = line.isprintable() and "<CR>" not in line and "MSH" not in line
-        for text in [line] if is_plain else _HIDDEN_END.split(line):
+        # Looking for one character is many times as fast as the search.
+        is_framed = "\x0b" in line or "\x1c" in line or "\ufeff" in line or ("<" in line and "<CR>" in line)
+        is_joined = line.find("&", 8) > 0 and "MSH" in line
+        for text in _HIDDEN_END.split(line) if is_framed or is_joined else (line,):
             segment = text.lstrip()
             if segment.startswith(("MSH", "FHS", "BHS")) and is_hl7(segment):
                 if message:

@@ -94,6 +94,8 @@ def without_escapes(text: str, delimiters: str = "|^~\\&", encoding: str = "cp12
     """HL7's escapes. `encoding` is that of bytes in hexadecimal that are not UTF-8."""
     if delimiters[3] not in text:
         return text
+    if delimiters[3] not in (unbroken := text.replace(f"{delimiters[3]}.br{delimiters[3]}", "\n")):
+        return unbroken  # Most texts have no other escape.
 
     def plain(escape: re.Match[str]) -> str:
         if (code := escape[1])[0] != "X":

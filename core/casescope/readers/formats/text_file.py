@@ -13,6 +13,7 @@ from casescope.errors import InputError
 from casescope.readers.decoding import encoding_of, guess_notices, undecodable
 from casescope.readers.reading import ReadContext
 
+GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
 LONGEST_LINE = 32 * limits.MAX_REPORT_CHARACTERS
 """It leaves room for an attached document."""
@@ -109,7 +110,7 @@ class TextFile:
 def open_bytes(path: Path) -> Iterator["io.BufferedReader | gzip.GzipFile"]:
     try:
         with path.open("rb") as raw:
-            yield gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+            yield gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP_MAGIC) else raw
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(
             f"{path.name} is a damaged or incomplete gzip file. Copy or compress it again."
