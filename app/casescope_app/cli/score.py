@@ -8,11 +8,12 @@ from pathlib import Path
 
 from casescope.errors import InputError
 from casescope.metrics.advice import advise
-from casescope.metrics.corpus import DEFAULT_RESAMPLES, DEFAULT_SEED, score_corpus
+from casescope.metrics.corpus import DEFAULT_RESAMPLES, DEFAULT_SEED
 from casescope.metrics.pair import Scores, TextTooLongError, score_pair
 from casescope.metrics.reporting import as_json, as_text, segment_rows
 from casescope.metrics.settings import USUAL_ORDERS, ScoreSettings
-from casescope.metrics.sources import Sources, read_corpus, read_pair
+from casescope.metrics.sources import Sources, read_pair, score_files
+from casescope.options import options_of
 from casescope.output import refuse_to_replace_records, replacing_text, write_csv
 from casescope.progress import no_progress
 from casescope.readers.options import NeedsChoice
@@ -39,7 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reference-column", action="append", default=[], metavar="NAME", help="the same; may be repeated")
     add("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
 
-    add_options(metrics := parser.add_argument_group("metrics"), ScoreSettings)
+    metrics = parser.add_argument_group("metrics")
+    add_options(metrics, ScoreSettings, *options_of(ScoreSettings).keys() - {"rouge_orders"})
     add = metrics.add_argument
     add("--rouge-n", type=int, action="append", default=[], metavar="N", help="add ROUGE-N; may be repeated")
 
@@ -72,41 +74,37 @@ def run(args: argparse.Namespace) -> None:
         refuse_to_replace_records(args.segments)
     orders = tuple(sorted({*USUAL_ORDERS, *args.rouge_n}))
     settings = ScoreSettings(rouge_orders=orders, **given(args, ScoreSettings))
+    resampling = {"intervals": args.intervals, "resamples": args.resamples, "seed": args.seed}
+    # Scripts see no bar, so they should not wait for its library to load.
+    bar = progress_bar("Scoring", "segments") if sys.stderr.isatty() else nullcontext(no_progress)
     try:
-        scores = _score_corpus(args, sources, settings) if args.lines else _score_pair(sources, settings)
+        if args.lines:
+            with bar as progress:
+                scores, notices = score_files(sources, progress, settings=settings, **resampling)
+        else:
+            scores, notices = _score_pair(sources, settings)
     except NeedsChoice as choice:
         if choice.option not in args:
             raise
         raise InputError(f"{choice} (See {_flag(choice.option)}.)") from None
+    if args.segments:
+        with replacing_text(args.segments) as stream:
+            write_csv(stream, segment_rows(scores))
+    for message in dict.fromkeys(notices):
+        notice(message)
     for each in advise(scores):
         notice(f"{each.message} Try {_flag(each.setting)}{'' if each.value is True else f' {each.value}'}.")
     with results_stream(args.output) as stream:
         print(json.dumps(as_json(scores)) if args.json else as_text(scores), file=stream)
 
 
-def _score_pair(sources: Sources, settings: ScoreSettings) -> Scores:
+def _score_pair(sources: Sources, settings: ScoreSettings) -> tuple[Scores, list[str]]:
     read = read_pair(sources)
     try:
         scores = score_pair(read[0].text, [each.text for each in read[1:]], settings)
     except TextTooLongError as error:
         raise InputError(f"{read[error.index].name} {error.problem} (--lines does that.)") from error
-    for message in dict.fromkeys(message for each in read for message in each.notices_as_one_text):
-        notice(message)
-    return scores
-
-
-def _score_corpus(args: argparse.Namespace, sources: Sources, settings: ScoreSettings) -> Scores:
-    candidates, references, versus, notices = read_corpus(sources)
-    resampling = {"intervals": args.intervals, "resamples": args.resamples, "seed": args.seed}
-    # Scripts see no bar, so they should not wait for its library to load.
-    with progress_bar("Scoring", "segments") if sys.stderr.isatty() else nullcontext(no_progress) as progress:
-        scores = score_corpus(candidates, references, settings, progress, versus=versus, **resampling)
-    if args.segments:
-        with replacing_text(args.segments) as stream:
-            write_csv(stream, segment_rows(scores))
-    for message in filter(None, (*notices, scores.versus.caution if scores.versus else "")):
-        notice(message)
-    return scores
+    return scores, [message for each in read for message in each.notices_as_one_text]
 
 
 def _flag(setting: str) -> str:

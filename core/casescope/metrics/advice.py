@@ -106,7 +106,7 @@ def _on_typography(texts: Sequence[str], settings: ScoreSettings, progress: Prog
         hits, misses = [], []
         for chosen in (settings, replace(settings, plain_typography=True)):
             own, *references = (tokenize(text, chosen).words for text in texts)
-            hits.append(count_matches(own, references, 1, progress)[0])
+            hits.append(count_matches(own, references, [1], progress).matched[0])
             misses.append(len(own) - hits[-1])
         # More matches alone prove nothing: an ellipsis that matched becomes three full stops that match.
         if hits[1] > hits[0] and misses[1] < misses[0]:

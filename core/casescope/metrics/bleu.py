@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from casescope.metrics.counts import Counts, count_matches, ngram_total
+from casescope.metrics.counts import Counts, count_matches
 from casescope.metrics.settings import BleuTokenizer, ScoreSettings, Smoothing
 from casescope.metrics.tokens import Tokens, prepared
 from casescope.progress import Progress
@@ -26,6 +26,7 @@ _HYPHEN_AFTER_DIGIT = re.compile(r"-(?<=[0-9]-)")
 _PUNCTUATION_AFTER_NON_NUMBER = regex.compile(r"(\P{N})(\p{P})")
 _PUNCTUATION_BEFORE_NON_NUMBER = regex.compile(r"(\p{P})(\P{N})")
 _SYMBOL = regex.compile(r"(\p{S})")
+_SPACE_AFTER_EACH, _SPACE_BEFORE_EACH = "{0[1]} {0[2]} ".format, " {0[1]} {0[2]}".format
 
 # What sacrebleu's zh splits off in effect. That includes U+2001-2A6D, and nothing beyond the BMP.
 _CHINESE = regex.compile(
@@ -48,23 +49,15 @@ def bleu_tokens(text: str, settings: ScoreSettings) -> Tokens:
 
 def _space_ascii(text: str) -> str:
     text = " ".join(_ASCII_SYMBOL.split(text))
-    text = _STOP_AFTER_NON_DIGIT.sub(_space_after_each, text)
-    text = _STOP_BEFORE_NON_DIGIT.sub(_space_before_each, text)
+    text = _STOP_AFTER_NON_DIGIT.sub(_SPACE_AFTER_EACH, text)
+    text = _STOP_BEFORE_NON_DIGIT.sub(_SPACE_BEFORE_EACH, text)
     return _HYPHEN_AFTER_DIGIT.sub(" - ", text)
 
 
 def _space_international(text: str) -> str:
-    text = _PUNCTUATION_AFTER_NON_NUMBER.sub(_space_after_each, text)
-    text = _PUNCTUATION_BEFORE_NON_NUMBER.sub(_space_before_each, text)
+    text = _PUNCTUATION_AFTER_NON_NUMBER.sub(_SPACE_AFTER_EACH, text)
+    text = _PUNCTUATION_BEFORE_NON_NUMBER.sub(_SPACE_BEFORE_EACH, text)
     return " ".join(_SYMBOL.split(text))
-
-
-def _space_after_each(pair: re.Match[str] | regex.Match[str]) -> str:
-    return f"{pair[1]} {pair[2]} "
-
-
-def _space_before_each(pair: re.Match[str] | regex.Match[str]) -> str:
-    return f" {pair[1]} {pair[2]}"
 
 
 _SPACERS: dict[BleuTokenizer, Callable[[str], str]] = {
@@ -82,19 +75,14 @@ class BleuScore(NamedTuple):
     """From 0 to 1, after smoothing: one for each order that enters the mean."""
     brevity_penalty: float
     counts: Counts
-    """Its reference is the one closest in length; the shorter on a tie."""
     signature: str
 
 
 def score_bleu(texts: Sequence[str], settings: ScoreSettings, progress: Progress) -> BleuScore:
     """The first text against the others."""
     own, *references = (bleu_tokens(text, settings).words for text in texts)
-    clipped, unclipped = zip(*(count_matches(own, references, n, progress) for n in BLEU_ORDERS), strict=True)
-    closest = min(references, key=lambda other: (abs(len(other) - len(own)), len(other)))
-    totals, theirs = (tuple(ngram_total(words, n) for n in BLEU_ORDERS) for words in (own, closest))
-    return bleu_from_counts(
-        Counts(clipped, totals, theirs, unclipped), settings, len(references), corpus=False
-    )
+    counts = count_matches(own, references, BLEU_ORDERS, progress)
+    return bleu_from_counts(counts, settings, len(references), corpus=False)
 
 
 def bleu_from_counts(counts: Counts, settings: ScoreSettings, references: int, *, corpus: bool) -> BleuScore:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from casescope.metrics.counts import Counts, FScore, count_matches, f_score, ngram_total
+from casescope.metrics.counts import Counts, FScore, count_matches, f_score
 from casescope.metrics.settings import ScoreSettings
 from casescope.metrics.tokens import Tokens, prepared
 from casescope.progress import Progress
@@ -27,10 +27,8 @@ def score_chrf(texts: Sequence[str], settings: ScoreSettings, progress: Progress
     signature = settings.signature(len(references), "case:mixed|eff:yes|nc:6|nw:0|space:no")
     scores = []
     for index, other in enumerate(references):
-        counts = Counts(
-            tuple(count_matches(own, [other], order, progress)[0] for order in _ORDERS),
-            tuple(ngram_total(own, order) if len(other) >= order else 0 for order in _ORDERS),
-            tuple(ngram_total(other, order) for order in _ORDERS),
-        )
-        scores.append(chrf_from_counts(counts, signature, index))
+        matched, totals, theirs, _ = count_matches(own, [other], _ORDERS, progress)
+        if 0 in theirs:  # An order that the reference is too short for costs the candidate nothing.
+            totals = tuple(total if other else 0 for total, other in zip(totals, theirs, strict=True))
+        scores.append(chrf_from_counts(Counts(matched, totals, theirs), signature, index))
     return max(scores, key=lambda chrf: chrf.score)

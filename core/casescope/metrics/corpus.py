@@ -11,7 +11,7 @@ from casescope.metrics.bleu import bleu_from_counts
 from casescope.metrics.chrf import chrf_from_counts
 from casescope.metrics.counts import Counts, FScore, summed
 from casescope.metrics.lcs import held_at
-from casescope.metrics.pair import Scores, TextTooLongError, Versus, score_pair
+from casescope.metrics.pair import Scores, Versus, score_pair
 from casescope.metrics.settings import DEFAULT_SETTINGS, ScoreSettings
 from casescope.progress import Progress, no_progress
 
@@ -39,27 +39,25 @@ def score_corpus(
     `intervals` depend on the seed; the scores never do.
     """
     _check_shape(candidates, references, versus)
-    systems, size = [candidates] if versus is None else [candidates, versus], len(candidates)
-    is_resampled, total = intervals or versus is not None, len(systems) * size
-    if is_resampled and (resamples < 1 or seed < 0 or not size):
-        raise InputError("The bootstrap needs at least one segment, one resample, and a seed of 0 or more.")
-    scored, samples = list[Scores](), []
-    for system in systems:
+    size, is_resampled = len(candidates), intervals or versus is not None
+    systems = {"": candidates} if versus is None else {"": candidates, "In the second system: ": versus}
+    if is_resampled and (resamples < 1 or seed < 0):
+        raise InputError("The bootstrap needs at least one resample, and a seed of 0 or more.")
+    if is_resampled and not size:
+        raise InputError("The bootstrap needs at least one segment, and there is none.")
+    scored, samples, total = [], [], len(systems) * size
+    for number, (where, system) in enumerate(systems.items()):
         segments = []
-        for at, texts in enumerate(zip(system, references, strict=True)):
+        for at, (candidate, group) in enumerate(zip(system, references, strict=True)):
+            held = held_at(progress, number * size + at, total)
             try:
-                segments.append(
-                    score_pair(*texts, settings, held_at(progress, len(scored) * size + at, total))
-                )
-            except TextTooLongError as error:
-                where = "In the second system: " if scored else ""
+                segments.append(score_pair(candidate, group, settings, held))
+            except InputError as error:
                 raise InputError(f"{where}Segment {at + 1:,}: {error}") from error
         scores = _together(segments, settings)
         if is_resampled:
-            samples.append(
-                _resample(scores, resamples, seed, held_at(progress, (len(scored) + 1) * size, total))
-            )
-            bounds = {name: _interval(each) for name, each in samples[-1].items() if intervals}
+            samples.append(_resample(scores, resamples, seed, held))
+            bounds = {name: _interval(each) for name, each in samples[-1].items()} if intervals else {}
             scores = replace(scores, intervals=bounds, resampling=f"|bs:{resamples}|seed:{seed}")
         scored.append(scores)
     if versus is None:
@@ -83,9 +81,6 @@ def _check_shape(
             f"There are {len(candidates):,} candidates but references for {len(references):,}. "
             "Give one entry for each candidate: its reference, or a list of its references."
         )
-    for number, group in enumerate(references, 1):
-        if not (isinstance(group, str) or group):
-            raise InputError(f"Segment {number:,} has no reference. Give each at least one.")
     if versus is not None and (isinstance(versus, str) or len(versus) != len(candidates)):
         raise InputError(f"versus needs a list of {len(candidates):,} segments: one for each candidate.")
 

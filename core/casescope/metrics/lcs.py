@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from casescope.metrics.counts import Words
+from casescope.metrics.counts import LONGEST_MASKED, Words, masks_in
 from casescope.progress import Progress, no_progress
 
 # At 100,000 words a column or a mask takes 12.5 kB, so neither can all be kept.
@@ -35,15 +35,14 @@ class _Reference:
                 self.word_bits.append(bit)
             self.last_word_bits.append(len(self.word_bits) + gaps - 1)
         self.size = size = (len(self.word_bits) + len(sentences)) // 8 + 1
-        self.places = dict(places)
         self.first_column = _with_bits(self.word_bits, size)
-        self.mask = lru_cache(_KEPT_MASKS)(lambda word: _with_bits(places[word], size))
+        self.mask = lru_cache(_KEPT_MASKS)(
+            lambda word: _with_bits(places[word], size) if word in places else 0
+        )
 
     def next_column(self, column: int, word: str) -> int:
-        if word not in self.places:
-            return column
         matches = column & self.mask(word)
-        return ((column + matches) | (column ^ matches)) & self.first_column
+        return ((column + matches) | (column ^ matches)) & self.first_column if matches else column
 
     def every_kept_column(self, words: Words, progress: Progress) -> list[int]:
         """The column before each run of `_KEPT_COLUMNS` words, and the last one."""
@@ -69,7 +68,12 @@ class _Reference:
 
 
 def lcs_length(candidate: Words, reference: Words, progress: Progress = no_progress) -> int:
-    return len(reference) - _Reference([reference]).every_kept_column(candidate, progress)[-1].bit_count()
+    if len(reference) > LONGEST_MASKED:
+        return len(reference) - _Reference([reference]).every_kept_column(candidate, progress)[-1].bit_count()
+    column = -1
+    for mask in filter(None, masks_in(candidate, reference)):
+        column = (column + (column & mask)) | (column & ~mask)
+    return (~column).bit_count()
 
 
 def union_lcs_positions(
@@ -92,7 +96,7 @@ def union_lcs_positions(
     for sentence in candidate:
         cursors = sentence_ends
         for index, column in table.columns_backwards(sentence, held_at(progress, done, total)):
-            matches = mirrored_mask(sentence[index]) if sentence[index] in table.places else 0
+            matches = mirrored_mask(sentence[index])
             stops = matches | (_mirror(column, size) ^ everything)
             cursors = stops & (stops ^ (stops - cursors))
             if taken := cursors & matches:
@@ -105,8 +109,6 @@ def union_lcs_positions(
 
 
 def _with_bits(bits: Sequence[int], size: int) -> int:
-    if len(bits) == 1:
-        return 1 << bits[0]
     octets = bytearray(size)
     for bit in bits:
         octets[bit >> 3] |= 1 << (bit & 7)

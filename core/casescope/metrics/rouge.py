@@ -8,7 +8,7 @@ from itertools import chain
 
 import regex
 
-from casescope.metrics.counts import Counts, FScore, count_matches, f_score, ngram_total, summed
+from casescope.metrics.counts import Counts, FScore, count_matches, f_score, summed
 from casescope.metrics.lcs import lcs_length, union_lcs_positions
 from casescope.metrics.settings import ScoreSettings
 from casescope.metrics.tokens import INVISIBLE, Rewritten, Tokens, prepared
@@ -40,6 +40,8 @@ _DASH_AS_SIGN = regex.compile(r"[\u2010\u2013](?<=[\w(].)(?!\w)")
 _HYPHEN_IN_BROKEN_WORD = regex.compile(r"-(?<=\p{Ll}{2}-)(?=\r?\n\p{Ll})")
 _SENTENCE_END = regex.compile(r"[\n\r\x85\u2028\u2029!?。！？]|\.[\"'”’)]*\s")
 _SHORTEST_STEMMED = 4
+# The segments of a corpus have the same few counts again and again, so they can share their scores.
+_shared_score = lru_cache(maxsize=10_000)(f_score)
 
 
 def rouge_tokens(text: str, settings: ScoreSettings) -> Tokens:
@@ -49,7 +51,7 @@ def rouge_tokens(text: str, settings: ScoreSettings) -> Tokens:
     else:
         source, token = _fold(source), _UNICODE_TOKEN
     pieces = _SENTENCE_END.split(source.text) if settings.split_sentences else source.text.split("\n")
-    sentences = [sentence for piece in pieces if (sentence := token.findall(piece))]
+    sentences = [sentence for piece in pieces if (sentence := _split(piece, token))]
     unstemmed = list(chain(*sentences))
     if settings.stem:
         stem = _porter_stemmer()
@@ -59,6 +61,13 @@ def rouge_tokens(text: str, settings: ScoreSettings) -> Tokens:
 
 def has_several_sentences_in_a_line(text: str) -> bool:
     return any(_SENTENCE_END.search(line.strip(" \r.!?。！？")) for line in text.split("\n"))
+
+
+def _split(text: str, token: regex.Pattern[str]) -> list[str]:
+    words: list[str] = []
+    for chunk in text.split():  # Most are plain words, which need not wait for the pattern.
+        words += [chunk] if chunk.isascii() and chunk.isalpha() else token.findall(chunk)
+    return words
 
 
 def _fold(source: Rewritten) -> Rewritten:
@@ -98,7 +107,9 @@ def score_rouge(texts: Sequence[Tokens], settings: ScoreSettings, progress: Prog
     signature, scores = settings.signature(len(texts) - 1, fields), {}
     counted = [_count(texts[0], reference, settings, progress) for reference in texts[1:]]
     for name in counted[0]:
-        if settings.references == "pooled" and len(counted) > 1:
+        if len(counted) == 1:
+            scores[name] = _shared_score(counted[0][name], signature, 0)
+        elif settings.references == "pooled":
             scores[name] = f_score(summed(each[name] for each in counted), signature)
         else:
             against = [f_score(each[name], signature, index) for index, each in enumerate(counted)]
@@ -109,12 +120,9 @@ def score_rouge(texts: Sequence[Tokens], settings: ScoreSettings, progress: Prog
 def _count(
     candidate: Tokens, reference: Tokens, settings: ScoreSettings, progress: Progress
 ) -> dict[str, Counts]:
-    own, theirs, counts = candidate.words, reference.words, {}
-    for order in settings.rouge_orders:
-        matched, _ = count_matches(own, [theirs], order, progress)
-        counts[f"rouge{order}"] = Counts(
-            (matched,), (ngram_total(own, order),), (ngram_total(theirs, order),)
-        )
+    own, theirs, orders = candidate.words, reference.words, sorted(set(settings.rouge_orders))
+    by_order = zip(orders, *count_matches(own, [theirs], orders, progress), strict=True)
+    counts = {f"rouge{n}": Counts((matched,), (total,), (other,)) for n, matched, total, other, _ in by_order}
     counts[ROUGE_L] = counts[ROUGE_LSUM] = Counts(
         (lcs_length(own, theirs, progress),), (len(own),), (len(theirs),)
     )

@@ -1,23 +1,14 @@
 """The choices that change a score, and the signatures that record them."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from casescope import __version__
 from casescope.errors import InputError
-from casescope.options import option
+from casescope.options import option, options_of
 
 BleuTokenizer = Literal["13a", "intl", "zh", "char"]
 Smoothing = Literal["exp", "none", "floor", "add-k"]
-RougeTokenizer = Literal["unicode", "ascii"]
-ReferenceMode = Literal["pooled", "best"]
-
-CHOICES: dict[str, tuple[str, ...]] = {
-    "bleu_tokenize": get_args(BleuTokenizer),
-    "smoothing": get_args(Smoothing),
-    "rouge_tokenize": get_args(RougeTokenizer),
-    "references": get_args(ReferenceMode),
-}
 USUAL_ORDERS = (1, 2, 3, 4)
 # Counting n-grams takes memory in proportion to n.
 MAX_ORDER = 100
@@ -25,27 +16,27 @@ MAX_ORDER = 100
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ScoreSettings:
-    bleu_tokenize: BleuTokenizer = option("13a", "BLEU's tokens: zh suits Chinese, char suits Japanese")
+    bleu_tokenize: BleuTokenizer = option("13a", "zh suits Chinese, char Japanese", caption="BLEU tokenizer")
     lowercase: bool = option(False, "BLEU ignores case; ROUGE always does, and chrF never", is_switch=True)
-    smoothing: Smoothing = option("exp", "without smoothing, one order with no match makes BLEU 0")
+    smoothing: Smoothing = option("exp", "without it, one order with no match makes BLEU 0")
     effective_order: bool | None = option(
         None, "BLEU leaves out orders that the candidate is too short for; unless set, only for a pair"
     )
-    rouge_tokenize: RougeTokenizer = option(
-        "unicode", "unicode keeps decimals, signs and every script; ascii gives rouge-score's values"
+    rouge_tokenize: Literal["unicode", "ascii"] = option(
+        "unicode", "unicode keeps decimals and signs; ascii is rouge-score's", caption="ROUGE tokenizer"
     )
-    references: ReferenceMode = option("pooled", "ROUGE sums over the references, or takes the best F")
+    references: Literal["pooled", "best"] = option("pooled", "ROUGE sums over them, or takes the best F")
     stem: bool = option(False, "ROUGE compares Porter stems: lesions matches lesion", is_switch=True)
     split_sentences: bool = option(False, "ROUGE-Lsum also ends a sentence at . ! or ?", is_switch=True)
-    rouge_orders: tuple[int, ...] = USUAL_ORDERS
+    rouge_orders: tuple[int, ...] = option(USUAL_ORDERS, "each N to score", caption="Another ROUGE-N")
     plain_typography: bool = option(
         False, "all metrics read curly quotes, ligatures and the like as plain", is_switch=True
     )
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise InputError(f"{name} is one of {', '.join(choices)}, not {getattr(self, name)!r}.")
+        for name, each in options_of(ScoreSettings).items():
+            if each.choices and getattr(self, name) not in each.choices:
+                raise InputError(f"{name} is one of {', '.join(each.choices)}, not {getattr(self, name)!r}.")
         if not all(1 <= order <= MAX_ORDER for order in self.rouge_orders):
             raise InputError(f"The N of ROUGE-N runs from 1 to {MAX_ORDER}.")
 

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from casescope.errors import InputError
+from casescope.metrics.corpus import score_corpus
+from casescope.metrics.pair import Scores
+from casescope.progress import Progress, no_progress
 from casescope.readers.options import NeedsChoice
 from casescope.readers.texts import is_table, read_columns, read_text
 
@@ -25,14 +28,6 @@ class Sources:
     versus_column: str | None = None
     """By default the candidate's column, if the second system's table has it."""
     encoding: str | None = None
-
-
-class Corpus(NamedTuple):
-    candidates: list[str]
-    references: list[tuple[str, ...]]
-    """For each candidate, its references."""
-    versus: list[str] | None
-    notices: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +61,13 @@ def read_segments(path: str | Path, column: str | None = None, *, encoding: str 
     return read_sides(Path(path), [column], encoding)[0].segments()
 
 
-def read_corpus(sources: Sources) -> Corpus:
-    """Raises `NeedsChoice` with an option such as "reference_column" if a table's text is unclear."""
+def score_files(
+    sources: Sources, progress: Progress = no_progress, **options: Any
+) -> tuple[Scores, list[str]]:
+    """A corpus's scores, and what the user should be told. `options` are those of `score_corpus`.
+
+    Raises `NeedsChoice` with an option such as "reference_column" if a table's text is unclear.
+    """
     read, second_system = read_pair(sources), _second_system(sources)
     read += second_system
     candidates, *others = (each.segments() for each in read)
@@ -79,8 +79,11 @@ def read_corpus(sources: Sources) -> Corpus:
                 "a blank line counts."
             )
     versus = others.pop() if second_system else None
-    notices = dict.fromkeys(notice for each in read for notice in each.notices)
-    return Corpus(candidates, list(zip(*others, strict=True)), versus, tuple(notices))
+    scores = score_corpus(
+        candidates, list(zip(*others, strict=True)), progress=progress, versus=versus, **options
+    )
+    notices = [*(n for each in read for n in each.notices), scores.versus.caution if scores.versus else ""]
+    return scores, list(dict.fromkeys(filter(None, notices)))
 
 
 def column_names(path: Path, encoding: str | None = None) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -9,14 +10,16 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics import BLEU, CHRF
 
-from casescope.metrics import lcs
+from casescope.metrics import counts, lcs
 from casescope.metrics.bleu import bleu_tokens
 from casescope.metrics.corpus import score_corpus
 from casescope.metrics.matches import find_matches
 from casescope.metrics.pair import score_pair
 from casescope.metrics.rouge import rouge_tokens
-from casescope.metrics.settings import CHOICES, ScoreSettings
+from casescope.metrics.settings import ScoreSettings
+from casescope.options import options_of
 
+CHOICES = {name: each.choices for name, each in options_of(ScoreSettings).items() if each.choices}
 WORDS = ["the ", "The ", "mass ", "masses ", "is ", "no ", "\n"]
 AWKWARD = [
     *"0.,-5 \n\r\t'’“(<%€İΣßﬁ肺は。—\xa0\u0301\u200b𠮷🙂",
@@ -98,6 +101,13 @@ def test_bleu_of_a_text_that_is_counted_in_pieces():
     assert list(score_corpus([candidate], [reference]).bleu.counts.matched) == expected.counts
 
 
+@given(texts, texts, any_settings)
+def test_a_long_reference_is_counted_another_way_with_the_same_result(candidate, reference, chosen):
+    expected = score_pair(candidate, reference, chosen)
+    with patch.object(counts, "LONGEST_MASKED", -1), patch.object(lcs, "LONGEST_MASKED", -1):
+        assert score_pair(candidate, reference, chosen) == expected
+
+
 def assert_rouge_agrees(candidate, references, stem=False):
     chosen = ScoreSettings(rouge_tokenize="ascii", references="best", stem=stem, rouge_orders=(1, 2, 5))
     expected = RougeScorer(NAMES, use_stemmer=stem).score_multi(references, candidate)
@@ -116,6 +126,7 @@ def test_rouge(candidate, references, stem):
 def test_rouge_when_columns_and_masks_must_be_recomputed(monkeypatch):
     monkeypatch.setattr(lcs, "_KEPT_COLUMNS", 4)
     monkeypatch.setattr(lcs, "_KEPT_MASKS", 2)
+    monkeypatch.setattr(lcs, "LONGEST_MASKED", 0)
     generator = random.Random(1)
     for _ in range(100):
         candidate = "".join(generator.choices([*WORDS, "other "], k=60))

@@ -12,7 +12,7 @@ from casescope.progress import Cancelled
     [
         (["a", "b"], [["a", "b"]], "2 candidates but references for 1"),
         ("ab", ["a", "b"], "not one string"),
-        (["a"], [[]], "Segment 1 has no reference"),
+        (["a"], [[]], "Segment 1: Scoring needs at least one reference"),
         (["a", "b"], ["a", "b " * 100_001], "Segment 2: Reference 1 has 100,001 words"),
     ],
 )
@@ -38,7 +38,7 @@ def test_intervals_are_seeded_and_as_wide_as_theory_says():
     assert scores.intervals["chrf"] == pytest.approx((45.1, 54.9), abs=0.6)
     assert scores == score()
     assert score(resamples=50, seed=1).intervals != score(resamples=50, seed=2).intervals
-    with pytest.raises(InputError, match="one resample"):
+    with pytest.raises(InputError, match="at least one resample"):
         score(resamples=0)
 
 

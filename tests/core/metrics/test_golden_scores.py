@@ -10,7 +10,7 @@ from casescope.metrics.corpus import score_corpus
 from casescope.metrics.pair import score_pair
 from casescope.metrics.rouge import rouge_tokens
 from casescope.metrics.settings import ScoreSettings
-from casescope.metrics.sources import Sources, read_corpus
+from casescope.metrics.sources import Sources, score_files
 
 ROUGE_MODES = {
     "no_stem": ScoreSettings(rouge_tokenize="ascii", references="best"),
@@ -117,8 +117,6 @@ def test_published_wmt22_scores(shared, pair, system, tokenizer, published):
         return shared / f"metrics/wmt22/generaltest2022.{pair}.{name}.{pair[-2:]}"
 
     for letters, expected in published.items():
-        corpus = read_corpus(
-            Sources(file(f"hyp.{system}"), tuple(file(f"ref.{letter}") for letter in letters))
-        )
-        bleu = score_corpus(corpus.candidates, corpus.references, ScoreSettings(bleu_tokenize=tokenizer)).bleu
-        assert round(bleu.score, 4) == expected
+        sources = Sources(file(f"hyp.{system}"), tuple(file(f"ref.{letter}") for letter in letters))
+        scores, _ = score_files(sources, settings=ScoreSettings(bleu_tokenize=tokenizer))
+        assert round(scores.bleu.score, 4) == expected

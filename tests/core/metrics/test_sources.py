@@ -4,7 +4,7 @@ import json
 import pytest
 
 from casescope.errors import InputError
-from casescope.metrics.sources import Sources, read_corpus, read_pair, read_segments
+from casescope.metrics.sources import Sources, read_pair, read_segments, score_files
 
 DRAFTS = ['Margins "clear", 2 mm', "", "ER <1%\nand PR >90%", "007", "NA", "  x & y  "]
 SIGNED = ["Margins clear", "No mass", "ER negative", "1.50", "null", "x and y"]
@@ -69,9 +69,11 @@ def test_plain_text_is_read_as_it_is_whatever_it_resembles(tmp_path, name, conte
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".json"])
 def test_one_table_holds_every_side_and_its_cells_are_scored_as_they_are(tmp_path, suffix):
     path = write_table(tmp_path / f"results{suffix}", a=DRAFTS, b=DRAFTS[::-1], x=SIGNED, y=SIGNED[::-1])
-    corpus = read_corpus(Sources(path, candidate_column="a", reference_columns=("x", "y"), versus_column="b"))
-    assert (corpus.candidates, corpus.versus) == (DRAFTS, DRAFTS[::-1])
-    assert corpus.references == list(zip(SIGNED, SIGNED[::-1], strict=True))
+    scores, _ = score_files(
+        Sources(path, candidate_column="a", reference_columns=("x", "y"), versus_column="b")
+    )
+    assert [each.texts for each in scores.segments] == list(zip(DRAFTS, SIGNED, SIGNED[::-1], strict=True))
+    assert [each.texts[0] for each in scores.versus.scores.segments] == DRAFTS[::-1]
 
 
 def test_the_second_system_uses_the_candidates_column_if_it_has_it(tmp_path):
@@ -80,13 +82,15 @@ def test_the_second_system_uses_the_candidates_column_if_it_has_it(tmp_path):
     (lines := tmp_path / "b.txt").write_text("third\n")
     for path, expected in ((second, "second"), (lines, "third")):
         sources = Sources(first, (), path, candidate_column="draft", reference_columns=("signed",))
-        assert read_corpus(sources).versus == [expected]
+        assert [each.texts for each in score_files(sources)[0].versus.scores.segments] == [
+            (expected, "truth")
+        ]
 
 
 def test_a_reference_is_never_taken_for_the_candidate(tmp_path):
     path = write_table(tmp_path / "results.jsonl", draft=["no mass"], text=["a cyst"])
     with pytest.raises(InputError, match="candidate's column"):
-        read_corpus(Sources(path, reference_columns=("text",)))
+        score_files(Sources(path, reference_columns=("text",)))
 
 
 def test_an_only_field_is_the_text_but_a_csv_with_no_header_loses_no_segment(tmp_path):
@@ -106,4 +110,4 @@ def test_rows_scored_as_one_text_get_a_notice(tmp_path):
 def test_a_second_system_of_another_length_is_named(tmp_path):
     two, one = (write_table(tmp_path / f"{size}.jsonl", text=["a"] * size) for size in (2, 1))
     with pytest.raises(InputError, match=r"2 in .*2\.jsonl and 1 in .*1\.jsonl"):
-        read_corpus(Sources(two, (two,), one))
+        score_files(Sources(two, (two,), one))

@@ -7,12 +7,11 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSpinBox
 
-from casescope.metrics.advice import Advice, advise
-from casescope.metrics.corpus import DEFAULT_SEED, score_corpus
+from casescope.metrics.advice import advise
+from casescope.metrics.corpus import DEFAULT_SEED
 from casescope.metrics.pair import Scores
 from casescope.metrics.reporting import segment_rows
-from casescope.metrics.settings import ScoreSettings
-from casescope.metrics.sources import Sources, column_names, read_corpus
+from casescope.metrics.sources import Sources, column_names, score_files
 from casescope.output import refuse_to_overwrite, replacing_text, write_csv
 from casescope.progress import Progress
 from casescope.readers.options import NeedsChoice
@@ -30,8 +29,6 @@ _PURPOSE = (
     "segment per row. One table can hold them all, in columns."
 )
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "cp850", "cp932", "gb18030")
-_Scored = tuple[Scores, list[Advice], str]
-"""With the notices about the files."""
 
 
 class CorpusPage(ScoringPage):
@@ -103,7 +100,9 @@ class CorpusPage(ScoringPage):
         for picker, names in zip(self.pickers.values(), columns, strict=True):
             picker.offer_columns(names)
         if sources := self._sources():
-            work = partial(_score_files, sources, self._settings, self.seed.value())
+            work = partial(
+                score_files, sources, settings=self._settings, intervals=True, seed=self.seed.value()
+            )
             self._worker.submit("score", work, self._show_scores, on_progress=self._show_progress)
         self._clear()
 
@@ -112,14 +111,14 @@ class CorpusPage(ScoringPage):
         self.progress.setValue(done)
         self.progress.show()
 
-    def _show_scores(self, scored: _Scored) -> None:
-        self._scored, advice, notices = scored
+    def _show_scores(self, scored: tuple[Scores, list[str]]) -> None:
+        self._scored, notices = scored
         self.progress.hide()
         self.scores.show_scores(self._scored)
         self.segments.show_segments(self._scored)
         self.results.setCurrentIndex(1)
-        self.banner.show_message(notices)
-        self._show_advice(advice)
+        self.banner.show_message(" ".join(notices))
+        self._show_advice(advise(self._scored))
 
     def _show_error(self, error: Exception) -> None:
         if isinstance(error, NeedsChoice) and (picker := self.pickers.get(error.option)):
@@ -161,18 +160,6 @@ def _shared_columns(groups: list[tuple[Path, ...]], encoding: str | None, _: Pro
         [name for name in headers[paths[0]] if all(name in headers[path] for path in paths)] if paths else []
         for paths in groups
     ]
-
-
-def _score_files(sources: Sources, settings: ScoreSettings, seed: int, progress: Progress) -> _Scored:
-    candidates, references, versus, notices = read_corpus(sources)
-    scores = score_corpus(
-        candidates, references, settings, progress, versus=versus, intervals=bool(candidates), seed=seed
-    )
-    return (
-        scores,
-        advise(scores),
-        " ".join([*notices, scores.versus.caution if scores.versus else ""]).strip(),
-    )
 
 
 def _write_segments(scores: Scores, inputs: list[Path], path: Path, _: Progress) -> str:

@@ -21,10 +21,9 @@ Marks = Mapping[MarkKind, Ints]
 
 # Qt lays out a whole paragraph again at each key, which takes most of a second at 100,000 words. So a long
 # paragraph is shown in pieces, with an invisible separator before each line feed that is not the user's.
-_SOFT_BREAK = "\u2063\n"
 _SOFT_BREAKS = regex.compile("\u2063\n?")
 _PIECE = regex.compile(r"[^\n]{3000,3200}? (?=[^\n]{500})|[^\n]{3200}(?=[^\n]{500})\p{M}*")
-_LONGEST_UNBROKEN = 4000
+_LONG_PARAGRAPH = regex.compile(r"(?m)^[^\n]{4001,}")
 
 
 class EditorText:
@@ -120,7 +119,4 @@ class MarkedEditor(QPlainTextEdit):
 
 
 def _with_soft_breaks(text: str) -> str:
-    lines = text.split("\n")
-    return "\n".join(
-        _PIECE.sub(rf"\g<0>{_SOFT_BREAK}", x) if len(x) > _LONGEST_UNBROKEN else x for x in lines
-    )
+    return _LONG_PARAGRAPH.sub(lambda found: _PIECE.sub("\\g<0>\u2063\n", found[0]), text)

@@ -30,7 +30,7 @@ _PURPOSE = "Type or paste a candidate and a reference, to see their BLEU, ROUGE 
 _EXAMPLES = {
     "BLEU: why counts are clipped": (
         "bleu1",
-        "the " * 6 + "the",
+        "the the the the the the the",
         "the cat is on the mat",
         "there is a cat on the mat",
     ),
@@ -52,8 +52,9 @@ class PairPage(ScoringPage):
         legend.show_keys(("matched", colors().positive), ("clipped (dashed)", colors().negative))
         legend.setToolTip("A reference has what is clipped, but fewer times or out of order")
         files, self.examples = QMenu(self), QMenu(self)
-        files.addAction("Candidate file…", self._ask_for_candidate)
-        files.addAction("Reference file…", self._ask_for_reference)
+        for side in ("Candidate", "Reference"):
+            files.addAction(f"{side} file…").setData(side)
+        files.triggered.connect(self._ask_for_file)
         for title in _EXAMPLES:
             self.examples.addAction(title)
         self.add_button = plain.button("Add reference", self.panes.add_and_focus)
@@ -67,11 +68,8 @@ class PairPage(ScoringPage):
         trying = plain.button("Show an example", self.examples.actions()[1].trigger, role="primary")
         self.results.addWidget(EmptyPage("Compare two texts", _PURPOSE, trying))
         self.results.addWidget(panel(column(self.scores, (self.ngrams, 1))))
-        fill(
-            self,
-            column(splitter("text-metrics-pair", Qt.Orientation.Horizontal, (texts, 12), (self.results, 13))),
-            0,
-        )
+        sides = splitter("text-metrics-pair", Qt.Orientation.Horizontal, (texts, 12), (self.results, 13))
+        fill(self, column(sides), 0)
         self._clear()
 
         self._timer.timeout.connect(self._score)
@@ -98,11 +96,8 @@ class PairPage(ScoringPage):
         self.scores.chosen_metric, *texts = _EXAMPLES[action.text()]
         self.replace_texts(texts)
 
-    def _ask_for_candidate(self) -> None:
-        PathDialog("Candidate file", self, partial(self._open, False)).open()
-
-    def _ask_for_reference(self) -> None:
-        PathDialog("Reference file", self, partial(self._open, True)).open()
+    def _ask_for_file(self, action: QAction) -> None:
+        PathDialog(f"{action.data()} file", self, partial(self._open, action.data() == "Reference")).open()
 
     def _open(self, is_reference: bool, path: Path) -> None:
         channel = self._worker.new_channel("open")

@@ -11,20 +11,9 @@ from casescope.metrics.settings import DEFAULT_SETTINGS, MAX_ORDER, USUAL_ORDERS
 from casescope.options import options_of
 
 _GROUPS = (
-    {
-        "rouge_tokenize": "ROUGE tokenizer",
-        "references": "Several references",
-        "rouge_orders": "Another ROUGE-N",
-        "stem": "Porter stems",
-        "split_sentences": "Split sentences",
-    },
-    {
-        "bleu_tokenize": "BLEU tokenizer",
-        "smoothing": "BLEU smoothing",
-        "effective_order": "Effective order",
-        "lowercase": "Ignore case",
-    },
-    {"plain_typography": "Plain typography"},
+    ("rouge_tokenize", "references", "rouge_orders", "stem", "split_sentences"),
+    ("bleu_tokenize", "smoothing", "effective_order", "lowercase"),
+    ("plain_typography",),
 )
 _CHOICES: dict[str, dict[Any, str]] = {
     "rouge_orders": {USUAL_ORDERS: "none"}
@@ -42,12 +31,10 @@ class SettingsMenu(QMenu):
         options = options_of(ScoreSettings)
         for group in _GROUPS:
             self.addSeparator()
-            for name, title in group.items():
+            for name in group:
+                title, help = options[name].caption or name.replace("_", " ").capitalize(), options[name].help
                 choices = _CHOICES.get(name) or {each: each for each in options[name].choices}
-                menu, help = (
-                    self.addMenu(title) if choices else self,
-                    options[name].help if name in options else "",
-                )
+                menu = self.addMenu(title) if choices else self
                 menu.menuAction().setToolTip(help)
                 for value, text in (choices or {True: title}).items():
                     menu.addAction(action := QAction(text, menu, checkable=True, toolTip=help))

@@ -30,7 +30,7 @@ def test_corpus_scores_with_intervals(page, settle, shown, set_in_menu):
     assert rows["chrF"][0] == f"{corpus_chrf(CANDIDATES, [REFERENCES]).score:.2f}"
     assert rows["ROUGE-1"] == ["0.6000", "0.6000", "0.6000", "95%: 0.0000 to 1.0000"]
     page.seed.setValue(7)
-    set_in_menu("Several references", "best")
+    set_in_menu("References", "best")
     settle()
     signature = page.scores.signature.text().replace("\u200b", "")
     assert "refs:best" in signature
@@ -138,9 +138,9 @@ def test_scoring_can_be_cancelled(page):
     assert page.banner.text() == "Scoring was cancelled."
 
 
-def test_empty_files_score_zero(page, settle, shown, tmp_path):
+def test_empty_files_are_explained(page, settle, tmp_path):
     for name in ("system.txt", "truth.txt"):
         (tmp_path / name).write_text("")
     page.score_button.click()
     settle()
-    assert (shown(page.scores.table)[0][1], page.segments.title.text()) == ("0.0000", "0 segments")
+    assert "at least one segment, and there is none" in page.banner.text()

@@ -145,7 +145,7 @@ def test_references_pooled_best_blank_and_removed(view, settle, set_in_menu):
     view.set_texts("knee pain", ["", "knee pain on climbing stairs", "knee"])
     assert recall() == "0.5000"
     assert "pooled" in view.pair.scores.explanation.text()
-    set_in_menu("Several references", "best")
+    set_in_menu("References", "best")
     assert recall() == "1.0000"
     assert "reference 3, which has the best F" in view.pair.scores.explanation.text()
     assert [marked(editor, "matched") for editor in view.pair.panes.editors] == [["knee"], [], [], ["knee"]]
@@ -189,7 +189,7 @@ def test_pasted_typography_is_pointed_out_and_mended(view, choose, settle, set_i
 def test_every_copy_carries_the_signature(qtbot, view, choose, set_in_menu):
     clipboard, scores = QGuiApplication.clipboard(), view.pair.scores
     view.set_texts("the cat was found under the bed", ["the cat was under the bed"])
-    set_in_menu("BLEU smoothing", "none")
+    set_in_menu("Smoothing", "none")
     choose("4-grams")
     scores.table.setFocus()
     qtbot.waitUntil(scores.table.hasFocus)
