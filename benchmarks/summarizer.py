@@ -3,14 +3,14 @@
 python -m benchmarks.summarizer [--data FOLDER] [--split val] [SUMMARIZER ...]
 """
 
-import argparse
-import os
+import csv
 import statistics
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from casescope.api.models import load_model
+from benchmarks.common import parser_with_data, print_table
+from casescope import load_model
 from casescope.cases import Case
 from casescope.metrics.corpus import score_corpus
 from casescope.metrics.perplexity import text_perplexity
@@ -23,7 +23,15 @@ from casescope_resources import DEFAULT_MODEL, DEFAULT_SUMMARIZER
 from scripts.summary_template import NO_CANCER, compose_summary
 
 ORGANS = {"C50": "breast", "C34": "lung", "C64": "kidney", "C61": "prostate", "C73": "thyroid"}
-COLUMNS = ("", "Perplexity", "ROUGE-1", "ROUGE-2", "ROUGE-L", "BLEU", "Exact line", "Right organ", "Benign")
+COLUMNS = ("", "Perplexity", "ROUGE-1", "ROUGE-2", "ROUGE-L", "BLEU", "Exact line", "Right organ")
+DETAILS = (
+    "",
+    "Exact, if called a guess",
+    "Exact, if not",
+    "No cancer found: biopsies that are not reportable",
+    "No cancer found: reportable ones",
+    "Median and slowest draft on the CPU, ms",
+)
 
 
 class Comparison:
@@ -33,12 +41,8 @@ class Comparison:
         self.cases: list[Case] = [
             case for case in cohort if case.split == split and compose_summary(case.labels, self.codes)
         ]
-        biopsies = read_cohort(Path(__file__).parent / "data/biopsies.csv")
-        self.benign = [
-            case.reports[0].text
-            for case in biopsies
-            if case.split == split and case.labels["reportable"] == "no"
-        ]
+        with (Path(__file__).parent / "data/biopsies.csv").open(encoding="utf-8", newline="") as stream:
+            self.biopsies = [row for row in csv.DictReader(stream) if row["split"] == split]
         self.texts = [case.reports[0].text for case in self.cases]
         self.references = [compose_summary(case.labels, self.codes) for case in self.cases]
 
@@ -54,21 +58,27 @@ class Comparison:
         drafts = [compose_summary(labels, self.codes) for labels in codes]
         return self._row("Baseline: the default model's codes, through the template", drafts)
 
-    def summarizer(self, summarizer: Summarizer) -> tuple[list[str], list[float]]:
-        """The table's row, and the seconds that each draft took."""
+    def summarizer(self, summarizer: Summarizer) -> tuple[list[str], list[str]]:
+        """Its row in the table of scores, and in that of mistakes and times."""
         drafts, seconds, probabilities = [], [], []
+        exact: dict[bool, list[bool]] = {True: [], False: []}
         for text, reference in zip(self.texts, self.references, strict=True):
             start = time.perf_counter()
-            lines = summarizer.summarize(text).lines
+            summary = summarizer.summarize(text)
             seconds.append(time.perf_counter() - start)
-            drafts.append(lines[0].text if lines else "")
+            drafts.append(summary.lines[0].text if summary.lines else "")
+            exact[any("a guess" in each for each in summary.warnings)].append(drafts[-1] == reference)
             probabilities += summarizer.score(text, reference).probabilities.tolist()
+        cleared: dict[str, list[bool]] = {"no": [], "yes": []}
+        for row in self.biopsies:
+            best = [line.text for line in summarizer.summarize(row["text"]).lines[:1]]
+            cleared[row["reportable"]].append(best == [NO_CANCER])
         name = ENCODER_TITLES[summarizer.net.settings.encoder].capitalize()
-        cleared = [summarizer.summarize(text).lines[0].text == NO_CANCER for text in self.benign]
-        benign = f"{sum(cleared)}/{len(cleared)}"
-        return self._row(name, drafts, f"{text_perplexity(probabilities):.3f}", benign), seconds
+        shares = (f"{sum(each)}/{len(each)}" for each in (*exact.values(), *cleared.values()))
+        times = f"{1000 * statistics.median(seconds):.1f}, {1000 * max(seconds):.1f}"
+        return self._row(name, drafts, f"{text_perplexity(probabilities):.3f}"), [name, *shares, times]
 
-    def _row(self, name: str, drafts: Sequence[str], perplexity: str = "-", cleared: str = "-") -> list[str]:
+    def _row(self, name: str, drafts: Sequence[str], perplexity: str = "-") -> list[str]:
         scores = score_corpus(drafts, self.references)
         exact = [draft == reference for draft, reference in zip(drafts, self.references, strict=True)]
         organs = [
@@ -83,28 +93,22 @@ class Comparison:
             f"{scores.bleu.score:.1f}",
             f"{sum(exact) / len(exact):.1%}",
             f"{sum(organs) / len(organs):.1%} ({sum(organs)}/{len(organs)})",
-            cleared,
         ]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_with_data(__doc__)
     parser.add_argument("summarizers", type=Path, nargs="*", default=[DEFAULT_SUMMARIZER])
-    data = os.environ.get("CASESCOPE_TEST_DATA")
-    parser.add_argument("--data", type=Path, default=data, required=not data, help="holds tcga/ and codes/")
     parser.add_argument("--split", choices=("val", "test"), default="test")
     args = parser.parse_args()
 
     comparison = Comparison(args.data, args.split)
-    print(f"{len(comparison.cases)} {args.split} reports. The references are codes put into words.\n")
-    for cells in (COLUMNS, ["---"] * len(COLUMNS), comparison.first_words(), comparison.template()):
-        print(f"| {' | '.join(cells)} |")
-    timings = []
-    for path in args.summarizers:
-        row, seconds = comparison.summarizer(load_summarizer(path, "cpu"))
-        print(f"| {' | '.join(row)} |", flush=True)
-        timings.append(f"| {row[0]} | {1000 * statistics.median(seconds):.1f} | {1000 * max(seconds):.1f} |")
-    print("\n| One draft on the CPU | Median, ms | Slowest, ms |\n| --- | --- | --- |", *timings, sep="\n")
+    print(f"{len(comparison.cases)} {args.split} reports. The references are codes put into words.")
+    scores, details = zip(
+        *(comparison.summarizer(load_summarizer(path, "cpu")) for path in args.summarizers), strict=True
+    )
+    print_table(COLUMNS, [comparison.first_words(), comparison.template(), *scores])
+    print_table(DETAILS, details)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,8 @@ def beam_search(next_word: NextWord, width: int, longest: int, banned: Sequence[
             scores[row, [BOUNDARY, *banned, *looping_words(line)]] = -np.inf
         # A line only loses probability as it grows, so one that trails every kept line is out.
         floor = finished[-1].log_probability if len(finished) == width else -np.inf
-        rows, words = np.unravel_index(_largest(scores.ravel(), width), scores.shape)
+        largest = np.argpartition(-scores.ravel(), min(width, scores.size) - 1)[:width]
+        rows, words = np.unravel_index(np.sort(largest), scores.shape)
         growing = [
             Beam(float(scores[row, word]), (*lines[row], int(word)))
             for row, word in zip(rows, words, strict=True)
@@ -52,8 +53,3 @@ def looping_words(line: Line) -> set[int]:
     if len(line) >= 3 and line[-3] == line[-1]:
         words.add(line[-2])
     return words
-
-
-def _largest(values: Floats, count: int) -> list[int]:
-    count = min(count, len(values))
-    return sorted(np.argpartition(values, -count)[-count:].tolist())

@@ -8,7 +8,7 @@ from casescope.errors import InputError
 from casescope.summaries.network import SummarizerNet
 from casescope.summaries.results import SummarizerCard
 from casescope.summaries.settings import SummarizerSettings
-from casescope.summaries.summarizer import REPORT_SPLITTERS, SPLITTER, Summarizer
+from casescope.summaries.summarizer import SPLITTER, Summarizer
 from casescope.text.vocabulary import PADDING, UNKNOWN, Vocabulary
 from casescope_resources import DEFAULT_SUMMARIZER
 
@@ -32,10 +32,7 @@ def load_summarizer(path: Path | None = None, device: str = "auto") -> Summarize
     path = path or DEFAULT_SUMMARIZER
     description, tensors = read_container(path, KIND, VERSION)
     with reading(path):
-        if (
-            description["splitter"] != SPLITTER.settings()
-            or description["settings"].get("reads", "all") not in REPORT_SPLITTERS
-        ):
+        if description["splitter"] != SPLITTER.settings():
             raise ValueError("its tokenizer is unknown")
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise ValueError("some weights are not finite")

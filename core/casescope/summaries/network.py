@@ -28,7 +28,7 @@ class EncodedReport(NamedTuple):
 class ReportEncoder(nn.Module):
     """Embeds the report. Subclasses pool it in `digest`, or attend to it in `forward`."""
 
-    def __init__(self, settings: SummarizerSettings, input_words: int) -> None:
+    def __init__(self, settings: SummarizerSettings, input_words: int, output_words: int) -> None:
         super().__init__()
         self.words = nn.Embedding(input_words, settings.size, padding_idx=0)  # F
         with torch.no_grad():
@@ -49,8 +49,8 @@ class BagOfWords(ReportEncoder):
 
 
 class Convolutional(ReportEncoder):
-    def __init__(self, settings: SummarizerSettings, input_words: int) -> None:
-        super().__init__(settings, input_words)
+    def __init__(self, settings: SummarizerSettings, input_words: int, output_words: int) -> None:
+        super().__init__(settings, input_words, output_words)
         self.rounds = nn.ModuleList(
             nn.Conv1d(settings.size, settings.size, 2 * settings.reach + 1, padding=settings.reach)
             for _ in range(settings.layers)
@@ -69,7 +69,7 @@ class Convolutional(ReportEncoder):
 
 class Attention(ReportEncoder):
     def __init__(self, settings: SummarizerSettings, input_words: int, output_words: int) -> None:
-        super().__init__(settings, input_words)
+        super().__init__(settings, input_words, output_words)
         self.reach = settings.reach
         self.context = nn.Embedding(output_words, settings.context_size)  # G
         self.query = nn.Linear(settings.context * settings.context_size, settings.size, bias=False)  # P
@@ -94,7 +94,8 @@ class SummarizerNet(nn.Module):
         self.context = nn.Embedding(output_words, settings.context_size)  # E
         self.hidden = nn.Linear(settings.context * settings.context_size, settings.size)  # U
         self.from_hidden = nn.Linear(settings.size, output_words)  # V
-        self.encoder = _encoder(settings, input_words, output_words)
+        kind = {"bag": BagOfWords, "conv": Convolutional, "attention": Attention}.get(settings.encoder)
+        self.encoder = kind(settings, input_words, output_words) if kind else None
         self.from_report = self.encoder and nn.Linear(settings.size, output_words, bias=False)  # W
         self.dropout = nn.Dropout(dropout)
 
@@ -117,15 +118,3 @@ class SummarizerNet(nn.Module):
     def contexts(self, lines: Tensor) -> Tensor:
         """The C words before each word: [batch, step] -> [batch, step, C]. Zeros precede the first."""
         return functional.pad(lines, (self.settings.context, 0))[:, :-1].unfold(1, self.settings.context, 1)
-
-
-def _encoder(settings: SummarizerSettings, input_words: int, output_words: int) -> ReportEncoder | None:
-    match settings.encoder:
-        case "none":
-            return None
-        case "bag":
-            return BagOfWords(settings, input_words)
-        case "conv":
-            return Convolutional(settings, input_words)
-        case "attention":
-            return Attention(settings, input_words, output_words)

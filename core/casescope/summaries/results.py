@@ -26,6 +26,10 @@ class ScoredLine:
         return " ".join(self.words)
 
     @property
+    def steps(self) -> list[str]:
+        return [*(word + " (?)" * mark for word, mark in zip(self.words, self.unknown, strict=True)), "(end)"]
+
+    @property
     def probability(self) -> float:
         return math.prod(self.probabilities.tolist())
 
@@ -40,34 +44,26 @@ class ScoredLine:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class ReadWords:
-    """The words of a report that the summarizer read."""
-
+class Summary:
+    lines: tuple[ScoredLine, ...]
+    """The draft, then the other beams. Empty if the report has no word that the summarizer knows."""
     spans: Ints = field(repr=False)
-    """[word, 2]: half-open code-point offsets into the report's text."""
+    """[word, 2]: half-open code-point offsets of the report's words that were read."""
     unknown: Bools = field(repr=False)
     """[word]: the word is not in the summarizer's vocabulary."""
     unread_from: int | None
     """The offset at which it stopped reading; None if it read everything."""
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Summary:
-    read: ReadWords
-    lines: tuple[ScoredLine, ...]
-    """The draft, then the other beams. Empty if the report has no word that the summarizer knows."""
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """Why the draft is missing or may mislead."""
         if not self.lines:
             return ("The report has no word that the summarizer knows, so there is no draft.",)
-        unknown = self.read.unknown
         checks = {
             f"The draft is a guess: its probability is under {_GUESS:.0%}. Check that the report states a "
             "diagnosis.": self.lines[0].probability < _GUESS,
-            "Most of the report's words are unknown to the summarizer.": unknown.mean() > 0.5,
-            f"The summarizer read only the first {len(unknown):,} words.": self.read.unread_from is not None,
+            "Most of the report's words are unknown to the summarizer.": self.unknown.mean() > 0.5,
+            f"The summarizer read only the first {len(self.spans):,} words.": self.unread_from is not None,
         }
         return tuple(warning for warning, applies in checks.items() if applies)
 

@@ -32,24 +32,22 @@ class SummarizerSettings:
     reads: Literal["all", "diagnosis"] = option(
         "all", "the whole report, or its diagnosis with what is negated marked"
     )
-    size: int = option(64, "the width of the word vectors and the hidden layer", most=2048)
-    """H: the width of the report's word vectors and of the hidden layer."""
+    size: int = option(64, "H: the width of the word vectors and the hidden layer", most=2048)
     context_size: int = field(default=32, metadata={"most": 2048})
     """D: the width of the output words' vectors."""
-    context: int = option(5, "how many of its last words the summarizer sees", most=32)
-    """C: how many of its last words the summarizer sees."""
+    context: int = option(5, "C: how many of its last words the summarizer sees", most=32)
     reach: int = field(default=2, metadata={"most": 32})
     """Q: the neighbours on each side, in the smoothing window and in the convolutions."""
     layers: int = field(default=2, metadata={"most": 12})
     """L: the convolutional encoder's rounds."""
     report_words: int = option(800, "how many words of a report it reads", most=20_000)
-    """The summarizer reads this many words of a report."""
     line_words: int = option(40, "the most words in a draft", most=MAX_LINE_WORDS)
-    """No draft is longer."""
 
     def __post_init__(self) -> None:
-        if self.encoder not in ENCODERS:
-            raise InputError(f"The summarizer's encoder must be one of {', '.join(ENCODERS)}.")
+        if self.encoder not in ENCODERS or self.reads not in ("all", "diagnosis"):
+            raise InputError(
+                f"A summarizer reads all or diagnosis; its encoder is one of {', '.join(ENCODERS)}."
+            )
         for setting in fields(self):
             value, most = getattr(self, setting.name), setting.metadata.get("most")
             if most and not (isinstance(value, int) and 1 <= value <= most):
@@ -69,9 +67,7 @@ class SummaryTraining:
     word_dropout: float = 0.2
     """The share of a report's words that is read as unknown."""
     min_count: int = option(3, "learn a word if it occurs in this many reports, or summaries")
-    """A word is learned if this many reports, or summaries, hold it."""
     vocabulary: int = option(8000, "the maximum size of each vocabulary")
-    """The most words on either side."""
 
     def __post_init__(self) -> None:
         for name in ("epochs", "batch", "learning_rate", "min_count", "vocabulary"):

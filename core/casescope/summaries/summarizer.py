@@ -1,7 +1,7 @@
 """A trained summarizer: it drafts a line for a report, and scores any other line."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -10,10 +10,11 @@ from casescope.arrays import Floats, Ints
 from casescope.devices.choosing import choose_device
 from casescope.devices.faults import guarded
 from casescope.devices.transfer import to_device
+from casescope.encoders.packing import pad
 from casescope.errors import InputError
 from casescope.summaries.beam import Line, beam_search
 from casescope.summaries.network import EncodedReport, SummarizerNet
-from casescope.summaries.results import ReadWords, ScoredLine, SummarizerCard, Summary
+from casescope.summaries.results import ScoredLine, SummarizerCard, Summary
 from casescope.summaries.settings import BOUNDARY, DEFAULT_BEAMS, MAX_BEAMS, MAX_LINE_WORDS
 from casescope.text.passages import SectionSplitter
 from casescope.text.vocabulary import Vocabulary
@@ -47,7 +48,7 @@ class Summarizer:
             raise InputError(f"The number of beams must be from 1 to {MAX_BEAMS}.")
         ids, read = self._words_of(text)
         if read.unknown.all():
-            return Summary(read, ())
+            return read
         with torch.inference_mode(), guarded(self.device):
             reading = self._read(ids)
             found = beam_search(
@@ -57,7 +58,7 @@ class Summarizer:
                 banned=[self.line_vocabulary.unknown_id],
             )
             lines = [[self.line_vocabulary.words[word] for word in beam.line] for beam in found]
-            return Summary(read, tuple(self._score(reading, words) for words in lines))
+            return replace(read, lines=tuple(self._score(reading, words) for words in lines))
 
     def score(self, text: str, line: str) -> ScoredLine:
         """How probable `line` is as the summary of `text`, word by word."""
@@ -68,15 +69,15 @@ class Summarizer:
         with torch.inference_mode(), guarded(self.device):
             return self._score(self._read(ids), words)
 
-    def _words_of(self, text: str) -> tuple[Ints, ReadWords]:
+    def _words_of(self, text: str) -> tuple[Ints, Summary]:
         words, spans = REPORT_SPLITTERS[self.net.settings.reads].words_and_spans(text)
         limit = self.net.settings.report_words
         ids = self.report_vocabulary.ids(words[:limit])
         unread_from = int(spans[limit, 0]) if len(words) > limit else None
-        return ids, ReadWords(spans[:limit], ids == self.report_vocabulary.unknown_id, unread_from)
+        return ids, Summary((), spans[:limit], ids == self.report_vocabulary.unknown_id, unread_from)
 
     def _read(self, ids: Ints) -> EncodedReport:
-        return self.net.read(to_device(padded([ids]), self.device))
+        return self.net.read(to_device(pad([ids]), self.device))
 
     def _next_word(self, reading: EncodedReport, lines: Sequence[Line]) -> Floats:
         size = self.net.settings.context
@@ -94,11 +95,3 @@ class Summarizer:
             logits[0].cpu().double().softmax(dim=1).numpy()[np.arange(len(steps)), steps],
             None if weights is None else weights[0][:, reading.present[0]].cpu().numpy(),
         )
-
-
-def padded(rows: Sequence[Ints]) -> Ints:
-    """The rows side by side, filled with 0 and at least one column wide."""
-    table = np.zeros((len(rows), max(1, *map(len, rows))), dtype=np.int64)
-    for target, row in zip(table, rows, strict=True):
-        target[: len(row)] = row
-    return table

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
+from sys import intern
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +19,13 @@ from casescope.checkpoints.container import round_to_half
 from casescope.devices.choosing import choose_device
 from casescope.devices.faults import BatchLimit, guarded, slices
 from casescope.devices.transfer import to_device
+from casescope.encoders.packing import pad
 from casescope.errors import InputError
 from casescope.progress import Progress, no_progress
 from casescope.summaries.network import SummarizerNet
 from casescope.summaries.results import SummarizerCard
 from casescope.summaries.settings import BOUNDARY, SummarizerSettings, SummaryTraining
-from casescope.summaries.summarizer import REPORT_SPLITTERS, SPLITTER, Summarizer, padded
+from casescope.summaries.summarizer import REPORT_SPLITTERS, SPLITTER, Summarizer
 from casescope.text.identifiers import private_words, without
 from casescope.text.vocabulary import Vocabulary
 
@@ -70,7 +73,7 @@ class TrainingData:
             shuffled = [train[index] for index in np.random.default_rng(seed).permutation(len(train))]
             held_out = int(len(train) * _HELD_OUT_SHARE)
             validation, train = shuffled[:held_out], shuffled[held_out:]
-        return cls(cohort.name, _joined(train), _joined(validation), skipped)
+        return cls(cohort.name, tuple(chain(*train)), tuple(chain(*validation)), skipped)
 
     def summaries_longer_than(self, words: int) -> int:
         return sum(len(SPLITTER.words(pair.summary)) > words for pair in (*self.train, *self.validation))
@@ -93,11 +96,8 @@ def train_summarizer(
 ) -> Summarizer:
     """Keep the epoch with the lowest validation perplexity, or the last if nothing is held out."""
     target = torch.device(choose_device(device).name)
-    reports, lines = _vocabularies(data, settings, training)
-    train, validation = (
-        [_example(pair, reports, lines, settings) for pair in pairs]
-        for pairs in (data.train, data.validation)
-    )
+    reports, lines, examples = _examples(data, settings, training)
+    train, validation = examples[: len(data.train)], examples[len(data.train) :]
     gpus = [] if target.type == "cpu" else [target]
     with torch.random.fork_rng(gpus, device_type=target.type if gpus else "cuda"), guarded(target):
         torch.manual_seed(training.seed)
@@ -116,36 +116,27 @@ def train_summarizer(
     return Summarizer(net, reports, lines, card)
 
 
-def _joined(cases: Sequence[Sequence[Pair]]) -> tuple[Pair, ...]:
-    return tuple(pair for case in cases for pair in case)
-
-
-def _vocabularies(
+def _examples(
     data: TrainingData, settings: SummarizerSettings, training: SummaryTraining
-) -> tuple[Vocabulary, Vocabulary]:
-    read = REPORT_SPLITTERS[settings.reads].words
-    texts = (without(pair.private, read(pair.text)[: settings.report_words]) for pair in data.train)
+) -> tuple[Vocabulary, Vocabulary, list[_Example]]:
+    """The vocabularies of reports and of lines, and the training then the validation pairs in their ids."""
+    pairs, read = (*data.train, *data.validation), REPORT_SPLITTERS[settings.reads].words
+    texts = [list(map(intern, read(pair.text)[: settings.report_words])) for pair in pairs]
+    summaries = [SPLITTER.words(pair.summary) for pair in pairs]
     # The splitter's placeholders, such as <number>, stay unknown here, so that no draft holds one.
-    summaries = (
-        [word for word in without(pair.private, SPLITTER.words(pair.summary)) if word[:1] != "<"]
-        for pair in data.train
-    )
-    reports = Vocabulary.from_documents(texts, training.min_count, training.vocabulary)
-    lines = Vocabulary.from_documents(summaries, training.min_count, training.vocabulary)
-    for vocabulary, kind in ((reports, "reports"), (lines, "summaries")):
-        if len(vocabulary) <= 2:
+    writable = ([word for word in words if word[:1] != "<"] for words in summaries)
+    vocabularies = []
+    for kind, documents in (("reports", texts), ("summaries", writable)):
+        public = (without(pair.private, words) for pair, words in zip(data.train, documents, strict=False))
+        vocabularies.append(Vocabulary.from_documents(public, training.min_count, training.vocabulary))
+        if len(vocabularies[-1]) <= 2:
             raise InputError(
                 f"No word occurs in {training.min_count} of the training {kind} of {data.name}. "
                 "Add more examples, or lower the minimum count."
             )
-    return reports, lines
-
-
-def _example(pair: Pair, reports: Vocabulary, lines: Vocabulary, settings: SummarizerSettings) -> _Example:
-    return _Example(
-        reports.ids(REPORT_SPLITTERS[settings.reads].words(pair.text)[: settings.report_words]),
-        np.append(lines.ids(SPLITTER.words(pair.summary)[: settings.line_words]), BOUNDARY),
-    )
+    reports, lines = vocabularies
+    steps = (np.append(lines.ids(words[: settings.line_words]), BOUNDARY) for words in summaries)
+    return reports, lines, list(map(_Example, map(reports.ids, texts), steps))
 
 
 def _epochs(
@@ -166,7 +157,7 @@ def _epochs(
     for epoch in range(1, training.epochs + 1):
         net.train()
         for batch in _shuffled_batches(examples, training.batch, random):
-            ids = padded([example.report for example in batch])
+            ids = pad([example.report for example in batch])
             ids[(random.random(ids.shape) < training.word_dropout) & (ids != 0)] = unknown_id
             at_once.run(partial(_find_gradients, net, ids, batch))
             torch.nn.utils.clip_grad_norm_(net.parameters(), 1.0)
@@ -208,14 +199,14 @@ def _shuffled_batches(
 
 
 def _chunks(examples: Sequence[_Example], size: int) -> list[list[_Example]]:
-    return [list(examples[start : start + size]) for start in range(0, len(examples), size)]
+    return [list(examples[part]) for part in slices(len(examples), size)]
 
 
 def _losses(net: SummarizerNet, ids: Ints, batch: Sequence[_Example]) -> Tensor:
     """The negative log-likelihood of every real step in the batch."""
     device = net.hidden.weight.device
-    steps = to_device(padded([example.steps for example in batch]), device)
-    real = to_device(padded([np.ones_like(example.steps) for example in batch]) > 0, device)
+    steps = to_device(pad([example.steps for example in batch]), device)
+    real = to_device(pad([np.ones_like(example.steps) for example in batch]) > 0, device)
     logits, _ = net(net.read(to_device(ids, device)), net.contexts(steps))
     return torch.nn.functional.cross_entropy(logits[real], steps[real], reduction="none")
 
@@ -225,7 +216,7 @@ def _perplexity(net: SummarizerNet, examples: Sequence[_Example], size: int) -> 
     with torch.no_grad():
         losses = BatchLimit(size).run(
             lambda at_once: [
-                _losses(net, padded([example.report for example in batch]), batch)
+                _losses(net, pad([example.report for example in batch]), batch)
                 for batch in _chunks(examples, at_once)
             ]
         )

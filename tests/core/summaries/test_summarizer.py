@@ -20,9 +20,9 @@ def tiny(data):
 
 def test_a_draft_comes_with_its_beams_attention_and_spans(tiny):
     summary = tiny.summarize(REPORT)
-    words = [REPORT[start:end] for start, end in summary.read.spans]
+    words = [REPORT[start:end] for start, end in summary.spans]
     assert words == ["Specimen", ":", "LEFT", "lung", "Zebra", "tumor", "present"]
-    assert summary.read.unknown.tolist() == [word == "Zebra" for word in words]
+    assert summary.unknown.tolist() == [word == "Zebra" for word in words]
     assert summary.warnings == ()
     assert summary.lines[0].text == "carcinoma of the left lung"
     assert len({line.text for line in summary.lines}) == 5
@@ -54,7 +54,7 @@ def test_nothing_is_drafted_from_no_known_word(tiny, text):
 def test_unknown_and_unread_text_is_owned_up_to(tiny):
     assert "unknown" in tiny.summarize("zebra quagga lung").warnings[-1]
     long = tiny.summarize("lung " * 900)
-    assert long.read.unread_from == 4000
+    assert long.unread_from == 4000
     assert "The summarizer read only the first 800 words." in long.warnings
 
 
@@ -82,6 +82,18 @@ def test_the_default_is_small_and_drafts_the_first_sample_case():
     _, resection, nodes, _ = (summarizer.summarize(report.text) for report in reports)
     assert (resection.lines[0].text, resection.warnings) == ("lobular carcinoma of the left breast", ())
     assert "a guess" in nodes.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Left breast, core biopsy: fibroadenoma. No atypia or malignancy.",
+        "Prostate, needle biopsy: benign prostatic tissue. No carcinoma.",
+        "CLINICAL HISTORY: Breast carcinoma.\nDIAGNOSIS: Skin, left forearm, shave: seborrheic keratosis.",
+    ],
+)
+def test_the_default_names_no_cancer_for_a_benign_report(text):
+    assert load_summarizer().summarize(text).lines[0].text == "no cancer found"
 
 
 def test_the_default_names_the_right_organ_in_tcga(shared):

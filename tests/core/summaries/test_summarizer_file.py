@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -17,6 +19,14 @@ def test_a_version_1_file_gives_what_it_gave_when_written(original):
     assert draft.perplexity == pytest.approx(1.010487, abs=1e-5)
 
 
+def test_a_version_2_file_reads_the_diagnosis_as_it_did_when_written():
+    summarizer = load_summarizer(Path(__file__).with_name("summarizer-v2.safetensors"), "cpu")
+    history = "CLINICAL HISTORY: Left lung carcinoma.\nDIAGNOSIS: Right kidney, biopsy: "
+    drafts = [summarizer.summarize(history + each).lines[0] for each in ("carcinoma.", "no carcinoma.")]
+    assert [each.text for each in drafts] == ["carcinoma of the right kidney", "no cancer found"]
+    assert drafts[0].perplexity == pytest.approx(1.016120, abs=1e-5)
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
@@ -27,6 +37,7 @@ def test_a_version_1_file_gives_what_it_gave_when_written(original):
         (lambda header, _: header["line_words"].reverse(), "vocabulary"),
         (lambda header, _: header["card"].update(note=7), "note"),
         (lambda header, _: header["settings"].update(encoder="lstm"), "encoder"),
+        (lambda header, _: header["settings"].update(reads="gross"), "reads all or diagnosis"),
         (lambda header, _: header["settings"].update(size=10**9), "size"),
         (lambda header, _: header["settings"].update(size=2048), "too few weights"),
         (lambda header, _: header["settings"].update(context=3), "do not fit"),

@@ -1,18 +1,40 @@
 from dataclasses import replace
 
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QFileDialog, QPushButton
 
-from casescope.cases import Report
+from casescope.cases import Case, Report
 from casescope.errors import DeviceError
 from casescope.summaries.file import load_summarizer, save_summarizer
 from casescope.summaries.network import SummarizerNet
+from casescope_app.control.selection import Selection
 from casescope_app.jobs import Worker
 from casescope_app.views.summary import SummaryView
 
 LUNG = Report("r1", "🔬 Specimen:\r\nleft lung. Tumor present.", title="biopsy", labels={"summary": "given"})
 KIDNEY = Report("r2", "Specimen: right kidney. Tumor present.")
+
+
+class State(QObject):
+    """What the view reads of the window: the open case, its selected report, and the device."""
+
+    changed = Signal()
+    case, shown_id, selection, device = None, "", Selection(), "cpu"
+
+    def show(self, case_id, *reports):
+        self.case, self.shown_id = Case(case_id, reports) if reports else None, case_id
+        self.selection = Selection(source=len(reports) - 1)
+        self.changed.emit()
+
+    def use(self, device):
+        self.device = device
+        self.changed.emit()
+
+
+@pytest.fixture
+def state():
+    return State()
 
 
 @pytest.fixture
@@ -28,75 +50,80 @@ def settle(qtbot, worker):
 
 
 @pytest.fixture
-def view(qtbot, worker, settle, data):
-    view = SummaryView(worker)
+def empty(qtbot, state, worker):
+    view = SummaryView(state, worker, lambda: state.device)
     qtbot.addWidget(view)
     view.resize(1050, 640)
     view.show()
-    view.open_summarizer(data / "summarizer-v1.safetensors")
-    view.set_report("A", 0, LUNG)
-    settle()
     return view
 
 
+@pytest.fixture
+def view(empty, state, settle, data):
+    empty.open_summarizer(data / "summarizer-v1.safetensors")
+    settle()
+    state.show("A", LUNG)
+    settle()
+    return empty
+
+
 def cells(table, row):
-    return [table.item(row, column).text() for column in range(table.columnCount())]
+    return [cell.text for cell in table.rows[row][1:]]
 
 
 def click(qtbot, table, row, column):
-    centre = table.visualItemRect(table.item(row, column)).center()
+    centre = table.visualRect(table.model().index(row, column)).center()
     qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=centre)
 
 
-def test_the_default_is_loaded_only_for_the_first_report(qtbot, worker, settle):
-    view = SummaryView(worker)
-    qtbot.addWidget(view)
-    view.set_device("cpu")
+def test_the_default_is_loaded_only_for_the_first_report(qtbot, empty, state, worker, settle):
     assert not worker.is_busy()
-    view.set_report("A", 0, KIDNEY)
+    with qtbot.waitSignal(empty.open_requested):
+        empty.empty.findChild(QPushButton).click()
+    state.show("A", Report("r", "Right kidney, nephrectomy: clear cell renal cell carcinoma."))
     settle()
-    assert view.draft.text().endswith("kidney")
-    assert "not free summarizing" in view.note.text()
+    assert empty.draft.text().endswith("kidney")
+    assert "not free summarizing" in empty.note.text()
 
 
 def test_the_draft_and_its_beams_are_shown(view):
-    assert view.draft.text() == cells(view.lines, 0)[0] == "carcinoma of the left lung"
-    assert view.lines.rowCount() == 5
+    assert view.draft.text() == f"Draft: {cells(view.lines, 0)[0]}" == "Draft: carcinoma of the left lung"
+    assert len(view.lines.rows) == 5
     assert view.report_title.text() == "A · report 1 · biopsy"
     assert view.author.text() == "summarizer-v1.safetensors · attention-based encoder"
-    assert not view.alignment.heatmap.is_empty()
+    assert not view.heatmap.is_empty
 
 
-def test_an_old_draft_never_stands_beside_a_new_report(view, settle):
-    view.set_report("B", 0, LUNG)
-    view.set_report("C", 0, KIDNEY)
-    assert (view.draft.text(), view.lines.rowCount()) == ("Drafting…", 0)
-    assert view.alignment.heatmap.is_empty()
+def test_an_old_draft_never_stands_beside_a_new_report(view, state, settle):
+    state.show("B", LUNG)
+    state.show("C", KIDNEY)
+    assert (view.draft.text(), len(view.lines.rows)) == ("Drafting…", 0)
+    assert view.heatmap.is_empty
     settle()
-    assert view.draft.text() == "carcinoma of the right kidney"
-    view.set_report("", 0, None)
-    assert (view.draft.text(), view.alignment.text.text()) == ("Select a report.", "")
+    assert view.draft.text() == "Draft: carcinoma of the right kidney"
+    state.show("")
+    assert (view.empty.isVisible(), view.draft.isVisible(), view.text.text) == (True, False, "")
 
 
 def test_a_typed_line_is_scored_word_by_word(qtbot, view, settle):
     qtbot.keyClicks(view.typed, "carcinoma of the right zebra")
     settle()
     line, _, perplexity = cells(view.lines, 5)
-    bits = [float(cell) for cell in cells(view.alignment.strip, 0)]
+    bits = [float(cell) for cell in cells(view.strip, 0)]
     assert line == "carcinoma of the right zebra"
     assert float(perplexity.replace(",", "")) == pytest.approx(2 ** (sum(bits) / 6), rel=0.01)
     assert bits[3] > 1 > bits[2]
-    assert view.alignment.strip.horizontalHeaderItem(4).text() == "zebra (?)"
+    assert view.strip.table.header[5] == "zebra (?)"
 
 
-def test_a_typed_line_follows_its_case_and_no_other(view, settle):
+def test_a_typed_line_follows_its_case_and_no_other(view, state, settle):
     view.typed.setText("carcinoma")
-    view.set_report("A", 1, KIDNEY)
+    state.show("A", LUNG, KIDNEY)
     settle()
-    assert view.lines.rowCount() == 6
-    view.set_report("B", 0, KIDNEY)
+    assert len(view.lines.rows) == 6
+    state.show("B", KIDNEY)
     settle()
-    assert (view.typed.text(), view.lines.rowCount()) == ("", 5)
+    assert (view.typed.text(), len(view.lines.rows)) == ("", 5)
 
 
 def test_a_line_without_words_is_explained(view, settle):
@@ -104,37 +131,37 @@ def test_a_line_without_words_is_explained(view, settle):
     settle()
     assert "1 to 200 words" in view.warning.text()
     view.typed.clear()
+    settle()
     assert view.warning.text() == ""
 
 
 def test_the_heatmap_the_words_and_the_text_lead_to_each_other(qtbot, view):
-    shown = view.alignment
-    centre = shown.heatmap.cell_rect(4, 3).center().toPoint()
-    qtbot.mouseClick(shown.heatmap.canvas.viewport(), Qt.MouseButton.LeftButton, pos=centre)
-    assert (shown.text.textCursor().selectedText(), shown.strip.step()) == ("lung", 4)
-    assert "“lung”" in shown.legend.accessibleName()
+    centre = view.heatmap.cell_rect(4, 3).center().toPoint()
+    qtbot.mouseClick(view.heatmap.canvas.viewport(), Qt.MouseButton.LeftButton, pos=centre)
+    assert (view.text.textCursor().selectedText(), view.step) == ("lung", 4)
+    assert "“lung”" in view.legend.text()
 
-    click(qtbot, shown.strip, 0, 3)
-    strongest = view.lines.line().attention[3].argmax()
+    click(qtbot, view.strip, 0, 4)
+    strongest = view.line.attention[3].argmax()
     words = ["Specimen", ":", "left", "lung", "Tumor", "present"]
-    assert shown.text.textCursor().selectedText() == words[strongest]
+    assert view.text.textCursor().selectedText() == words[strongest]
 
-    before = shown.heatmap.grab().toImage()
-    shown.text.find_next("present")
-    assert shown.heatmap.grab().toImage() != before
+    before = view.heatmap.grab().toImage()
+    view.text.find("present")
+    assert view.heatmap.grab().toImage() != before
 
 
-def test_a_long_report_shows_its_most_attended_words_or_all(view, settle, tmp_path):
-    view.set_report("A", 1, Report("r", "left lung tumor " * 300))
+def test_a_long_report_shows_its_most_attended_words_or_all(view, state, settle, tmp_path):
+    state.show("A", LUNG, Report("r", "left lung tumor " * 300))
     settle()
     assert "first 800 words" in view.warning.text()
     for everything, columns in ((False, 24), (True, 800)):
-        view.alignment.all_words.setChecked(everything)
-        view.alignment.heatmap.export(tmp_path / "map.csv")
+        view.all_words.setChecked(everything)
+        view.heatmap.export(tmp_path / "map.csv")
         assert (tmp_path / "map.csv").read_text().splitlines()[1].count(",") == columns
 
 
-def test_the_draft_and_a_reference_go_to_text_metrics(qtbot, view, settle):
+def test_the_draft_and_a_reference_go_to_text_metrics(qtbot, view, state, settle):
     sent = []
     view.compare_requested.connect(lambda *pair: sent.append(pair))
     view.compare_button.click()
@@ -144,7 +171,7 @@ def test_the_draft_and_a_reference_go_to_text_metrics(qtbot, view, settle):
     click(qtbot, view.lines, 1, 0)
     view.send_to_metrics()
     draft, second = (cells(view.lines, row)[0] for row in (0, 1))
-    view.set_report("B", 0, Report("r", ""))
+    state.show("B", Report("r", ""))
     settle()
     view.send_to_metrics()
     assert sent == [(draft, "given"), (draft, "Lung cancer."), (second, "Lung cancer.")]
@@ -152,14 +179,14 @@ def test_the_draft_and_a_reference_go_to_text_metrics(qtbot, view, settle):
     assert not view.compare_button.isEnabled()
 
 
-def test_a_bad_file_leaves_the_open_summarizer_in_place(view, settle, tmp_path):
+def test_a_bad_file_leaves_the_open_summarizer_in_place(view, state, settle, tmp_path):
     (tmp_path / "bad.safetensors").write_text("no weights here")
     view.open_summarizer(tmp_path / "bad.safetensors")
     settle()
-    view.set_report("B", 0, KIDNEY)
+    state.show("B", KIDNEY)
     settle()
     assert "bad.safetensors" in view.banner.text()
-    assert view.draft.text() == "carcinoma of the right kidney"
+    assert view.draft.text() == "Draft: carcinoma of the right kidney"
 
 
 def test_a_summarizer_without_attention_is_opened_from_the_dialog(view, settle, data, tmp_path):
@@ -173,21 +200,21 @@ def test_a_summarizer_without_attention_is_opened_from_the_dialog(view, settle, 
     dialog.close()
     settle()
     assert view.author.text() == "bag.safetensors · bag-of-words encoder"
-    assert view.alignment.heatmap.is_empty()
-    assert view.alignment.strip.columnCount() > 1
+    assert view.heatmap.is_empty
+    assert len(cells(view.strip, 0)) == len(view.line.words) + 1
 
 
-def test_a_device_fault_goes_to_the_window_and_the_cpu_carries_on(qtbot, view, worker, settle):
+def test_a_device_fault_goes_to_the_window_and_the_cpu_carries_on(qtbot, view, state, worker, settle):
     with qtbot.waitSignal(worker.failed) as failure:
-        view.set_device("cuda:99")
+        state.use("cuda:99")
     assert isinstance(failure.args[0], DeviceError)
-    assert view.draft.text() == "No draft."
-    view.set_device("cpu")
+    assert view.draft.text() == "No draft"
+    state.use("cpu")
     settle()
-    assert view.draft.text() == "carcinoma of the left lung"
+    assert view.draft.text() == "Draft: carcinoma of the left lung"
 
 
 def test_the_report_text_zooms(view):
-    before = view.alignment.text.font().pointSizeF()
-    view.set_text_zoom(3)
-    assert view.alignment.text.font().pointSizeF() == before + 3
+    before = view.text.currentFont().pointSizeF()
+    view.text.set_text_zoom(3)
+    assert view.text.currentFont().pointSizeF() == before + 3
