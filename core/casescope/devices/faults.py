@@ -25,9 +25,8 @@ class GpuFullError(DeviceError):
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, torch.OutOfMemoryError) or (
-        isinstance(error, RuntimeError) and bool(_FULL.search(str(error)))
-    )
+    says_so = isinstance(error, RuntimeError) and bool(_FULL.search(str(error)))
+    return says_so or isinstance(error, torch.OutOfMemoryError)
 
 
 class BatchLimit:

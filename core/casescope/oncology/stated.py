@@ -51,16 +51,9 @@ def describe(
     """The answers with what is stated in their place, and the tumours. Findings and facts come `in_full`."""
     reports, groups = case.reports, grouping.groups
     own = [grouping.left_out(each, unrelated_too=True) for each in groups]
-    needed = (
-        Depth.NODES_TOO
-        if any(_is_surely_n0(each.get(_N_TASK)) for each in answers)
-        else Depth.STAGE_AND_GRADE
-    )
-    so_far = (
-        list(facts_so_far(reports, own[0], depth=Depth.ALL if in_full else needed))
-        if groups
-        else [()] * len(reports)
-    )
+    may_infer_n0 = any(_is_surely_n0(each.get(_N_TASK)) for each in answers)
+    depth = Depth.ALL if in_full else Depth.NODES_TOO if may_infer_n0 else Depth.STAGE_AND_GRADE
+    so_far = list(facts_so_far(reports, own[0], depth=depth)) if groups else [()] * len(reports)
     settled = tuple(map(_with_stated, answers, so_far))
     if len(groups) < 2 and not in_full:
         return settled, Tumours()

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -36,9 +35,9 @@ class Mention(NamedTuple):
     is_cancer: bool = True
 
 
-@dataclass
-class _Node:
-    following: dict[str, "_Node"] = field(default_factory=dict)
+class _Node(dict[str, "_Node"]):
+    """The words that may follow, and the codes of the name that ends here."""
+
     codes: frozenset[str] = frozenset()
 
 
@@ -53,9 +52,9 @@ class HistologyNames:
                     stems.add(max(wording.lower().split(), key=len, default=_USUAL_STEMS[0]))
                 node = self._root
                 for word in (_affirmed(each) for each in plain_tokens(wording) if each not in PUNCTUATION):
-                    node = node.following.setdefault(word, _Node())
+                    node = node.setdefault(word, _Node())
                 node.codes |= {code}
-        first_words, self._stems = self._root.following, Cues(sorted(stems))
+        first_words, self._stems = frozenset(self._root), Cues(sorted(stems))
         self._begins_a_name = memoized(lambda token: _affirmed(token) in first_words)
 
     def runs_around(self, words: str) -> list[Run]:
@@ -74,8 +73,8 @@ class HistologyNames:
                 continue
             node, codes, last = self._root, None, first
             for at in range(first, len(tokens)):
-                if (word := _affirmed(tokens[at])) in node.following:
-                    node = node.following[word]
+                if (word := _affirmed(tokens[at])) in node:
+                    node = node[word]
                     if node.codes:
                         codes, last = node.codes, at
                 elif word != ",":

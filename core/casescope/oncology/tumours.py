@@ -31,6 +31,14 @@ class Group:
         seen, organs = Sighting.of(passage, answers), passage.organs | organs_in(passage.finding.tokens[:12])
         return cls(seen, answers, report, [passage], set() if seen.is_secondary else organs)
 
+    def precedence(self, site: str) -> tuple[bool, ...]:
+        """Least for an invasive primary at the report's own `site`."""
+        return (
+            self.sighting.is_secondary,
+            self.sighting.site != site,
+            self.answers[BEHAVIOR_TASK].guess != "3",
+        )
+
     def absorb(self, other: "Group", *, is_amended: bool = False) -> None:
         if is_amended or (self.sighting.is_secondary and not other.sighting.is_secondary):
             self.sighting, self.answers = other.sighting, other.answers
@@ -63,6 +71,7 @@ class Grouping:
         for at, each in enumerate(answers):
             self._add(at, analysis_of(reports[at]), each)
             self.standing.append(self.groups[0].answers if self.groups else None)
+        self._owners_by_report = [set(map(self._owners.get, own)) for own in self._passages]
 
     def left_out(
         self, group: Group, *, unrelated_too: bool = False, only_findings: bool = False
@@ -81,7 +90,7 @@ class Grouping:
         )
 
     def reports_of(self, group: Group) -> tuple[int, ...]:
-        return tuple(at for at, own in enumerate(self._passages) if group in map(self._owners.get, own))
+        return tuple(at for at, owners in enumerate(self._owners_by_report) if group in owners)
 
     def findings(self, sites: Sequence[str]) -> Iterator[Finding]:
         """`sites` are the tumours'. A metastasis takes its primary's."""
@@ -139,15 +148,8 @@ class Grouping:
             coded |= dict.fromkeys(found, whole)
         main = whole[SITE_TASK].label
         apart = [Group.of(each, coded[each], at) for each in found]
-        apart.sort(
-            key=lambda each: (
-                each.sighting.is_secondary,
-                each.sighting.site != main,
-                not _invades(each.answers),
-            )
-        )
         groups: list[Group] = []
-        for new in apart:
+        for new in sorted(apart, key=lambda each: each.precedence(main)):
             _joined(new, groups, in_one_report=True)
         if len(groups) == 1 and is_reportable and groups[0].sighting.site:
             [group] = groups
@@ -160,7 +162,8 @@ class Grouping:
         """The tumour of the same organ, or else of the report before."""
         organ = new.sighting.organ
         same = [each for each in self.groups if each.sighting.organ == organ or each.organs & new.organs]
-        latest = [each for each in self.groups if at - 1 in self.reports_of(each) and not new.organs]
+        before = set(map(self._owners.get, self._passages[at - 1]))
+        latest = [each for each in self.groups if each in before and not new.organs]
         return next(reversed(same or latest), None)
 
     def _share_out(self, passages: Sequence[Passage], shown: Sequence[Group]) -> None:
@@ -199,10 +202,6 @@ def _in_isolation(answers: Answers) -> Answers:
         task: Answer(each.isolated_label or "", each.isolated_probability or 0)
         for task, each in answers.items()
     }
-
-
-def _invades(answers: Answers) -> bool:
-    return answers[BEHAVIOR_TASK].guess == "3"
 
 
 def _is_exempt(passage: Passage, answers: Answers) -> bool:

@@ -10,8 +10,16 @@ import numpy as np
 from casescope.arrays import Floats
 from casescope.cases import Report
 from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SITE_TASK, SUBSITE_TASK, Task
-from casescope.oncology.reportability import RULE_TASKS, agreed
-from casescope.results import ABSTAINED, BY_RULE, EMPTY_REPORT, INCONSISTENT, NOT_READ, Answer, Answers
+from casescope.oncology.reportability import agreed
+from casescope.results import (
+    ABSTAINED,
+    EMPTY_REPORT,
+    INCONSISTENT,
+    NOT_READ,
+    Answer,
+    Answers,
+    labels_of,
+)
 
 INCOMPLETE = "Part of this report could not be read."
 ELSEWHERE = "This text only says that the report is elsewhere."
@@ -34,34 +42,28 @@ def make_answers(
     by_rules: bool = False,
 ) -> list[Answers]:
     """Each report's answers, from each task's [report, class]. `by_rules` makes its codes agree."""
-    names = [task.name for task in tasks]
-    best = {task.name: _best(task, values) for task, values in zip(tasks, logits, strict=True)}
-    flags = dict.fromkeys(names, [""] * len(logits[0]))
-    for task in (each for each in tasks if each.name in no_ground):
-        flags[task.name] = [task.no_ground_flag * (logit > 0) for logit in no_ground[task.name].tolist()]
-    changes = _changes(tasks, logits, best, flags) if by_rules else {}
-    standing = {name: list(labels) for name, (labels, _) in best.items()}
-    for row, changed in changes.items():
-        for name, answer in changed.items():
-            standing[name][row] = answer.label
-    columns = []
+    columns = {}
     for number, task in enumerate(tasks):
         alone, isolated = (
             _best(task, each[number]) if each else (repeat(None), repeat(None))
             for each in (alone_logits, isolated_logits)
         )
-        own_flags = _flags(task, flags[task.name], standing, ntask_logits)
-        columns.append(map(Answer, *best[task.name], own_flags, *alone, *isolated))
-    rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-    for row, changed in changes.items():
-        answers = rows[row]
-        for name, new in changed.items():
-            old = answers[name]
-            settled = old.settled_as(new.settled, new.settled_probability, new.source)
-            answers[name] = replace(settled, flag=new.flag or old.flag)
-        if answers[REPORTABLE_TASK].flag:
-            rows[row] = flagged(answers, INCONSISTENT)
-    return list(rows)
+        doubts = no_ground[task.name].tolist() if task.name in no_ground else repeat(0, len(logits[0]))
+        flags = [task.no_ground_flag if logit > 0 else "" for logit in doubts]
+        columns[task.name] = map(Answer, *_best(task, logits[number]), flags, *alone, *isolated)
+    rows: list[Answers] = []
+    for at, row in enumerate(zip(*columns.values(), strict=True)):
+        answers = dict(zip(columns, row, strict=True))
+        changed = _in_one_organ(answers, tasks, logits, at) if by_rules else {}
+        changed |= agreed(answers | changed) if by_rules else {}
+        standing = {name: each.guess for name, each in answers.items()} | labels_of(changed)
+        ntask_abstains = ntask_logits is not None and ntask_logits[at] > 0
+        for task, own in zip(tasks, row, strict=True):
+            answer = changed.get(task.name, own)
+            flag = (answer is not own and answer.flag) or _flag(task, standing, ntask_abstains) or own.flag
+            answers[task.name] = answer if flag == answer.flag else replace(answer, flag=flag)
+        rows.append(flagged(answers, INCONSISTENT) if changed and answers[REPORTABLE_TASK].flag else answers)
+    return rows
 
 
 def unread_warnings(reports: Sequence[Report], warnings: Sequence[str]) -> tuple[str, ...]:
@@ -97,45 +99,28 @@ def _best(task: Task, logits: Floats) -> tuple[list[str], list[float]]:
     return [task.labels[index] for index in logits.argmax(axis=1).tolist()], probabilities.tolist()
 
 
-def _changes(
-    tasks: Sequence[Task],
-    logits: Sequence[Floats],
-    best: Mapping[str, tuple[list[str], list[float]]],
-    flags: Mapping[str, list[str]],
-) -> dict[int, dict[str, Answer]]:
-    """By row, the answers that a rule overrules."""
-    names = [name for name in best if name in RULE_TASKS or name == SUBSITE_TASK]
-    columns = (map(Answer, *best[name], flags[name]) for name in names)
-    changes = {}
-    for row, codes in enumerate(zip(*columns, strict=True)):
-        answers, changed = dict(zip(names, codes, strict=True)), {}
-        site, subsite = answers[SITE_TASK], answers.get(SUBSITE_TASK)
-        if subsite and subsite.label and site.label and subsite.label[:3] != site.label:
-            number = list(best).index(SUBSITE_TASK)
-            changed = _in_one_organ(site, subsite, tasks[number], logits[number][row])
-        if changed := changed | agreed(answers | changed):
-            changes[row] = changed
-    return changes
-
-
-def _in_one_organ(site: Answer, subsite: Answer, task: Task, logits: Floats) -> dict[str, Answer]:
-    """The surer of the two gives the organ."""
-    inside = [at for at, label in enumerate(task.labels) if label[:3] == site.label]
+def _in_one_organ(
+    answers: Answers, tasks: Sequence[Task], logits: Sequence[Floats], row: int
+) -> dict[str, Answer]:
+    """If the subsite lies outside the site, the surer of the two gives the organ."""
+    site, subsite = answers[SITE_TASK], answers.get(SUBSITE_TASK)
+    if not (subsite and subsite.label and site.label) or subsite.label[:3] == site.label:
+        return {}
+    number = list(answers).index(SUBSITE_TASK)
+    labels, own = tasks[number].labels, logits[number][row]
+    inside = [at for at, label in enumerate(labels) if label[:3] == site.label]
     if subsite.probability > site.probability or not inside:
-        return {SITE_TASK: site.settled_as(subsite.label[:3], subsite.probability, BY_RULE)}
-    best = max(inside, key=logits.__getitem__)
-    probability = subsite.probability * float(np.exp(logits[best] - logits.max()))
-    return {SUBSITE_TASK: subsite.settled_as(task.labels[best], probability, BY_RULE)}
+        return {SITE_TASK: site.settled_as(subsite.label[:3], subsite.probability)}
+    best = max(inside, key=own.__getitem__)
+    probability = subsite.probability * float(np.exp(own[best] - own.max()))
+    return {SUBSITE_TASK: subsite.settled_as(labels[best], probability)}
 
 
-def _flags(
-    task: Task, flags: list[str], standing: Mapping[str, list[str]], ntask_logits: Floats | None
-) -> list[str]:
-    """Each reason overrules those before it."""
-    for name in (HISTOLOGY_TASK, SITE_TASK, REPORTABLE_TASK):
-        if name in standing and (scope := task.out_of_scope.get(name)):
-            flags = list(map(scope.get, standing[name], flags))
-    abstains = np.equal(standing[task.name], task.labels[-1]) if task.abstains else np.zeros(len(flags), bool)
-    if task.ntask_gated and ntask_logits is not None:
-        abstains |= ntask_logits > 0
-    return [ABSTAINED if each else flag for each, flag in zip(abstains.tolist(), flags, strict=True)]
+def _flag(task: Task, standing: Mapping[str, str], ntask_abstains: bool) -> str:
+    """The weightiest reason to withhold its answer, given each task's label."""
+    if (task.abstains and standing[task.name] == task.labels[-1]) or (task.ntask_gated and ntask_abstains):
+        return ABSTAINED
+    for name in (REPORTABLE_TASK, SITE_TASK, HISTOLOGY_TASK):
+        if name in task.out_of_scope and standing.get(name) in task.out_of_scope[name]:
+            return task.out_of_scope[name][standing[name]]
+    return ""

@@ -74,7 +74,7 @@ def with_findings(engine: "Engine", read: ByPart) -> Prediction:
     opinions, doubt = [], None
     for at, (report, answers) in enumerate(zip(read.case.reports, read.prediction.answers, strict=True)):
         said, standing = answers[REPORTABLE_TASK], read.grouping.standing[at]
-        doubt = None if analysis_of(report).is_amendment else doubt
+        doubt = None if doubt and analysis_of(report).is_amendment else doubt
         if standing is not None:
             rows.append(answers if said.label == "yes" else _as_found(answers, standing))
         elif said.label == "no":

@@ -232,19 +232,17 @@ class Engine:
         groups = [np.flatnonzero(counts == count) for count in np.unique(counts)]
         rows = [starts_of(counts)[group][:, None] + np.arange(counts[group[0]]) for group in groups]
         device, projected = self.torch_device, self._project(encoded.embeddings)
-        outputs, maps = [], []
+        by_group, maps = [], []
         for group_rows in rows:
             parts = [part.transpose(1, 2) for part in projected[to_device(group_rows, device)].unbind(dim=2)]
             real = torch.ones(group_rows.shape, dtype=torch.bool, device=device)
-            outputs.append(found := self.context.attend_projected(parts, real, rules))
+            found = self.context.attend_projected(parts, real, rules)
             maps += [found.attention, found.values, self.context.score(parts[0], parts[1], rules)]
-        by_group = [
             # A report that is a case by itself is isolated already.
-            each.logits * 2
-            if each.values.shape[2] == 1
-            else each.logits + self.context.isolated_logits(each.values, rules)
-            for each in outputs
-        ]
+            isolated = (
+                self.context.isolated_logits(found.values, rules) if real.shape[1] > 1 else found.logits
+            )
+            by_group.append(found.logits + isolated)
         order = to_device(np.argsort(np.concatenate([group_rows.ravel() for group_rows in rows])), device)
         in_cases = torch.cat([torch.cat(logits, dim=2).flatten(0, 1) for logits in by_group])[order]
         alone = self.encoder.alone_logits(encoded.embeddings)
@@ -270,8 +268,8 @@ class Engine:
         no_ground = self._no_ground(logits.pop()) if self.model.has_ground_head else {}
         ntask = logits.pop()[:, 0] if self.model.has_ntask else None
         answers = make_answers(tasks, logits, alone, ntask, no_ground, isolated, self.info.reads_by_part)
-        attention, values, scores = (chain.from_iterable(maps[part::3]) for part in range(3))
-        maps_of = dict(zip(started.order.tolist(), zip(attention, values, scores, strict=True), strict=True))
+        in_order = zip(*(chain.from_iterable(maps[part::3]) for part in range(3)), strict=True)
+        maps_of: dict[int, tuple[Floats, Floats, Floats]] = dict(zip(started.order, in_order, strict=True))
         predictions, start = [], 0
         for number, case in enumerate(started.cases):
             rows = slice(start, start := start + len(case.reports))

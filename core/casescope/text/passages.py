@@ -174,10 +174,6 @@ class Analysis:
         is_unsure = "suspicious" in tokens and self._is_unsure(specimen, (start, end))
         return Run(start, end, (_CUES_IF_UNSURE if is_unsure else _CUES).marked(tokens))
 
-    def spans(self, run: Run) -> Ints:
-        """[token, 2]."""
-        return token_spans(_on_one_line(self.outline.text, run.start, run.end)) + run.start
-
     def other_sections(self, *kinds: Kind) -> list[Section]:
         return [each for each in self.outline.of_kind(*kinds) if each not in self.outline.deciding]
 
@@ -296,7 +292,7 @@ class SectionSplitter(Splitter):
     def words_and_spans(self, text: str) -> tuple[list[str], Ints]:
         analysis = _analysis(text, self.columns)
         runs = analysis.runs(self.left_out)
-        spans = np.concatenate([token_spans(""), *map(analysis.spans, runs)])
+        spans = np.concatenate([token_spans(""), *(_spans(analysis.outline.text, each) for each in runs)])
         return words_of(runs), spans[[token not in PUNCTUATION for run in runs for token in run.tokens]]
 
 
@@ -311,7 +307,7 @@ def lone_run(text: str, start: int, end: int) -> Run:
 
 def span_of(text: str, run: Run, first: int, last: int) -> Span:
     """From one of the run's tokens to another."""
-    spans = token_spans(_on_one_line(text, run.start, run.end), last + 1) + run.start
+    spans = _spans(text, run, last + 1)
     return int(spans[first, 0]), int(spans[last, 1])
 
 
@@ -325,6 +321,10 @@ def words_of(runs: Iterable[Run]) -> list[str]:
 
 def organs_in(tokens: Iterable[str]) -> set[str]:
     return set(map(_organ, tokens)) - {""}
+
+
+def _spans(text: str, run: Run, count: int | None = None) -> Ints:
+    return token_spans(_on_one_line(text, run.start, run.end), count) + run.start
 
 
 def _on_one_line(text: str, start: int, end: int) -> str:

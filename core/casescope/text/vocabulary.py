@@ -32,10 +32,6 @@ class Vocabulary:
         words = (PADDING, *(word for _, word in ranked[:most]), UNKNOWN)
         return cls(words, len(words) - 1)
 
-    def __reduce__(self) -> tuple[type["Vocabulary"], tuple[tuple[str, ...], int]]:
-        """A worker process gets the words, and builds its own indices."""
-        return type(self), (self.words, self.unknown_id)
-
     def __len__(self) -> int:
         return len(self.words)
 

@@ -2,10 +2,13 @@
 
 import pytest
 
-from casescope import load_model
+from casescope import load_model, read_cohort
+from casescope.checkpoints.load import open_model
 from casescope.errors import InputError
+from casescope.pipeline.scorer import Scorer, Stages
 from casescope.results import labels_of
-from tests.builders import case_of, predictor_for, random_model
+from casescope_resources import DEFAULT_MODEL, SAMPLE_CASES
+from tests.builders import case_of, engine_for, predictor_for, random_model
 
 COLON = "Sigmoid colon, resection: Adenocarcinoma, pT3 pN1b."
 KIDNEY = "Left kidney, nephrectomy: Clear cell renal cell carcinoma."
@@ -133,3 +136,15 @@ def test_any_model_has_facts_but_not_findings():
 )
 def test_pta_is_not_invasive_only_where_there_is_such_a_category(model, text, behavior):
     assert answers(model, text)["behavior"].label == behavior
+
+
+def test_coding_only_the_parts_that_matter_gives_the_same_answers():
+    engine, cases = engine_for(open_model(DEFAULT_MODEL)), read_cohort(SAMPLE_CASES).cases
+    brief, full = (
+        [
+            (list(map(labels_of, each.answers)), each.warnings)
+            for each in Scorer(engine, stages).results(cases)
+        ]
+        for stages in (Stages(in_full=False), Stages())
+    )
+    assert brief == full

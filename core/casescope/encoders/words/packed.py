@@ -35,7 +35,18 @@ class PackedEncoder:
     @torch.no_grad()
     def __call__(self, reports: Sequence[Ints]) -> Tensor:
         """Each report's word ids -> [report, size]."""
-        return self._encode([ids[: self._net.max_words] for ids in reports])
+        reports = [ids[: self._net.max_words] for ids in reports]
+        words, room = sum(map(len, reports)), self.table.capacity
+        fits_table = words < room or np.count_nonzero(np.bincount(np.concatenate(reports))) < room
+        if len(reports) == 1 or (words <= 2 * self.batch_words and fits_table):
+            try:
+                return self._encode_at_once(reports)
+            except RuntimeError as error:
+                if len(reports) == 1 or not is_out_of_memory(error):
+                    raise
+                self.batch_words = words // 4
+        half = len(reports) // 2
+        return torch.cat([self(reports[:half]), self(reports[half:])])
 
     @torch.no_grad()
     def word_scores(self, ids: Ints, pull: Tensor) -> Tensor:
@@ -50,23 +61,7 @@ class PackedEncoder:
         in_bag = net.embedding.weight[read].mv(on_word) * (read != 0)
         return self._packed.word_scores(ids, on_pooled) + in_bag
 
-    def _encode(self, reports: list[Ints]) -> Tensor:
-        if len(reports) == 1:
-            return self._encode_at_once(reports)
-        words = sum(map(len, reports))
-        room = self.table.capacity
-        fits_table = words < room or np.count_nonzero(np.bincount(np.concatenate(reports))) < room
-        if words <= 2 * self.batch_words and fits_table:
-            try:
-                return self._encode_at_once(reports)
-            except RuntimeError as error:
-                if not is_out_of_memory(error):
-                    raise
-                self.batch_words = words // 4
-        half = len(reports) // 2
-        return torch.cat([self._encode(reports[:half]), self._encode(reports[half:])])
-
-    def _encode_at_once(self, reports: list[Ints]) -> Tensor:
+    def _encode_at_once(self, reports: Sequence[Ints]) -> Tensor:
         pooled = self._packed.pool(reports)
         if self._net.boe_dense is None:
             return pooled

@@ -68,9 +68,9 @@ def facts_so_far(
     facts: tuple[Fact, ...] = ()
     for at, (report, others) in enumerate(zip(reports, left_out, strict=True)):
         analysis = analysis_of(report)
-        kept = analysis.kept(others)
+        kept = set(analysis.kept(others))
         # A comment cannot be told to be about one of several tumours.
-        placed = (each for each in _statements(analysis, depth) if each.passage in kept or not others)
+        placed = (each for each in _statements(analysis, depth) if not others or each.passage in kept)
         if found := _within_a_report(list(placed)):
             procedure = _procedure(analysis) if len(reports) > 1 else ""
             is_addendum = all(each.kind == Kind.ADDENDUM for each in kept)
