@@ -11,19 +11,9 @@ from casescope.wording import counted
 from casescope.workspace.batches import add_batch, record_arrival, take_back
 from casescope.workspace.choices import remembered_options
 from casescope.workspace.files import WorkspaceFile
+from casescope_app.cli import scoring
 from casescope_app.cli.inputs import add_input_arguments, naming_flags, read_options, read_reports
-from casescope_app.cli.models import (
-    add_codes_argument,
-    add_model_arguments,
-)
-from casescope_app.cli.scoring import (
-    add_workers_argument,
-    code_waiting_cases,
-    open_own_scorer,
-    opened_job,
-    started_processes,
-    use_model,
-)
+from casescope_app.cli.models import add_codes_argument, add_model_arguments
 from casescope_app.cli.terminal import notice, progress_bar
 
 
@@ -37,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--recode", action="store_true", help="also code what an earlier default model coded")
     add_codes_argument(parser)
-    add_workers_argument(parser)
+    scoring.add_workers_argument(parser)
     add_model_arguments(parser)
 
 
@@ -49,10 +39,10 @@ def run(args: argparse.Namespace) -> None:
     if args.input and not (args.workspace.exists() and args.workspace.stat().st_size):
         _create(args)
         return
-    with started_processes(args) as processes, closing(_open(args.workspace)) as workspace:
+    with scoring.started_processes(args) as processes, closing(_open(args.workspace)) as workspace:
         protect_inputs(workspace, args.import_notes)
         # First, so that a missing model refuses the command before anything has changed.
-        scorer, source = open_own_scorer(workspace, args)
+        scorer, source = scoring.open_own_scorer(workspace, args)
         processes.open_model(source, scorer)
         with progress_bar("Storing", "cases") as progress:
             if args.take_back:
@@ -64,8 +54,8 @@ def run(args: argparse.Namespace) -> None:
                 imported = read_reports(args, options, to_add=True)
                 with naming_flags():
                     notice(f"{add_batch(workspace, imported, args.input, options, progress).headline()}.")
-        use_model(workspace, scorer, source)
-        code_waiting_cases(workspace, scorer, processes, recodes=args.recode)
+        scoring.use_model(workspace, scorer, source)
+        scoring.code_waiting_cases(workspace, scorer, processes, recodes=args.recode)
 
 
 def _open(path: Path) -> WorkspaceFile:
@@ -74,7 +64,7 @@ def _open(path: Path) -> WorkspaceFile:
 
 
 def _create(args: argparse.Namespace) -> None:
-    with opened_job(args) as job:
+    with scoring.opened_job(args) as job:
         with progress_bar("Storing", "cases") as progress:
             workspace = WorkspaceFile.create(
                 args.workspace, job.imported, args.input, read_options(args), progress
@@ -82,5 +72,5 @@ def _create(args: argparse.Namespace) -> None:
         with closing(workspace):
             record_arrival(workspace, workspace.batches()[0])
             notice(f"Created {args.workspace}.")
-            use_model(workspace, job.scorer, job.source)
-            code_waiting_cases(workspace, job.scorer, job.processes)
+            scoring.use_model(workspace, job.scorer, job.source)
+            scoring.code_waiting_cases(workspace, job.scorer, job.processes)

@@ -48,45 +48,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with closing(_open(args)) as review:
+    suffix = args.output and args.output.suffix.lower()
+    with closing(_open(args.workspace, is_recorded=suffix == ".xml" and not args.history)) as review:
         if args.codes is not None:
             review.codes = CodeBook.load(args.codes)
-        for message in _export(review, args):
+        for message in _export(review, args, suffix):
             notice(message)
 
 
-def _open(args: argparse.Namespace) -> WorkspaceFile:
+def _open(path: Path, *, is_recorded: bool) -> WorkspaceFile:
     """NAACCR XML is recorded in the workspace, if that can be written."""
-    if _ends_in(args, ".xml") and not args.history:
-        with suppress(NotWritableError):
-            return WorkspaceFile.open(args.workspace)
-    return WorkspaceFile.open(args.workspace, read_only=True)
+    with suppress(NotWritableError):
+        return WorkspaceFile.open(path, read_only=not is_recorded)
+    return WorkspaceFile.open(path, read_only=True)
 
 
-def _ends_in(args: argparse.Namespace, suffix: str) -> bool:
-    return args.output is not None and args.output.suffix.lower() == suffix
-
-
-def _export(review: Workspace, args: argparse.Namespace) -> list[str]:
+def _export(review: Workspace, args: argparse.Namespace, suffix: str | None) -> list[str]:
     index = None if args.case is None else review.index_of(args.case)
-    if args.changed and (args.history or args.summary or not _ends_in(args, ".xml")):
+    if args.changed and (args.history or args.summary or suffix != ".xml"):
         raise InputError("--changed goes with the cases in an .xml file.")
     if args.summary:
-        return _export_summary(review, _one_case(review, index), args)
-    if _ends_in(args, ".pdf") and not args.history:
+        return _export_summary(review, _one_case(review, index), args, suffix)
+    if suffix == ".pdf" and not args.history:
         return _export_pdf(review, _one_case(review, index), args)
     if args.task is not None or (index is not None and not args.history):
         raise InputError("--task goes with a .pdf file, and --case with a .pdf file or with --history.")
-    if args.output is None:
-        with results_stream(None) as stream:
-            if args.history:
-                write_csv(stream, history_rows(review, index))
-            else:
-                stream.writelines(CaseTable(review).csv())
-        return []
-    if args.history:
+    if args.output and args.history:
         return export_history(review, args.output, index)
-    return export_cases(review, args.output, only_changed=args.changed)
+    if args.output:
+        return export_cases(review, args.output, only_changed=args.changed)
+    with results_stream(None) as stream:
+        if args.history:
+            write_csv(stream, history_rows(review, index))
+        else:
+            stream.writelines(CaseTable(review).csv())
+    return []
 
 
 def _one_case(review: Workspace, index: int | None) -> int:
@@ -98,14 +94,14 @@ def _one_case(review: Workspace, index: int | None) -> int:
     return first if index is None else index
 
 
-def _export_summary(review: Workspace, index: int, args: argparse.Namespace) -> list[str]:
-    if args.history or args.task or (args.output and args.output.suffix.lower() not in (".pdf", ".txt")):
+def _export_summary(review: Workspace, index: int, args: argparse.Namespace, suffix: str | None) -> list[str]:
+    if args.history or args.task or suffix not in (None, ".pdf", ".txt"):
         raise InputError("--summary writes a .pdf or .txt file, and takes neither --history nor --task.")
     model, tumours = review.model_of(index), None
     if model and model.reads_by_part and model.digest not in RETIRED_MODELS:
         tumours = open_own_scorer(review, args)[0].predict(review.cases[index]).tumours
     page = one_page(review, index, tumours)
-    if _ends_in(args, ".pdf"):
+    if suffix == ".pdf":
         from casescope.exports.summary_pdf import write_summary_pdf
 
         return write_summary_pdf(review, page, args.output)

@@ -66,9 +66,8 @@ def naming_flags() -> Iterator[None]:
     try:
         yield
     except NeedsChoice as choice:
-        options = map(
-            options_of(ReadOptions).__getitem__, [choice.option, *_ALSO_SETTLED_BY.get(choice.option, ())]
-        )
+        known = options_of(ReadOptions)
+        options = [known[name] for name in (choice.option, *_ALSO_SETTLED_BY.get(choice.option, ()))]
         flags = " or ".join(flag for each in options for flag in (each.flag, *(each.opposite or ())[:1]))
         raise NeedsChoice(f"{choice} (See {flags}.)", choice.option) from None
 

@@ -7,10 +7,7 @@ from typing import NamedTuple
 from casescope.cases import Report
 from casescope.model_info import HISTOLOGY_TASK, REPORTABLE_TASK, SITE_TASK, SUBSITE_TASK
 from casescope.oncology.codes import BEHAVIOR_TASK
-from casescope.oncology.diagnosis import (
-    in_a_sentence,
-    titled,
-)
+from casescope.oncology.diagnosis import in_a_sentence, titled
 from casescope.oncology.essentials import DIAGNOSIS_DATE, FACT_OF_TASK, NOTES, REASON
 from casescope.oncology.stated import without_model
 from casescope.oncology.timeline import first_sentence, report_gist, report_name, stated_lines
@@ -32,15 +29,8 @@ FOOTNOTE = (
 _LONGEST_QUOTATION = 200
 _MOST_REPORTS, _FIRST_REPORTS = 12, 3
 _LONGEST_NAME = 60
-_SAID_OTHERWISE = (
-    REPORTABLE_TASK,
-    SITE_TASK,
-    SUBSITE_TASK,
-    HISTOLOGY_TASK,
-    BEHAVIOR_TASK,
-    "cancer_type",
-    *NOTES,
-)
+_PLACE, _KIND = (SITE_TASK, SUBSITE_TASK), (HISTOLOGY_TASK, BEHAVIOR_TASK)
+_SAID_OTHERWISE = (REPORTABLE_TASK, *_PLACE, *_KIND, "cancer_type", *NOTES)
 
 
 class Line(NamedTuple):
@@ -67,6 +57,9 @@ class OnePage:
     timeline: tuple[Visit, ...] = field(repr=False)
 
     def as_text(self) -> str:
+        def entry(line: str, quotation: str) -> str:
+            return f"{line}\n    {quotation}" if quotation else line
+
         lines = [
             self.title,
             self.diagnosis,
@@ -75,14 +68,9 @@ class OnePage:
             "",
         ]
         for title, value, source, quotation in self.findings:
-            lines += [
-                f"{title}: {value}{f' ({source})' * bool(source)}",
-                *[f"    {quotation}"] * bool(quotation),
-            ]
-        lines += ["", "Timeline"]
-        for date, report, quotation in self.timeline:
-            lines += [f"{date}  {report}".strip(), *[f"    {quotation}"] * bool(quotation)]
-        return "\n".join([*lines, "", FOOTNOTE, ""])
+            lines.append(entry(f"{title}: {value} ({source})" if source else f"{title}: {value}", quotation))
+        visits = (entry(f"{date}  {report}".strip(), quotation) for date, report, quotation in self.timeline)
+        return "\n".join([*lines, "", "Timeline", *visits, "", FOOTNOTE, ""])
 
 
 def one_page(
@@ -98,10 +86,8 @@ def one_page(
         lines = [each._replace(quotation=hide(each.quotation, known)) for each in lines]
         timeline = [Visit("", hide(each.report, known), hide(each.quotation, known)) for each in timeline]
     elif date := status.values.get(DIAGNOSIS_DATE):
-        is_entered = DIAGNOSIS_DATE in status.decision.corrections
-        lines.append(
-            Line("Diagnosis date", date, "reviewer" if is_entered else "first report that shows it", "")
-        )
+        source = "reviewer" if DIAGNOSIS_DATE in status.decision.corrections else "first report that shows it"
+        lines.append(Line("Diagnosis date", date, source, ""))
     warnings = [*status.doubts, *status.failed_checks, row.summary.warning if row.summary else status.refusal]
     warnings += ["Reviewers disagree."] * status.reviewers_disagree
     reason = status.values.get(REASON)
@@ -130,40 +116,26 @@ def _standing(status: CaseStatus) -> str:
 def _lines(workspace: Workspace, row: CaseRow, reports: Sequence[Report], tumours: Tumours) -> Iterator[Line]:
     values, entered = row.status.values, row.status.decision.corrections
     answers = row.summary.answers if row.summary else {}
+    suggested = {task: each for task, each in answers.items() if each.label == values.get(task) != ""}
 
     def source(*tasks: str) -> str:
-        own = [
-            answers[task].probability
-            for task in tasks
-            if task in answers and answers[task].label == values.get(task) != ""
-        ]
+        own = [each.probability for task, each in suggested.items() if task in tasks]
         return "reviewer" if entered.keys() & tasks else f"model, {percent(min(own))} sure" if own else ""
 
     if values.get(REPORTABLE_TASK) == "no":
         yield Line("Reportable", "no", source(REPORTABLE_TASK), "")
         return
-    specimen, finding = _primary_quotations(reports, tumours, values)
-    for tasks, quotation in (
-        ((SITE_TASK, SUBSITE_TASK), specimen),
-        ((HISTOLOGY_TASK, BEHAVIOR_TASK), finding),
-    ):
-        if any(map(values.get, tasks)):
-            yield Line(
-                *titled(next(filter(values.get, tasks)), values, workspace.label_name),
-                source(*tasks),
-                quotation,
-            )
+    for tasks, quotation in zip((_PLACE, _KIND), _primary_quotations(reports, tumours, values), strict=True):
+        if task := next(filter(values.get, tasks), ""):
+            yield Line(*titled(task, values, workspace.label_name), source(*tasks), quotation)
+    stated = {each.name for each in tumours.facts if each.tumour == 1}
     for task, label in values.items():
-        is_stated = task not in entered and any(
-            each.name == FACT_OF_TASK.get(task) and each.tumour == 1 for each in tumours.facts
-        )
+        is_stated = task not in entered and FACT_OF_TASK.get(task) in stated
         if label and task not in _SAID_OTHERWISE and not is_stated:
             yield Line(*titled(task, values, workspace.label_name), source(task), "")
     for line in stated_lines(tumours.facts):
-        quotes = dict.fromkeys(_quoted(each.quote, each.report, reports) for each in line.facts)
-        yield Line(
-            line.title, line.value, "stated, in conflict" if line.conflicts else "stated", "; ".join(quotes)
-        )
+        quotes = "; ".join(dict.fromkeys(_quoted(each.quote, each.report, reports) for each in line.facts))
+        yield Line(line.title, line.value, "stated, in conflict" if line.conflicts else "stated", quotes)
 
 
 def _primary_quotations(
@@ -175,11 +147,10 @@ def _primary_quotations(
         report = reports[each.report]
         if each.labels[SITE_TASK] == values.get(SITE_TASK):
             specimen = specimen or _quoted(each.specimen, each.report, reports)
-        if all(each.labels[task] == values.get(task) for task in (HISTOLOGY_TASK, BEHAVIOR_TASK)):
+        if all(each.labels[task] == values.get(task) for task in _KIND):
             [part] = (own.part for own in own_passages(report) if own.part.start == each.start)
-            finding = _quoted(
-                first_sentence(report, part.body, part.end, _LONGEST_QUOTATION), each.report, reports
-            )
+            sentence = first_sentence(report, part.body, part.end, _LONGEST_QUOTATION)
+            finding = _quoted(sentence, each.report, reports)
     return specimen, finding
 
 
@@ -189,18 +160,15 @@ def _quoted(words: str, at: int, reports: Sequence[Report]) -> str:
 
 
 def _timeline(reports: Sequence[Report], tumours: Tumours) -> Iterator[Visit]:
-    hidden = (
-        range(_FIRST_REPORTS, len(reports) - (_MOST_REPORTS - _FIRST_REPORTS - 1))
-        if len(reports) > _MOST_REPORTS
-        else range(0)
-    )
-    for at, report in enumerate(reports):
-        if at not in hidden:
-            yield Visit(
-                report.date, f"{at + 1}. {report_name(report) or 'Report'}", report_gist(report, at, tumours)
-            )
-        elif at == hidden[0]:
-            yield Visit("…", f"{len(hidden):,} more reports", "")
+    def visit(at: int) -> Visit:
+        name = f"{at + 1}. {report_name(reports[at]) or 'Report'}"
+        return Visit(reports[at].date, name, report_gist(reports[at], at, tumours))
+
+    hidden = len(reports) - _MOST_REPORTS + 1
+    yield from map(visit, range(_FIRST_REPORTS if hidden > 1 else len(reports)))
+    if hidden > 1:
+        yield Visit("…", f"{hidden:,} more reports", "")
+        yield from map(visit, range(_FIRST_REPORTS + hidden, len(reports)))
 
 
 def _short(text: str, limit: int) -> str:

@@ -1,4 +1,4 @@
-"""The signed-off cases as NAACCR XML, and the table that leads from its numbers back to the cases."""
+"""The signed-off cases as NAACCR XML, under patient and tumour numbers that never change once sent."""
 
 import hashlib
 import json
@@ -6,20 +6,22 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain, count
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from xml.sax.saxutils import quoteattr
 
+from casescope.cases import Person
 from casescope.errors import OutputError
-from casescope.exports.naaccr_numbers import Patient, number_patients
 from casescope.exports.protection import protect_inputs
 from casescope.oncology.naaccr_items import TumourItems, patient_items
 from casescope.output import CsvValue, is_named_as_workspace, replacing_text, write_csv
+from casescope.readers.patients import conflict, people
 from casescope.wording import counted
+from casescope.workspace.decisions import CaseInfo
 from casescope.workspace.exported import WITHDRAWN, Sent, recording, sent_cases
 from casescope.workspace.store import Workspace, pages
 
@@ -30,39 +32,23 @@ _ROOT_ATTRIBUTES = {
     "specificationVersion": "1.8",
 }
 _IDS_NAMED, _WITHDRAWALS_NAMED = 5, 20
-_MADE_UP = "The patientIdNumber is generated, since the id is not 1 to 8 digits or is another patient's too"
+_GENERATED = "The patientIdNumber is generated, since the id is not 1 to 8 digits or is another patient's too"
 _GRAVEST = ("No primarySite", "Signed off")
 _NUMBER_COLUMNS = ["patientIdNumber", "tumorRecordNumber", "case_id"]
 _NUMBER_ITEM = re.compile(r'"(patientIdNumber|tumorRecordNumber)">(\d+)<|^(\d{8}),(\d*),')
+_FIRST_MADE_UP, _MADE_UP = 90_000_000, 10_000_000
 
 
-@dataclass
-class _Concerned:
-    """The cases that share a problem."""
-
-    count: int = 0
-    first_ids: list[str] = field(default_factory=list)
-
-    def append(self, case_id: str) -> None:
-        self.count += 1
-        self.first_ids += [case_id] * (self.count <= _IDS_NAMED)
-
-    def __str__(self) -> str:
-        more = ", …" if self.count > _IDS_NAMED else ""
-        return f"{counted(self.count, 'case')} ({', '.join(self.first_ids)}{more})"
-
-
-def links_path(path: Path) -> Path:
-    return path.with_name(f"{path.stem}-case-ids.csv")
-
-
-def withdrawals_path(path: Path) -> Path:
-    return path.with_name(f"{path.stem}-withdrawn.csv")
+class Patient(NamedTuple):
+    id: str
+    number: str
+    tumours: dict[int, str]
+    """By case index. A number is empty past the 99th."""
 
 
 def write_naaccr(workspace: Workspace, path: Path, *, only_changed: bool = False) -> list[str]:
     """With `only_changed`, without the tumours and withdrawals that an earlier export has held."""
-    links, withdrawals = links_path(path), withdrawals_path(path)
+    links, withdrawals = (path.with_name(f"{path.stem}-{each}.csv") for each in ("case-ids", "withdrawn"))
     for each in (links, withdrawals):
         protect_inputs(workspace, each)
     export, unsent = _Export(workspace, only_changed), _numbers_in(path) | _numbers_in(withdrawals)
@@ -78,9 +64,8 @@ def write_naaccr(workspace: Workspace, path: Path, *, only_changed: bool = False
         if withdrawn:
             stream = files.enter_context(replacing_text(withdrawals, supersedes=True))
             write_csv(stream, [_NUMBER_COLUMNS, *([*each.numbers, each.case_id] for each in withdrawn)])
-        if unsent and (
-            only_changed or first is None or unsent - {each.numbers for each in export.sent.values()}
-        ):
+        repeated = set() if only_changed or first is None else {each.numbers for each in export.sent.values()}
+        if unsent - repeated:
             raise OutputError(
                 f"{path if path.exists() else withdrawals} holds cases that the new file would not, and may "
                 "be unsent. Move it once it is sent, or choose another name."
@@ -125,7 +110,7 @@ class _Export:
         self.earlier = sent_cases(workspace)
         self.sent: dict[int, Sent] = {}
         self.links: list[list[CsvValue]] = [[*_NUMBER_COLUMNS, "patient_id"]]
-        self._problems: dict[str, _Concerned] = defaultdict(_Concerned)
+        self._problems: dict[str, list[str]] = defaultdict(list)
         self._unwritten: dict[str, None] = {}
         self._person: dict[str, str] = {}
         self._chosen: set[int] = set()
@@ -159,11 +144,12 @@ class _Export:
         return "NAACCR XML holds signed-off, reportable cases, and there are none yet."
 
     def notices(self) -> list[str]:
-        gravest_first = sorted(self._problems, key=lambda problem: not problem.startswith(_GRAVEST))
-        unwritten = [f"Only in the CSV and XLSX exports: {', '.join(self._unwritten)}."] * bool(
-            self._unwritten
-        )
-        return [*(f"{problem}: {self._problems[problem]}." for problem in gravest_first), *unwritten]
+        found = []
+        for problem, ids in sorted(self._problems.items(), key=lambda each: not each[0].startswith(_GRAVEST)):
+            named = ids if len(ids) <= _IDS_NAMED else [*ids[:_IDS_NAMED], "…"]
+            found.append(f"{problem}: {counted(len(ids), 'case')} ({', '.join(named)}).")
+        unwritten = f"Only in the CSV and XLSX exports: {', '.join(self._unwritten)}."
+        return [*found, unwritten] if self._unwritten else found
 
     def _choose(self) -> None:
         for row in chain.from_iterable(map(self._workspace.case_rows, pages(self._workspace.indices()))):
@@ -192,9 +178,8 @@ class _Export:
         tumour = TumourItems(standing.values, case, found[0].summary.facts if found[0].summary else {})
         self._person = patient_items(case)
         items = {"tumorRecordNumber": number, **tumour.items}
-        digest = hashlib.sha256(
-            json.dumps([patient.number, self._person, items], sort_keys=True).encode()
-        ).hexdigest()
+        written = json.dumps([patient.number, self._person, items], sort_keys=True)
+        digest = hashlib.sha256(written.encode()).hexdigest()
         if self._only_changed and index in self.earlier and self.earlier[index].digest == digest:
             return None
         self.sent[index] = Sent(case.id, patient.number, number, digest)
@@ -203,7 +188,7 @@ class _Export:
         problems = {
             "Signed off although a check fails": bool(standing.failed_checks),
             "Signed off although reviewers disagree": standing.reviewers_disagree,
-            _MADE_UP: patient.is_number_made_up,
+            _GENERATED: patient.number != _padded(patient.id, 8),
             "No tumorRecordNumber, since the patient has over 99": not number,
         }
         for problem in dict.fromkeys([*filter(problems.get, problems), *tumour.problems]):
@@ -216,3 +201,86 @@ def _with_items(parent: Element, items: Mapping[str, str]) -> Element:
         if value:
             SubElement(parent, "Item", naaccrId=naaccr_id).text = value
     return parent
+
+
+def number_patients(workspace: Workspace, sent: Mapping[int, Sent]) -> Iterator[Patient]:
+    """Every case counts, signed off or not, so that the order of review changes no number."""
+    patients = _patients(workspace)
+    numbers: dict[int, str] = {}
+    taken: set[str] = set()
+    for at, cases in enumerate(patients):
+        earlier = (sent[case.index].patient_number for case in cases if case.index in sent)
+        row_number = None if _own_id(cases[0]) else _padded(cases[0].id, 8)  # Format 3 sent those.
+        if number := next((each for each in earlier if each not in taken and each != row_number), None):
+            numbers[at] = number
+            taken.add(number)
+    tumours_sent = defaultdict(set)
+    for each in sent.values():
+        tumours_sent[each.patient_number].add(each.tumour_number)
+    taken.update(tumours_sent)
+    for at, cases in enumerate(patients):
+        if at not in numbers and (number := _padded(_own_id(cases[0]), 8)) and number not in taken:
+            numbers[at] = number
+            taken.add(number)
+    for at, cases in enumerate(patients):
+        number = numbers.get(at) or next(each for each in _made_up(workspace, cases[0]) if each not in taken)
+        taken.add(number)
+        known = [each.index for each in cases if each.index in sent]
+        kept = {index: sent[index].tumour_number for index in known if sent[index].patient_number == number}
+        yield Patient(_own_id(cases[0]), number, _tumour_numbers(cases, kept, tumours_sent.get(number, ())))
+
+
+def _tumour_numbers(cases: list[CaseInfo], numbers: dict[int, str], used: Iterable[str]) -> dict[int, str]:
+    taken = set(used)
+    for case in cases:
+        if case.index not in numbers and (number := _padded(case.tumour, 2)) and number not in taken:
+            numbers[case.index] = number
+            taken.add(number)
+    free = (number for each in range(1, 100) if (number := f"{each:02}") not in taken)
+    return {case.index: numbers.get(case.index) or next(free, "") for case in cases}
+
+
+def _patients(workspace: Workspace) -> list[list[CaseInfo]]:
+    by_id: dict[tuple[str, str, bool], list[CaseInfo]] = defaultdict(list)
+    for page in pages(workspace.indices()):
+        for case in workspace.case_infos(page):
+            by_id[_registry(case), _own_id(case) or str(-case.index), bool(case.patient)].append(case)
+    return [own for cases in by_id.values() for own in _by_person(workspace, cases)]
+
+
+def _by_person(workspace: Workspace, cases: list[CaseInfo]) -> list[list[CaseInfo]]:
+    """Different people may have been given the same id."""
+    if len(cases) == 1:
+        return [cases]
+    found: list[tuple[set[Person], list[CaseInfo]]] = []
+    for case in cases:
+        ours = people(each.report for each in workspace.stored_reports(case.index))
+        person = next((each for each in found if not conflict(ours, each[0])), None)
+        if person is None:
+            found.append(person := (set(), []))
+        person[0].update(ours)
+        person[1].append(case)
+    return [own for _, own in found]
+
+
+def _own_id(case: CaseInfo) -> str:
+    """Empty if the input gave none: a row's number is no patient's."""
+    return case.patient or (case.id if case.key is None else "-".join(filter(None, json.loads(case.key))))
+
+
+def _registry(case: CaseInfo) -> str:
+    """Registries reuse numbers, so what stood before the patient in the input's key counts too."""
+    parts = json.loads(case.key) if case.key else case.id.split("-")
+    return "-".join(parts[: parts.index(case.patient)]) if case.patient and case.patient in parts else ""
+
+
+def _made_up(workspace: Workspace, case: CaseInfo) -> Iterator[str]:
+    """From the id, so that a patient has the same number in another workspace. With none, by chance."""
+    scope = f"{workspace.setting('identity')} {case.id}" if case.key == "[]" else _registry(case)
+    name = f"{scope}\0{_own_id(case)}".encode("utf-8", "surrogatepass")
+    first = int.from_bytes(hashlib.sha256(name).digest()[:8])
+    return (str(_FIRST_MADE_UP + each % _MADE_UP) for each in count(first))
+
+
+def _padded(number: str, width: int) -> str | None:
+    return number.zfill(width) if re.fullmatch(f"[0-9]{{1,{width}}}", number) else None

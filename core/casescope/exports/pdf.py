@@ -6,29 +6,15 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.units import mm
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import CondPageBreak, Flowable, Paragraph, SimpleDocTemplate, Spacer, Table
 
 from casescope.arrays import Ints
 from casescope.cases import Report
-from casescope.exports.pdf_fonts import Typesetter
-from casescope.exports.pdf_layout import (
-    BODY,
-    BOLD,
-    HEADING,
-    MARGIN,
-    MUTED,
-    SMALL,
-    TITLE,
-    WIDTH,
-    new_document,
-    ruled_table,
-)
+from casescope.exports.pdf_layout import BODY, BOLD, HEADING, MARGIN, MUTED, SMALL, TITLE, Typesetter, build
 from casescope.exports.protection import protect_inputs
 from casescope.model_info import task_title
-from casescope.output import replacing
 from casescope.results import WordEvidence, WordScores
 from casescope.workspace.store import Workspace
 
@@ -48,15 +34,14 @@ def write_case_pdf(workspace: Workspace, index: int, path: Path, evidence: WordE
     story = [*pages.summary(), *pages.evidence(), *pages.reports()]
     notices = pages.typesetter.notices()
     story[2:2] = [Paragraph(notice, SMALL) for notice in notices]
-    with replacing(path) as temporary:
-        document = new_document(temporary, "CaseScope case report")
-        document.build(story, onFirstPage=pages.draw_footer, onLaterPages=pages.draw_footer)
+    build(path, "CaseScope case report", story, onFirstPage=pages.draw_footer, onLaterPages=pages.draw_footer)
     return notices if evidence else ["No model has read this case's words, so none are shaded.", *notices]
 
 
 class _CasePages:
     def __init__(self, workspace: Workspace, index: int, evidence: WordEvidence | None) -> None:
         self.typesetter = Typesetter()
+        self._text = self.typesetter.text
         self._workspace, self._evidence = workspace, evidence
         self._case, self._status = workspace.cases[index], workspace.status(index)
         self._summary, self._model = workspace.summaries.get(index), workspace.model_of(index)
@@ -71,10 +56,8 @@ class _CasePages:
         by = f"signed off by {signed.reviewer} at {signed.time}" if signed else "not signed off"
         by += ", in bulk" * bool(signed and signed.bulk_threshold is not None)
         yield self._text(f"{status.state.capitalize()}; {by}", BOLD)
-        for warning in filter(
-            None, [*status.doubts, *status.failed_checks, self._summary and self._summary.warning]
-        ):
-            yield self._text(f"Warning: {warning}")
+        warnings = [*status.doubts, *status.failed_checks, self._summary and self._summary.warning]
+        yield from (self._text(f"Warning: {each}") for each in warnings if each)
         if status.decision.comment:
             yield self._text(f"Comment: {status.decision.comment}")
         yield Spacer(0, 6)
@@ -86,12 +69,7 @@ class _CasePages:
             return
         subject = f"{task_title(evidence.task)}: {self._named(evidence.task, evidence.label)}"
         yield self._text(f"Evidence for {subject}", HEADING)
-        legend = [
-            _shaded("for", 4),
-            _shaded("weakly for", 1),
-            _shaded("weakly against", -1),
-            _shaded("against", -4),
-        ]
+        legend = map(_shaded, ("for", "weakly for", "weakly against", "against"), (4, 1, -1, -4))
         yield Paragraph(f"Shading, on one scale for the whole case: {' &nbsp; '.join(legend)}", BODY)
         yield Spacer(0, 3)
         for phrase in evidence.phrases[:_PHRASES_LISTED]:
@@ -113,22 +91,20 @@ class _CasePages:
 
     def draw_footer(self, canvas: Canvas, document: SimpleDocTemplate) -> None:
         footer = self._text(f"Case {self._case.id[:80]} · page {canvas.getPageNumber()}", SMALL)
-        footer.wrapOn(canvas, WIDTH, MARGIN)
+        footer.wrapOn(canvas, document.width, MARGIN)
         footer.drawOn(canvas, MARGIN + 6, MARGIN / 2)
 
     def _codes(self) -> Table:
         answers, final = self._summary.answers if self._summary else {}, self._status.decision.values
-        rows = [
-            [self._text(each, BOLD) for each in ("Task", "Model's suggestion", "Probability", "Final value")]
-        ]
+        rows = [("Task", "Model's suggestion", "Probability", "Final value")]
         for task in {**answers, **final}:
             suggestion = probability = ""
             if answer := answers.get(task):
                 suggestion = f"none ({answer.flag})" if answer.flag else self._named(task, answer.label)
                 probability = "" if answer.flag else f"{min(answer.probability, 0.999):.1%}"
             value = (self._named(task, final[task]) or "left blank") if task in final else ""
-            rows.append([self._text(cell) for cell in (task_title(task), suggestion, probability, value)])
-        return ruled_table(rows, (0.17, 0.35, 0.14, 0.34))
+            rows.append((task_title(task), suggestion, probability, value))
+        return self.typesetter.table(rows, (0.17, 0.35, 0.14, 0.34), BOLD)
 
     def _lines(self, report: Report, levels: Ints) -> Iterator[Flowable]:
         for line in _LINE.finditer(report.text):
@@ -144,9 +120,6 @@ class _CasePages:
 
     def _named(self, task: str, label: str) -> str:
         return f"{label} {self._workspace.label_name(task, label)}".strip()
-
-    def _text(self, text: str, style: ParagraphStyle = BODY) -> Paragraph:
-        return Paragraph(self.typesetter.markup(text), style)
 
 
 def _levels(report: Report, words: WordScores | None, full_shade: float) -> Ints:

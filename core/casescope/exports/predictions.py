@@ -35,10 +35,8 @@ def prediction_rows(
         notes: list[CsvValue] = []
         for task in tasks:
             answer, label = answers[task.name], labels[task.name]
-            codes += [
-                label,
-                round(answer.guess_probability if guesses else answer.probability, 6) if label else "",
-            ]
+            probability = answer.guess_probability if guesses else answer.probability
+            codes += [label, round(probability, 6) if label else ""]
             notes += [name_of(task, labels), answer.flag]
         yield [*codes, *notes, warning, *("" if guesses else answers[task].source for task in stated)]
 

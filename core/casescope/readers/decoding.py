@@ -45,6 +45,11 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
         raise undecodable(name, encoding) from None
 
 
+def with_whole_characters(text: str) -> str:
+    """RTF, PDF and JSON write a character beyond 16 bits as two halves, and may leave one by itself."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def read_text(path: Path) -> str:
     return decode(read_bytes(path), path.name)
 

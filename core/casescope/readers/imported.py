@@ -2,7 +2,7 @@
 
 import gc
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -122,18 +122,31 @@ def surviving(key: tuple[str, ...], merges: Merges) -> tuple[str, ...]:
     return key
 
 
+class Ids:
+    """Gives out ids, with "(2)", "(3)", ... after one that is taken."""
+
+    def __init__(self, taken: Iterable[str] = (), is_taken: Callable[[str], bool] = lambda _: False) -> None:
+        self.taken, self._is_taken, self._uses = set(taken), is_taken, dict[str, int]()
+
+    def new(self, name: str) -> str:
+        unused = name
+        while unused in self.taken or self._is_taken(unused):
+            self._uses[name] = self._uses.get(name, 1) + 1
+            unused = f"{name} ({self._uses[name]})"
+        self.taken.add(unused)
+        return unused
+
+
 def distinct(ids: Iterable[str]) -> list[str]:
-    """The ids, with "(2)", "(3)", ... after any that has come before."""
-    result = list(ids)
-    taken = set(result)
-    if len(taken) < len(result):
-        uses = Counter[str]()
-        for index, name in enumerate(result):
-            uses[name] += 1
-            while uses[name] > 1 and f"{name} ({uses[name]})" in taken:
-                uses[name] += 1
-            result[index] = f"{name} ({uses[name]})" if uses[name] > 1 else name
-    return result
+    """The first of each id keeps it."""
+    names = list(ids)
+    if len(unseen := set(names)) == len(names):
+        return names
+    given = Ids(names)
+    for at, name in enumerate(names):
+        names[at] = name if name in unseen else given.new(name)
+        unseen.discard(name)
+    return names
 
 
 @contextmanager

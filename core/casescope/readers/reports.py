@@ -12,14 +12,12 @@ import numpy as np
 from casescope import limits
 from casescope.cases import Case, Origin, Person, Report, Version, short_digest
 from casescope.errors import InputError
-from casescope.readers.date_style import DateStyle
-from casescope.readers.formats.markup import cell_without_markup, is_rtf
-from casescope.readers.imported import Import, NoteKind, distinct, surviving
+from casescope.readers.formats.documents import is_rtf
+from casescope.readers.imported import Ids, Import, NoteKind, distinct, surviving
 from casescope.readers.options import NeedsChoice
-from casescope.readers.ordering import by_date, by_number
+from casescope.readers.ordering import DateStyle, by_date, by_number
 from casescope.readers.patients import birth_date, conflict, folded
-from casescope.readers.reading import BLANK, ReadContext, Row
-from casescope.readers.spool import Spool
+from casescope.readers.reading import BLANK, ReadContext, Row, Spool
 from casescope.readers.versions import current_versions, is_empty_change, is_same_report
 from casescope.text.dates import format_date
 from casescope.wording import counted
@@ -95,18 +93,12 @@ class Cases:
         )
 
     def __iter__(self) -> Iterator[Case]:
-        taken: set[str] = set()
-        uses = Counter[str]()
+        taken = Ids()
         for group in self._spool:
             for rows, _ in self._cases_in(group, lambda *_: None):
                 if rows:
-                    name = case_id = _name(rows[0])
-                    if _stem(name) in self._clashing:
-                        while case_id in taken:
-                            uses[name] += 1
-                            case_id = f"{name} ({uses[name] + 1})"
-                        taken.add(case_id)
-                    yield self._case(case_id, rows)
+                    name = _name(rows[0])
+                    yield self._case(taken.new(name) if _stem(name) in self._clashing else name, rows)
 
     def _take(self, rows: Iterable[Row]) -> bool:
         """Returns whether these are all, and not just enough for a preview."""
@@ -175,7 +167,7 @@ class Cases:
             lines = by_number(list(report.values()), attrgetter("line"))
             # A database cuts a long document into rows at any character, even inside its markup.
             text = ("" if is_rtf(lines[0].text) else "\n").join(line.text for line in lines)
-            text = cell_without_markup(text, self._reading, lines[0].number)
+            text = self._reading.plain(text, lines[0].number)
             date = next((line.date for line in lines if line.date), "")
             joined.append(replace(lines[0], text=text, date=date))
         return sorted(joined, key=attrgetter("number"))
@@ -204,11 +196,10 @@ class Cases:
             kept.append(row)
             number, case, change = self._changes.get(row.version.id, (0, row.case, row.version))
             case = surviving(case, self._reading.merges)
+            place = self._reading.place(number)
             if case != row.case and is_same_report(change, row.version):
-                place = self._reading.place(number)
                 note(row.number, "doubtful", f"is {change.status} under another patient in {place}; kept")
             elif case == row.case and change.status == "retracted" and number > row.number:
-                place = self._reading.place(number)
                 note(row.number, "doubtful", f"has the id that {place} retracts, but other details; kept")
         return kept, retracted
 
@@ -294,10 +285,8 @@ class Cases:
         if person.born:
             day_first = None if self._dates.is_guessed else self._dates.day_first
             person = person._replace(born=birth_date(person.born, day_first))
-        is_incomplete = row.number in self._reading.incomplete
-        origin = Origin(
-            bool(row.id), number, *dates, row.cells, person, row.version, is_incomplete, row.columns
-        )
+        content = row.number in self._reading.incomplete, row.columns
+        origin = Origin(bool(row.id), number, *dates, row.cells, person, row.version, *content)
         tokens, vectors = self._reading.tokens, self._reading.vectors
         stored = tokens[row.index] if tokens else None
         vector = None if vectors is None else np.array(vectors[row.index], dtype=np.float32)

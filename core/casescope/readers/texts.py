@@ -43,7 +43,6 @@ def is_table(path: Path) -> bool:
 
 def read_columns(path: Path, names: Sequence[str | None], encoding: str | None = None) -> TextColumns:
     """None stands for the table's text column. With one column, a blank row is an empty text."""
-    from casescope.readers.formats.markup import cell_without_markup
     from casescope.readers.formats.table import InputTable, TableReader
     from casescope.readers.read import content_of, explained
     from casescope.readers.reading import ReadContext
@@ -71,5 +70,5 @@ def read_columns(path: Path, names: Sequence[str | None], encoding: str | None =
     for number, row in rows:
         if len(row) <= max(places, default=-1) or any(map(str.strip, row[len(finder.names) :])):
             raise InputError(f"{path.name}: row {number} does not have the header's cells. Quote its text.")
-    cells = [[cell_without_markup(row[at], reading, number) for number, row in rows] for at in places]
+    cells = [[reading.plain(row[at], number) for number, row in rows] for at in places]
     return TextColumns(cells, finder.names, tuple(reading.notices))

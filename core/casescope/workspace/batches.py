@@ -39,13 +39,20 @@ def add_batch(
     database, options = workspace.database, options or ReadOptions()
     with database.writing_at_length(_ADDING):
         earlier = workspace.batches()
-        with database.writing():
-            batch = _new_batch(workspace, imported, path, options)
-        batch = replace(batch, settled=settle_dates(workspace, imported, options))
+        batch = Batch(
+            1 + (workspace.setting("last_batch") or 0),
+            imported.name,
+            now(),
+            str(path.resolve()) if path else "",
+            header=imported.columns.names,
+            options=choices_to_remember(imported, options),
+            guessed_day_first=imported.day_first if imported.is_day_first_guessed else None,
+            settled=settle_dates(workspace, imported, options),
+            notices=imported.notices,
+        )
         with database.writing():
             workspace.put_batch(batch)
-        merger = Merger(workspace, batch, is_first=not earlier)
-        with database.writing():
+            merger = Merger(workspace, batch, is_first=not earlier)
             merger.merge_patients(imported.merges)
         cases, done, digest = iter(imported.cases), 0, hashlib.sha256()
         while page := list(islice(cases, PAGE)):
@@ -61,9 +68,8 @@ def add_batch(
                 database.execute("DELETE FROM batches WHERE number = ?", batch.number)
                 return added
             events = database.value("SELECT max(rowid) FROM history") or 0
-            workspace.put_batch(
-                replace(merger.batch, reports=added.reports, last_event=events, digest=digest.hexdigest())
-            )
+            batch = replace(merger.batch, reports=added.reports, last_event=events, digest=digest.hexdigest())
+            workspace.put_batch(batch)
             database.put_settings(last_batch=batch.number)
         if earlier:
             record_arrival(workspace, batch)
@@ -74,22 +80,19 @@ def add_batch(
 
 def began_with(workspace: Workspace, imported: Import) -> bool:
     """Its first batch had exactly these cases, with these labels."""
-    digest = hashlib.sha256()
-    for case in imported.cases:
-        digest.update(_contents([case]))
     if known := workspace.batches()[0].digest:
+        digest = hashlib.sha256()
+        for case in imported.cases:
+            digest.update(_contents([case]))
         return known == digest.hexdigest()
-    # Before format 4, a batch had no digest.
-    ours, theirs = (
-        [(case.id, fingerprint(case.reports)) for case in each]
-        for each in (workspace.cases.values(), imported.cases)
-    )
+    both = workspace.cases.values(), imported.cases  # Before format 4, a batch had no digest.
+    ours, theirs = ([(case.id, fingerprint(case.reports)) for case in each] for each in both)
     return ours == theirs
 
 
 def record_arrival(workspace: Workspace, batch: Batch) -> None:
     with workspace.database.writing():
-        workspace.record([workspace.event("", "add batch", "batch", "", f"{batch.number}: {batch.name}")])
+        workspace.note("", "add batch", "batch", "", f"{batch.number}: {batch.name}")
 
 
 def take_back(workspace: Workspace, progress: Progress = no_progress) -> Batch:
@@ -113,13 +116,11 @@ def take_back(workspace: Workspace, progress: Progress = no_progress) -> Batch:
             asked = [each for each in asked if len(workspace.case_infos(each[:2])) == len(set(each[:2]))]
             put_questions(workspace, asked)
             put_questions(
-                workspace, [], (each for each in workspace.questions() if each.batch == batch.number)
+                workspace, [], [each for each in workspace.questions() if each.batch == batch.number]
             )
             database.execute("DELETE FROM batches WHERE number = ?", batch.number)
             search.forget_words(database)
-            workspace.record(
-                [workspace.event("", "take back batch", "batch", f"{batch.number}: {batch.name}", "")]
-            )
+            workspace.note("", "take back batch", "batch", f"{batch.number}: {batch.name}", "")
     return batch
 
 
@@ -132,66 +133,41 @@ def _restore_replaced(workspace: Workspace, batch: Batch, indices: Ints) -> None
     """What the batch removed, and what a reviewer took out in favour of one of its reports."""
     returning: dict[str, list[Removed]] = defaultdict(list)
     for each in removed.find(workspace, "batch", batch.number):
-        returning[each.case.id] += [each] * (each.own_batch != batch.number and not each.is_retraction)
+        if each.own_batch != batch.number and not each.is_retraction:
+            returning[each.case.id].append(each)
     workspace.database.execute("DELETE FROM removed WHERE batch = ?", batch.number)
     for each in removed.find(workspace, "batch", None):
         index = workspace.find(each.case.id)
         held = [] if index is None else workspace.stored_reports(index)
+        has_successor = any(own.report.id == each.successor and own.batch != batch.number for own in held)
         if each.own_batch == batch.number:
             removed.forget(workspace, [each])
-        elif (
-            not any(own.report.id == each.successor and own.batch != batch.number for own in held)
-            and index in indices
-        ):
+        elif index in indices and not has_successor:
             removed.forget(workspace, [each])
             returning[each.case.id].append(each)
     for case_id, gone in returning.items():
-        if gone:
-            index = workspace.find(case_id)
-            case = gone[0].case if index is None else workspace.cases[index]
-            reports = [
-                *(each.stored for each in gone),
-                *(() if index is None else workspace.stored_reports(index)),
-            ]
-            index = batch.transferred.get(case_id) if index is None else index
-            write_changes(workspace, [CaseEdit(index, case, in_order(reports))])
+        case, reports = gone[0].case, [each.stored for each in gone]
+        if (index := workspace.find(case_id)) is None:
+            index = batch.transferred.get(case_id)
+        else:
+            case, reports = workspace.cases[index], reports + workspace.stored_reports(index)
+        write_changes(workspace, [CaseEdit(index, case, in_order(reports))])
     decisions = {row[0]: rows.read_decision(row) for row in reversed(batch.earlier_decisions)}
     restored = workspace.case_rows(list(decisions))
     put_decisions(workspace, [(row, "take back batch", decisions[row.info.index]) for row in restored])
 
 
 def _refuse_if_decided(workspace: Workspace, batch: Batch, indices: set[int]) -> None:
-    with workspace.database.reading():
-        query = """SELECT DISTINCT case_index, id FROM history JOIN cases ON id = case_id
-            WHERE history.rowid > ? AND subject != 'reports' AND subject NOT LIKE 'report %'
-            AND action != 'take back batch' ORDER BY case_index"""
-        touched = workspace.database.execute(query, batch.last_event).fetchall()
-    resting = [
-        case_id
-        for index, case_id in touched
-        if index in indices and workspace.decisions.get(index, UNDECIDED) != UNDECIDED
-    ]
-    if resting:
+    since = """history JOIN cases ON id = case_id WHERE history.rowid > ?
+        AND subject != 'reports' AND subject NOT LIKE 'report %' AND action != 'take back batch'"""
+    touched = indices.intersection(search.cases_in(workspace.database, since, batch.last_event).tolist())
+    if resting := [index for index, each in workspace.decided(touched).items() if each != UNDECIDED]:
         raise InputError(
             f"Batch {batch.number} cannot be removed: decisions on {counted(len(resting), 'case')}, "
-            f"such as {resting[0]}, were made after it was added."
+            f"such as {workspace.cases[resting[0]].id}, were made after it was added."
         )
 
 
 def _contents(cases: Iterable[Case]) -> bytes:
-    return "".join(
-        ascii((case.id, fingerprint(case.reports), sorted(case.labels.items()))) for case in cases
-    ).encode()
-
-
-def _new_batch(workspace: Workspace, imported: Import, path: Path | None, options: ReadOptions) -> Batch:
-    return Batch(
-        1 + (workspace.setting("last_batch") or 0),
-        imported.name,
-        now(),
-        str(path.resolve()) if path else "",
-        header=imported.columns.names,
-        options=choices_to_remember(imported, options),
-        guessed_day_first=imported.day_first if imported.is_day_first_guessed else None,
-        notices=imported.notices,
-    )
+    contents = ((case.id, fingerprint(case.reports), sorted(case.labels.items())) for case in cases)
+    return "".join(map(ascii, contents)).encode()

@@ -1,6 +1,6 @@
 """How earlier batches were read: choices for the next file, and dates that a later file settles."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,9 +23,7 @@ _REMEMBERED = (*_OF_THE_FILE, *_OF_THE_COLUMNS, "order_by", "day_first")
 def choices_to_remember(imported: Import, options: ReadOptions) -> dict[str, Any]:
     if imported.day_first is not None and not imported.is_day_first_guessed:
         options = replace(options, day_first=imported.day_first)
-    return {
-        name: value for name, value in asdict(options).items() if name in _REMEMBERED and value is not None
-    }
+    return {name: value for name in _REMEMBERED if (value := getattr(options, name)) is not None}
 
 
 def remembered_options(workspace: Workspace, path: Path, given: ReadOptions) -> ReadOptions | None:
@@ -100,6 +98,6 @@ def _put(workspace: Workspace, batch: Batch, *, exchange: bool) -> None:
                 old, new = (", ".join(each.report.date for each in reports) for reports in (before, after))
                 if old != new:
                     write_changes(workspace, [CaseEdit(index, case, after)])
-                    workspace.record([workspace.event(case.id, "settle dates", "reports", old, new)])
+                    workspace.note(case.id, "settle dates", "reports", old, new)
     with workspace.database.writing():
         workspace.put_batch(batch)

@@ -35,21 +35,17 @@ class CaseDetails:
 
 def case_details(workspace: Workspace, case: Case, index: int) -> CaseDetails:
     headers = {batch.number: batch.header for batch in workspace.batches()}
-    with workspace.database.reading():
-        query = "SELECT batch FROM reports WHERE case_index = ? ORDER BY position"
-        batches = [batch for (batch,) in workspace.database.execute(query, index)]
+    batches = workspace.database.of_cases("reports", [index], "position", only="batch")
     columns = {
         name: cell.strip()
-        for batch, report in zip(batches, case.reports, strict=False)
+        for (batch,), report in zip(batches, case.reports, strict=False)
         for name, cell in zip(headers.get(batch, ()), report.origin.cells, strict=False)
         if cell.strip()
     }
     gone = [each for each in removed.find(workspace, "case_id", case.id) if not each.is_retraction]
     ids = [_own_id(report.id) for report in case.reports]
     amendments = {at: found for at in range(len(ids)) if (found := _amendment(case, at, ids, gone))}
-    accessions = dict.fromkeys(
-        own for own, report in zip(ids, case.reports, strict=True) if report.origin.has_id
-    )
+    accessions = dict.fromkeys(_own_id(report.id) for report in case.reports if report.origin.has_id)
     return CaseDetails(list(accessions), columns, amendments, gone)
 
 
@@ -68,17 +64,13 @@ def _amendment(case: Case, position: int, ids: Sequence[str], gone: Sequence[Rem
     if not _AMENDED.search(f"{report.title}\n{report.text[:_OPENING_CHARACTERS]}"):
         return None
     # The latest report that it names by id, or else the one before it.
-    own, text = ids[position], report.text
-    named = [
-        at
-        for at, name in enumerate(ids[:position])
-        if name == own or (name in text and _is_named(name, text))
-    ]
+    named = [at for at in range(position) if ids[at] == ids[position] or _is_named(ids[at], report.text)]
     return Amendment(amends=max(named, default=position - 1) if position else None)
 
 
 def _is_named(report_id: str, text: str) -> bool:
-    return is_telling(report_id) and re.search(rf"\b{re.escape(report_id)}\b", text) is not None
+    may_be = report_id in text and is_telling(report_id)
+    return may_be and re.search(rf"\b{re.escape(report_id)}\b", text) is not None
 
 
 def _own_id(report_id: str) -> str:

@@ -32,8 +32,7 @@ def sent_cases(workspace: Workspace) -> dict[int, Sent]:
             f"{workspace.database.path} is open in a window or write-protected, so what is sent could not be "
             "recorded in it. Export from the window, or close it first."
         )
-    with workspace.database.reading():
-        return {index: Sent(**json.loads(details)) for index, details in workspace.database.scan("exported")}
+    return {index: Sent(**json.loads(details)) for index, details in workspace.database.get("exported")}
 
 
 @contextmanager

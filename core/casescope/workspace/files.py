@@ -119,11 +119,8 @@ def _release(database: Database) -> None:
     is_scratch = False
     with suppress(WorkspaceError), database.reading():
         is_empty = not database.value("SELECT count(*) FROM sqlite_master")
-        query = """SELECT value = 'true' AND NOT EXISTS (SELECT * FROM history)
-            FROM settings WHERE name = 'scratch'"""
-        is_scratch = (
-            not database.read_only and database.is_at_its_path() and (is_empty or database.value(query))
-        )
+        if not database.read_only and database.is_at_its_path():
+            is_scratch = is_empty or (database.setting("scratch") and not database.get("history", "LIMIT 1"))
     database.close()
     if is_scratch:
         with suppress(OSError):

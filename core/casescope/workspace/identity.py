@@ -33,12 +33,8 @@ def whose(workspace: Workspace, case: Case) -> Whose:
     own, visited = _with_same_id(workspace, case)
     ours = people(case.reports)
     conflicts = {index: conflict(ours, people(workspace.cases[index].reports)) for index in (*own, *visited)}
-    found = Whose(
-        holders=[index for index, differs in conflicts.items() if not differs], related=[*conflicts]
-    )
-    waiting = (
-        {each.case for each in workspace.questions(own) if each.kind == "tumour"} if len(own) > 1 else ()
-    )
+    found = Whose(holders=[index for index in conflicts if not conflicts[index]], related=[*conflicts])
+    waiting = {each.case for each in workspace.questions(own) if each.kind == "tumour"} if own[1:] else ()
     own = [index for index in own if conflicts[index] != ANOTHER_FACILITY and index not in waiting]
     fitting = [index for index in own if not conflicts[index]]
     if len(fitting) > 1:
@@ -61,15 +57,11 @@ def describe_question(workspace: Workspace, question: PatientQuestion) -> str:
 
 
 def describe_questions(workspace: Workspace, most: int = 20) -> list[str]:
-    if not (questions := workspace.questions()):
-        return []
+    questions = workspace.questions()
+    lead = "Whose report is this? These cases stay out of NAACCR XML until you say so in the window:"
     lines = [f"  {describe_question(workspace, each)}" for each in questions[:most]]
     more = [f"  ... and {len(questions) - most:,} more."] * (len(questions) > most)
-    return [
-        "Whose report is this? These cases stay out of NAACCR XML until you say so in the window:",
-        *lines,
-        *more,
-    ]
+    return [lead, *lines, *more] if questions else []
 
 
 def _with_same_id(workspace: Workspace, case: Case) -> tuple[list[int], list[int]]:
@@ -77,8 +69,7 @@ def _with_same_id(workspace: Workspace, case: Case) -> tuple[list[int], list[int
     database = workspace.database
     if case.key == ():  # An id that a reader made up, such as a row's number, shows nothing.
         return [], []
-    query = "SELECT case_index FROM cases WHERE key = ? ORDER BY case_index"
-    own = [index for (index,) in database.execute(query, rows.to_json(case.key))]
+    own = search.with_key(database, case.key)
     if not own and (index := workspace.find(case.id)) is not None:
         stored_key = workspace.case_infos([index])[0].key
         own = [index] if stored_key is None or (case.key is None and stored_key != "[]") else []
@@ -105,7 +96,7 @@ def _add_near_matches(workspace: Workspace, case: Case, found: Whose) -> None:
                 found.unnumbered.append(head.index)
             elif not differs and case.key == ():
                 certain.append(head.index)
-            elif differs or _authority(case.key) == _authority(other.key):
+            elif differs or case.key[:-1] == (other.key or ())[:-1]:  # The same authority numbered both.
                 found.candidates[head.index] = reason
         elif not (differs or conflict(ours, theirs)) and _is_near(case.key, head):
             if is_surely_same(ours, theirs) or _shares_a_report(case, other):
@@ -127,10 +118,6 @@ def _is_near(key: tuple[str, ...], other: CaseInfo) -> bool:
     theirs = [other.id] if other.key is None else json.loads(other.key)
     short, long = sorted(([folded(part) for part in each if part] for each in (key, theirs)), key=len)
     return bool(short) and short == long[-len(short) :]
-
-
-def _authority(key: tuple[str, ...] | None) -> tuple[str, ...]:
-    return (key or ())[:-1]
 
 
 def _shares_a_report(case: Case, other: Case) -> bool:

@@ -37,9 +37,8 @@ def _joined(own: Decision, other: Decision, other_id: str) -> Decision:
     """Where both have a value, the case's own stands and its comment gives the other's."""
     if own.sign_off is None:
         own = replace(own, corrections={**other.corrections, **own.corrections}, sign_off=other.sign_off)
-    lost = [
-        f"{task} {label}" for task, label in other.values.items() if label not in ("", own.values.get(task))
-    ]
+    kept = own.values
+    lost = [f"{task} {label}" for task, label in other.values.items() if label not in ("", kept.get(task))]
     comments = own.comment, other.comment, f"Case {other_id} had {', '.join(lost)}." * bool(lost)
     comment = " | ".join(dict.fromkeys(filter(None, comments)))
     return replace(own, flagged=own.flagged or other.flagged, comment=comment)

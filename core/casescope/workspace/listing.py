@@ -63,24 +63,22 @@ class CaseRow:
 
     def weakest(self) -> tuple[str, float] | None:
         """The task, and its confidence, by which `Listing.weakest` sorts the case."""
-        answers, suggested = self.summary.answers if self.summary else {}, suggestions(self.summary)
-        ranked = certainties(answers).items()
+        suggested, standing = suggestions(self.summary), self.status.values
+        ranked = certainties(self.summary.answers if self.summary else {}).items()
         return next(
-            (each for each in ranked if self.status.values.get(each[0], "") == suggested[each[0]]), None
+            ((task, sure) for task, sure in ranked if standing.get(task, "") == suggested[task]), None
         )
 
     def differing_from_label(self, model: ModelInfo | None) -> list[str]:
-        if model is None or self.summary is None:
-            return []
-        answers = self.summary.answers
+        answers = self.summary.answers if self.summary else {}
+        tasks = [task for task in (model.tasks if model else ()) if task.name in answers]
         return [
-            task.name
-            for task in model.tasks
-            if task.name in answers and contradicts(task, answers[task.name], self.labels.get(task.name))
+            task.name for task in tasks if contradicts(task, answers[task.name], self.labels.get(task.name))
         ]
 
 
 _BLOCK = 1024
+_PART = "WHERE model = ? AND part = ?"
 _BITS = {trait: 1 << number for number, trait in enumerate(Trait)}
 _RANKS = {state: rank for rank, state in enumerate(State)}
 _ANY_MODEL, _NO_MODEL = "", "none"
@@ -90,9 +88,7 @@ _UNTOUCHED = np.array(
     (_RANKS[State.UNREVIEWED], _BITS[Trait.UNREVIEWED] | _BITS[Trait.WAITING]),
     dtype=[("state", "u1"), ("traits", "<u4")],
 )
-_UNANSWERED = np.array(
-    (0, 0, np.nan), dtype=[("standing", "<u4"), ("suggested", "<u4"), ("confidence", "<f4")]
-)
+_UNANSWERED = np.array((0, 0, np.nan), [("standing", "<u4"), ("suggested", "<u4"), ("confidence", "<f4")])
 
 
 class Listing:
@@ -169,16 +165,12 @@ class Listing:
             standing = [row.status.values.get(task, "") for row in rows]
             suggested = [answer.label if answer else "" for answer in answers]
             numbers = {label: self._number(task, label) for label in sorted({*standing, *suggested})}
-            records = zip(
-                map(numbers.get, standing),
-                map(numbers.get, suggested),
-                map(_confidence, answers),
-                strict=True,
-            )
-            self._write(self._digest, part, _UNANSWERED, indices, list(records))
+            cells = map(numbers.get, standing), map(numbers.get, suggested), map(_confidence, answers)
+            self._write(self._digest, part, _UNANSWERED, indices, list(zip(*cells, strict=True)))
 
     def _traits(self, row: CaseRow) -> int:
         summary, status, decision = row.summary, row.status, row.status.decision
+        flags = {task: answer.flag for task, answer in summary.answers.items()} if summary else {}
         traits = {
             Trait.UNREVIEWED: decision.sign_off is None or decision.is_edited,
             Trait.SIGNED_OFF: status.state.is_signed_off,
@@ -186,7 +178,7 @@ class Listing:
             Trait.FLAGGED: decision.flagged,
             Trait.IN_DOUBT: status.doubts,
             Trait.COMMENTED: decision.comment,
-            Trait.ABSTAINED: summary and any(answer.flag == ABSTAINED for answer in summary.answers.values()),
+            Trait.ABSTAINED: ABSTAINED in flags.values(),
             Trait.REPORTABLE: status.values.get(REPORTABLE_TASK) == "yes",
             Trait.NOT_REPORTABLE: status.values.get(REPORTABLE_TASK) == "no",
             Trait.SECOND_OPINION: summary and summary.second_opinions,
@@ -196,13 +188,11 @@ class Listing:
             Trait.REFUSED: status.refusal,
             Trait.DISAGREEMENT: status.reviewers_disagree,
             Trait.UNSETTLED: status.questions,
-            Trait.NOT_READ: summary and any(answer.flag == NOT_READ for answer in summary.answers.values()),
+            Trait.NOT_READ: NOT_READ in flags.values(),
             Trait.MODEL_DISAGREES: model_disagrees(decision, summary),
             Trait.EARLIER_MODEL: row.is_of_earlier_model,
             Trait.ANOTHER_TUMOUR: summary and summary.other_tumours,
-            Trait.UNDECIDABLE: summary
-            and REPORTABLE_TASK in summary.answers
-            and summary.answers[REPORTABLE_TASK].flag,
+            Trait.UNDECIDABLE: flags.get(REPORTABLE_TASK),
             Trait.WAITING: not (summary or status.refusal),
         }
         return sum(_BITS[trait] for trait, applies in traits.items() if applies)
@@ -221,23 +211,17 @@ class Listing:
         if (model, part) not in self._columns:
             query = "SELECT coalesce(max(block) + 1, 0) FROM listing WHERE model = ? AND part = 0"
             blocks = [np.full(_BLOCK, blank).tobytes()] * self._database.value(query, _ANY_MODEL)
-            for _, _, block, facts in self._database.scan(
-                "listing", "WHERE model = ? AND part = ?", model, part
-            ):
+            for _, _, block, facts in self._database.scan("listing", _PART, model, part):
                 blocks[block] = facts
             self._columns[model, part] = np.frombuffer(b"".join(blocks), blank.dtype)
         return self._columns[model, part]
 
-    def _write(
-        self, model: str, part: int, blank: Records, indices: Sequence[int], values: list[Any]
-    ) -> None:
+    def _write(self, model: str, part: int, blank: Records, cases: Sequence[int], values: list[Any]) -> None:
         self._columns.clear()
-        blocks, places = np.divmod(np.array(indices, dtype=np.int64), _BLOCK)
+        blocks, places = np.divmod(np.array(cases, dtype=np.int64), _BLOCK)
         records = np.array(values, dtype=blank.dtype)
         for block in set(blocks.tolist()):
-            stored = self._database.get(
-                "listing", "WHERE model = ? AND part = ? AND block = ?", model, part, block
-            )
+            stored = self._database.get("listing", f"{_PART} AND block = ?", model, part, block)
             before = stored[0][-1] if stored else np.full(_BLOCK, blank).tobytes()
             facts = np.frombuffer(before, blank.dtype).copy()
             facts[places[blocks == block]] = records[blocks == block]

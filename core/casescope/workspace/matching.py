@@ -1,25 +1,25 @@
 """Which of a batch's reports a workspace has already, has had, or has in another version."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import eq
 
 from casescope.cases import Report, Status, Version, fingerprint
 from casescope.readers.patients import conflict
-from casescope.readers.versions import Sending, current_versions, is_empty_change
+from casescope.readers.versions import Sending, current_versions
 from casescope.workspace.removed import Removed
-from casescope.workspace.reports import unused_id
 from casescope.workspace.rows import StoredReport
 
 
 def current(reports: Sequence[Report]) -> dict[int, Report]:
     """By position, those that no other of them replaces, each completed from its earlier version."""
-    return {
-        at: replace(reports[at], origin=replace(reports[at].origin, version=version)).with_text(text)
-        if reports[at].origin.version
-        else reports[at]
-        for at, (text, version) in current_versions(list(map(sent, reports))).items()
-    }
+    return {at: _as_sent(reports[at], *each) for at, each in current_versions([*map(sent, reports)]).items()}
+
+
+def _as_sent(report: Report, text: str, version: Version) -> Report:
+    if not report.origin.version:
+        return report
+    return replace(report, origin=replace(report.origin, version=version)).with_text(text)
 
 
 def unmatched(reports: Sequence[Report], earlier: list[Report], gone: list[Removed]) -> list[Report]:
@@ -49,35 +49,12 @@ def sent(report: Report) -> Sending:
 
 
 def content(stored: StoredReport) -> tuple[object, ...]:
-    report = stored.report
-    return stored.batch, report.row, report.id, report.text
+    return stored.batch, stored.report.row, stored.report.id, stored.report.text
 
 
 def successor(gone: StoredReport, new: list[StoredReport]) -> StoredReport | None:
-    name = sent(gone.report)[1].id
-    return next(
-        (each for each in new if name in (sent(each.report)[1].id, sent(each.report)[1].replaces)), None
-    )
-
-
-def holds_no_report(report: Report) -> bool:
-    return is_empty_change(*sent(report))
-
-
-def is_retraction(report: Report) -> bool:
-    return sent(report)[1].status == "retracted"
-
-
-def with_unused_ids(
-    new: list[StoredReport], case_id: str, earlier: list[StoredReport]
-) -> Iterator[StoredReport]:
-    taken = {each.report.id for each in earlier}
-    for each in new:
-        report_id = unused_id(
-            taken, each.report.id if each.report.origin.has_id else f"{case_id}-{len(taken) + 1}"
-        )
-        taken.add(report_id)
-        yield replace(each, report=replace(each.report, id=report_id))
+    name, versions = sent(gone.report)[1].id, ((each, sent(each.report)[1]) for each in new)
+    return next((each for each, version in versions if name in (version.id, version.replaces)), None)
 
 
 def _is_same(report: Report, stored: Report) -> bool:
@@ -98,9 +75,8 @@ def _is_same(report: Report, stored: Report) -> bool:
 
 
 def _differ(new: Version, stored: Version) -> bool:
-    return new.status != stored.status or (
-        stored.details not in ("", new.details) and new.issued > stored.issued
-    )
+    is_amended = stored.details not in ("", new.details) and new.issued > stored.issued
+    return new.status != stored.status or is_amended
 
 
 def is_same_nameless(report: Report, stored: Report) -> bool:

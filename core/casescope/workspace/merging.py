@@ -5,26 +5,20 @@ from dataclasses import dataclass, field, replace
 
 from casescope.cases import Case, Report, Version, fingerprint
 from casescope.errors import InputError
-from casescope.readers.imported import Merges, add_merge, surviving
+from casescope.readers.imported import Ids, Merges, add_merge, surviving
 from casescope.readers.options import NeedsChoice
 from casescope.readers.patients import ANOTHER_FACILITY, conflict, people
-from casescope.readers.versions import is_same_report
+from casescope.readers.versions import is_empty_change, is_same_report
 from casescope.wording import counted
 from casescope.workspace import matching, removed, rows, search
 from casescope.workspace.choices import with_other_date
+from casescope.workspace.database import AMONG
 from casescope.workspace.decisions import UNDECIDED, PatientQuestion
 from casescope.workspace.details import is_telling
 from casescope.workspace.identity import Whose, whose
 from casescope.workspace.matching import content, sent
 from casescope.workspace.removed import Removed
-from casescope.workspace.reports import (
-    CaseEdit,
-    in_order,
-    in_place_of,
-    put_questions,
-    unused_case_id,
-    write_changes,
-)
+from casescope.workspace.reports import CaseEdit, in_order, in_place_of, put_questions, write_changes
 from casescope.workspace.rows import StoredReport
 from casescope.workspace.store import Batch, Workspace
 
@@ -92,8 +86,7 @@ class Merger:
             add_merge(self._merges, old, new)
         self.batch, self.added.merges = replace(self.batch, merges=fresh), len(fresh)
         for old, _ in fresh:
-            query = "SELECT case_index FROM cases WHERE key = ? ORDER BY case_index"
-            found = [index for (index,) in self.workspace.database.execute(query, rows.to_json(old))]
+            found = search.with_key(self.workspace.database, old)
             for index in found if old in self._merges else ():
                 self._transfer(index, surviving(old, self._merges), is_one_of_several=len(found) > 1)
 
@@ -122,15 +115,13 @@ class Merger:
             theirs = self._whose(changed[version]).holders
             if index not in theirs:
                 reason = f"the laboratory has {version.status} it under another patient"
-                question = PatientQuestion(
-                    index, next(iter(theirs), index), "misfiled", report.id, reason, self.batch.number
-                )
+                cases = index, next(iter(theirs), index)
+                question = PatientQuestion(*cases, "misfiled", report.id, reason, self.batch.number)
                 put_questions(self.workspace, [question])
 
     def _with_surviving_key(self, case: Case) -> Case:
-        return (
-            _under(case, surviving(case.key, self._merges)) if case.key and case.key in self._merges else case
-        )
+        key = case.key or ()
+        return _under(case, surviving(key, self._merges)) if key in self._merges else case
 
     def _whose(self, case: Case) -> Whose:
         if case.key == () and not self.is_first and (index := self._same_nameless(case)) is not None:
@@ -161,7 +152,7 @@ class Merger:
         if not self.is_first or found != Whose():
             is_free = case.id not in self._unwritten and self.workspace.find(case.id) is None
             name = case.id if case.key != () or is_free else f"{case.id} (batch {self.batch.number})"
-            case = replace(case, id=unused_case_id(self.workspace, name, self._unwritten))
+            case = replace(case, id=self.workspace.unused_id(name, self._unwritten))
         if found.kind == "tumour":
             case = replace(case, patient=self.workspace.cases[min(found.candidates)].patient)
         self._unwritten[case.id] = CaseEdit(None, case, reports)
@@ -169,10 +160,8 @@ class Merger:
         if not found.candidates:
             return None
         *_, index = self._write_new_cases()
-        report, batch = reports[0].report.id, self.batch.number
-        asked = (
-            PatientQuestion(index, to, found.kind, report, why, batch) for to, why in found.candidates.items()
-        )
+        report, batch, doubts = reports[0].report.id, self.batch.number, found.candidates.items()
+        asked = [PatientQuestion(index, to, found.kind, report, why, batch) for to, why in doubts]
         put_questions(self.workspace, asked)
         return index
 
@@ -188,19 +177,14 @@ class Merger:
         case, questions = _under(old, key), workspace.questions([index])
         found = whose(workspace, case)
         reports = [StoredReport(None, batch, each) for each in case.reports]
-        if is_one_of_several and found.home is not None:  # Its tumours stay apart.
-            found = Whose()
+        if is_one_of_several:  # Its tumours stay apart.
+            found = replace(found, candidates={}) if found.home is None else Whose()
         if (heir := found.home) is None:
-            begun = self._begin(
-                case, reports, replace(found, candidates={} if is_one_of_several else found.candidates)
-            )
+            begun = self._begin(case, reports, found)
             heir = self._write_new_cases()[-1] if begun is None else begun
         else:
-            joined = workspace.stored_reports(heir)
-            self._write(heir, workspace.cases[heir], joined, reports)
-        decisions = (
-            rows.decision_row(each, workspace.decisions.get(each, UNDECIDED)) for each in (index, heir)
-        )
+            self._write(heir, workspace.cases[heir], workspace.stored_reports(heir), reports)
+        decisions = (rows.decision_row(at, workspace.decisions.get(at, UNDECIDED)) for at in (index, heir))
         self.batch = replace(
             self.batch,
             transferred={**self.batch.transferred, old.id: index},
@@ -210,15 +194,15 @@ class Merger:
         removed.keep(workspace, (Removed.of(old, each, batch) for each in stored))
         write_changes(workspace, [CaseEdit(index, old, [], heir)])
         put_questions(workspace, (each.moved(index, heir) for each in questions if heir not in each[:2]))
-        workspace.record([workspace.event(workspace.cases[heir].id, "merge", "reports", old.id, "")])
+        workspace.note(workspace.cases[heir].id, "merge", "reports", old.id, "")
 
     def _holders(self, versions: Iterable[Version]) -> list[tuple[int, Report, Version]]:
         """The cases that have an earlier version of one of these reports, with that version."""
         wanted = {version.id: version for version in versions if version.id}
         if not wanted:
             return []
-        query = """SELECT DISTINCT case_index FROM reports
-            WHERE coalesce(json_extract(ordering, '$[5][0]'), id) IN (SELECT value FROM json_each(?))"""
+        query = f"""SELECT DISTINCT case_index FROM reports
+            WHERE coalesce(json_extract(ordering, '$[5][0]'), id) {AMONG}"""
         found = []
         for (index,) in self.workspace.database.execute(query, rows.to_json(list(wanted))).fetchall():
             for each in self.workspace.stored_reports(index):
@@ -243,18 +227,16 @@ class Merger:
         own = [each for at, each in enumerate(successors) if each and each not in successors[:at]] + further
         if not (gone or own):
             return
-        case, kept, events = workspace.cases[index], [each for each in earlier if each not in gone], []
+        case, kept = workspace.cases[index], [each for each in earlier if each not in gone]
         removed.keep(workspace, (Removed.of(case, each, batch) for each in gone))
         for each, successor in zip(gone, successors, strict=True):
             action, text = ("correct report", successor.report.text) if successor else ("retract report", "")
-            events.append(
-                workspace.event(case.id, action, f"report {each.report.id}", each.report.text, text)
-            )
+            if not self.is_first:
+                workspace.note(case.id, action, f"report {each.report.id}", each.report.text, text)
             self.added.corrected += bool(successor)
             self.added.retracted += not successor
-        counts = str(len(earlier)), str(len(kept) + len(own))
         if not self.is_first:
-            workspace.record([*events, workspace.event(case.id, "add batch", "reports", *counts)])
+            workspace.note(case.id, "add batch", "reports", str(len(earlier)), str(len(kept) + len(own)))
         self.added.extended_cases += bool(own)
         if not (kept or own) and index in workspace.decisions:
             kept = [in_place_of(gone[0].report, batch)]
@@ -263,7 +245,10 @@ class Merger:
         self._write(index, case, kept, own)
 
     def _write(self, index: int, case: Case, kept: list[StoredReport], new: list[StoredReport]) -> None:
-        reports = [*kept, *matching.with_unused_ids(new, case.id, kept)]
+        reports, ids = [*kept], Ids(each.report.id for each in kept)
+        for each in new:
+            name = each.report.id if each.report.origin.has_id else f"{case.id}-{len(reports) + 1}"
+            reports.append(replace(each, report=replace(each.report, id=ids.new(name))))
         if len({each.report.embedding is None for each in reports}) > 1:
             raise InputError(
                 f"Only some reports of case {case.id} would have an embedding. Give all of them one, or none."
@@ -291,35 +276,26 @@ class Merger:
         gone = [each for each in gone if conflict(ours, people(each.case.reports)) != ANOTHER_FACILITY]
         new = matching.unmatched(case.reports, [each.report for each in earlier], gone)
         replaced: set[int | None] = set()
+        withdrawn = (each for each in gone if each.is_retraction)
         before = [
-            *(
-                each.stored
-                for each in gone
-                if each.is_retraction and not conflict(ours, people(each.case.reports))
-            ),
-            *earlier,
-        ]
+            each.stored for each in withdrawn if not conflict(ours, people(each.case.reports))
+        ] + earlier
         if new and before and all(report.origin.version for report in new):
             stands = matching.current([*(each.report for each in before), *new])
             replaced = {each.number for at, each in enumerate(before) if at not in stands}
             new = [stands[at] for at in range(len(before), len(before) + len(new)) if at in stands]
         self.added.already_there += len(case.reports) - len(new)
-        versions = [each.origin.version for each in new if each.origin.version]
-        met = {sent(each.report)[1].id for each in earlier}
-        self._unapplied += [
-            (each, case) for each in versions if each.status in _CHANGES and each.id not in met
-        ]
-        stored = [
-            StoredReport(None, batch, each)
-            for each in new
-            if not (versions and matching.holds_no_report(each))
-        ]
-        if retractions := [
-            StoredReport(None, batch, each) for each in new if versions and matching.is_retraction(each)
-        ]:
-            removed.keep(workspace, (Removed.of(case, each, batch) for each in retractions))
+        met, stored = {sent(each.report)[1].id for each in earlier}, []
+        for report in new:
+            version, filed = report.origin.version, StoredReport(None, batch, report)
+            if version and version.status in _CHANGES and version.id not in met:
+                self._unapplied.append((version, case))
+            if version and version.status == "retracted":
+                removed.keep(workspace, [Removed.of(case, filed, batch)])
+                self.added.retractions += 1
+            elif not (version and is_empty_change(report.text, version)):
+                stored.append(filed)
         self.added.reports += len(stored)
-        self.added.retractions += len(retractions)
         return replaced, stored
 
     def _same_nameless(self, case: Case) -> int | None:

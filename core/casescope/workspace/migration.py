@@ -119,9 +119,8 @@ def _read_case(database: Database, index: int, batch: Batch) -> CaseEdit:
         reports = [replace(each, origin=_origin(each, batch)) for each in reports]
     key = () if _is_made_up(case_id, reports, batch) else None
     case = Case(case_id, tuple(reports), split, patient, tumour, key)
-    return CaseEdit(
-        None, case, [StoredReport(None, None if each.row is None else 1, each) for each in reports]
-    )
+    stored = [StoredReport(None, None if each.row is None else 1, each) for each in reports]
+    return CaseEdit(None, case, stored)
 
 
 def _origin(report: Report, batch: Batch) -> Origin:

@@ -34,7 +34,7 @@ class Overview:
 def decided_tasks(workspace: Workspace) -> list[str]:
     """Every task for which a reviewer has accepted or entered a value."""
     found: dict[str, str] = {}
-    for page in pages(search.indices(workspace.database, "SELECT case_index AS found FROM decisions")):
+    for page in pages(search.cases_in(workspace.database, "decisions")):
         for decision in workspace.decided(page).values():
             found |= decision.values
     return list(found)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from casescope.cases import Case
 from casescope.errors import InputError
+from casescope.readers.imported import Ids
 from casescope.results import Tumour
 from casescope.text.passages import analysis_of
 from casescope.workspace import removed, search
@@ -12,15 +13,7 @@ from casescope.workspace.decisions import UNDECIDED, Decision, PatientQuestion
 from casescope.workspace.keeping import put_decisions
 from casescope.workspace.matching import current
 from casescope.workspace.removed import Removed
-from casescope.workspace.reports import (
-    CaseEdit,
-    in_order,
-    in_place_of,
-    put_questions,
-    unused_case_id,
-    unused_id,
-    write_changes,
-)
+from casescope.workspace.reports import CaseEdit, in_order, in_place_of, put_questions, write_changes
 from casescope.workspace.rows import StoredReport
 from casescope.workspace.store import Workspace
 
@@ -52,9 +45,7 @@ class Regrouping:
     """As they were before it was applied."""
 
     def apply(self, action: str = "") -> int:
-        self._decisions = {
-            index: self.workspace.decisions.get(index, UNDECIDED) for index in self.before.cases
-        }
+        self._decisions = {at: self.workspace.decisions.get(at, UNDECIDED) for at in self.before.cases}
         return self._write(action or self.action, self.before, self.after, {})
 
     def redo(self) -> int:
@@ -68,12 +59,8 @@ class Regrouping:
         with database.writing():
             self._refuse_if_changed(old)
             database.put_settings(next_case=max(workspace.setting("next_case"), 1 + max(new.cases)))
-            write_changes(
-                workspace, [new.cases[i] for i in new.cases if _differs(new.cases[i], old.cases[i])]
-            )
-            restored = [
-                (row, action, decisions[row.info.index]) for row in workspace.case_rows(list(decisions))
-            ]
+            write_changes(workspace, [each for i, each in new.cases.items() if _differs(each, old.cases[i])])
+            restored = ((row, action, decisions[row.info.index]) for row in workspace.case_rows([*decisions]))
             put_decisions(workspace, [each for each in restored if each[0].status.decision != each[2]])
             put_questions(workspace, new.questions, old.questions)
             for patient, case_id, _ in old.homes:
@@ -81,12 +68,8 @@ class Regrouping:
             database.put("homes", new.homes)
             removed.forget(workspace, old.superseded)
             removed.keep(workspace, new.superseded)
-            workspace.record(
-                workspace.event(
-                    each.case.id, action, "reports", _ids(old.cases[i].reports), _ids(each.reports)
-                )
-                for i, each in new.cases.items()
-            )
+            for i, each in new.cases.items():
+                workspace.note(each.case.id, action, "reports", _ids(old.cases[i]), _ids(each))
             if self.action == _DELETE:
                 search.forget_words(database)
         workspace.is_scratch = False
@@ -94,9 +77,8 @@ class Regrouping:
 
     def _refuse_if_changed(self, old: _State) -> None:
         workspace = self.workspace
-        if {each[:4] for each in workspace.questions(old.cases)} != {
-            each[:4] for each in old.questions
-        } or any(
+        asked = {each[:4] for each in workspace.questions(old.cases)}
+        if asked != {each[:4] for each in old.questions} or any(
             _contents(workspace.stored_reports(index)) != _contents(change.reports)
             or workspace.find(change.case.id) not in (None, index)
             for index, change in old.cases.items()
@@ -124,18 +106,13 @@ def split(
         patient = case.patient or (f"patient of {case.id}" if case.key == () else case.id)
         tumour = _next_tumour(workspace, patient)
         case = replace(case, patient=patient, tumour=case.tumour or "1")
-        other = replace(case, id=unused_case_id(workspace, f"{patient} tumour {tumour}"), tumour=tumour)
+        other = replace(case, id=workspace.unused_id(f"{patient} tumour {tumour}"), tumour=tumour)
     else:
-        other_id = unused_case_id(workspace, case.id)
+        other_id = workspace.unused_id(case.id)
         other = replace(case, id=other_id, patient=other_id, tumour="")
     new_index = workspace.setting("next_case")
-    ours, theirs = (
-        [
-            replace(each, report=each.report.leaving_out(starts))
-            for each, starts in zip(reports, half, strict=True)
-        ]
-        for half in left_out or [[each.report.origin.left_out for each in reports]] * 2
-    )
+    parts = left_out or [[each.report.origin.left_out for each in reports]] * 2
+    ours, theirs = (list(map(_leaving_out, reports, half)) for half in parts)
     halves = {
         index: CaseEdit(index, case, [ours[at] for at in sorted(first)]),
         new_index: CaseEdit(new_index, other, [theirs[at] for at in sorted(second)]),
@@ -192,9 +169,8 @@ def supersede(workspace: Workspace, index: int, position: int, by: int) -> Regro
     if position == by:
         raise InputError("A report can only be superseded by another report of its case.")
     gone = replace(Removed.of(case, reports[position], None), successor=reports[by].report.id)
-    plan = _plan(
-        workspace, "supersede", {index: CaseEdit(index, case, reports[:position] + reports[position + 1 :])}
-    )
+    del reports[position]
+    plan = _plan(workspace, "supersede", {index: CaseEdit(index, case, reports)})
     return replace(plan, after=replace(plan.after, superseded=[gone]))
 
 
@@ -207,9 +183,12 @@ def reinstate(workspace: Workspace, index: int, gone: Removed) -> Regrouping:
 def delete_pasted(workspace: Workspace, index: int) -> Regrouping:
     if any(each.batch is not None for each in workspace.stored_reports(index)):
         raise InputError("Only a case whose reports were all pasted can be deleted.")
-    return _plan(
-        workspace, _DELETE, {index: CaseEdit(index, workspace.cases[index], [], may_drop_decision=True)}
-    )
+    emptied = CaseEdit(index, workspace.cases[index], [], may_drop_decision=True)
+    return _plan(workspace, _DELETE, {index: emptied})
+
+
+def _leaving_out(stored: StoredReport, starts: Iterable[int]) -> StoredReport:
+    return replace(stored, report=stored.report.leaving_out(starts))
 
 
 def _move(workspace: Workspace, index: int, positions: Collection[int], to: int, follows: bool) -> Regrouping:
@@ -224,9 +203,8 @@ def _move(workspace: Workspace, index: int, positions: Collection[int], to: int,
         if twin is None:
             joined.append(each)
         else:  # Its parts were shared out between the two cases.
-            own = joined[twin].report
-            still_out = sorted({*own.origin.left_out} & {*each.report.origin.left_out})
-            joined[twin] = replace(joined[twin], report=own.leaving_out(still_out))
+            still_out = {*joined[twin].report.origin.left_out} & {*each.report.origin.left_out}
+            joined[twin] = _leaving_out(joined[twin], sorted(still_out))
     joined, outdated = _latest_versions(joined, target)
     left = [each for at, each in enumerate(reports) if at not in positions]
     if "train" in (source.split, target.split):  # As within one input.
@@ -252,14 +230,13 @@ def _latest_versions(reports: list[StoredReport], case: Case) -> tuple[list[Stor
     """A correction that waited for its patient replaces its report now. Ids become distinct."""
     versioned = [at for at, each in enumerate(reports) if each.report.origin.version]
     stands = {versioned[at]: each for at, each in current([reports[at].report for at in versioned]).items()}
-    kept: list[StoredReport] = []
-    outdated = []
+    kept, outdated, ids = [], [], Ids()
     for at, each in enumerate(reports):
         if at in versioned and at not in stands:
             outdated.append(replace(Removed.of(case, each, None), successor=each.report.id))
         else:
-            report_id = unused_id({own.report.id for own in kept}, each.report.id)
-            kept.append(replace(each, report=replace(stands.get(at, each.report), id=report_id)))
+            report = stands.get(at, each.report)
+            kept.append(replace(each, report=replace(report, id=ids.new(report.id))))
     return kept, outdated
 
 
@@ -269,13 +246,11 @@ def _plan(workspace: Workspace, action: str, changes: Mapping[int, CaseEdit]) ->
     def unnumbered(change: CaseEdit) -> CaseEdit:
         return replace(change, reports=[replace(each, number=None) for each in change.reports])
 
-    before = {
-        index: unnumbered(
-            CaseEdit(index, workspace.cases.get(index, new.case), workspace.stored_reports(index), None, True)
-        )
-        for index, new in changes.items()
-    }
-    after = {index: unnumbered(each) for index, each in changes.items()}
+    before, after = {}, {}
+    for index, new in changes.items():
+        case, reports = workspace.cases.get(index, new.case), workspace.stored_reports(index)
+        before[index] = unnumbered(CaseEdit(index, case, reports, may_drop_decision=True))
+        after[index] = unnumbered(new)
     asked = workspace.questions(changes)
     left = [each for each in asked if all(after[i].reports for i in each[:2] if i in after)]
     return Regrouping(workspace, action, _State(before, asked), _State(after, left))
@@ -305,8 +280,8 @@ def _version(stored: StoredReport) -> tuple[object, ...]:
     return report.id, report.text, report.date, report.origin.version
 
 
-def _ids(reports: Sequence[StoredReport]) -> str:
-    return ", ".join(each.report.id for each in reports)
+def _ids(change: CaseEdit) -> str:
+    return ", ".join(each.report.id for each in change.reports)
 
 
 def _contents(reports: Sequence[StoredReport]) -> list[tuple[str, str, str]]:

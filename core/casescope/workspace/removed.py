@@ -55,9 +55,7 @@ def forget(workspace: Workspace, removed: Iterable[Removed]) -> None:
 
 def find(workspace: Workspace, column: str, value: object) -> list[Removed]:
     """By `patient`, `case_id` or `batch`, oldest first."""
-    with workspace.database.reading():
-        found = workspace.database.get("removed", f"WHERE {column} IS ? ORDER BY number", value)
-    return list(map(_read, found))
+    return list(map(_read, workspace.database.get("removed", f"WHERE {column} IS ? ORDER BY number", value)))
 
 
 def _row(number: int, removed: Removed) -> rows.DbRow:

@@ -1,11 +1,12 @@
 """Changing which reports a case has. Imports, pasted reports and the migration all write through here."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, replace
 from itertools import count
 
 from casescope.cases import Case, Origin, Report
 from casescope.errors import InputError
+from casescope.readers.imported import Ids
 from casescope.readers.ordering import by_date, by_number
 from casescope.text.dates import parse_date
 from casescope.workspace import rows, search
@@ -32,22 +33,14 @@ class CaseEdit:
 
 def in_order(reports: Sequence[StoredReport]) -> list[StoredReport]:
     """As one input with all of them would have them. Under the forward mask, order changes the answers."""
-    return by_date(
-        by_number(reports, lambda each: each.report.origin.number), lambda each: each.report.origin.when
-    )
+    numbered = by_number(reports, lambda each: each.report.origin.number)
+    return by_date(numbered, lambda each: each.report.origin.when)
 
 
 def in_place_of(gone: Report, batch: int | None) -> StoredReport:
     """What a decided case keeps when its last report is withdrawn, so that its reviewer learns of it."""
-    return StoredReport(
-        None, batch, Report(gone.id, "", title="retracted", origin=Origin(person=gone.origin.person))
-    )
-
-
-def unused_id(taken: set[str], name: str) -> str:
-    return next(
-        each for number in count(1) if (each := f"{name} ({number})" if number > 1 else name) not in taken
-    )
+    empty = Report(gone.id, "", title="retracted", origin=Origin(person=gone.origin.person))
+    return StoredReport(None, batch, empty)
 
 
 def write_changes(workspace: Workspace, changes: Sequence[CaseEdit]) -> list[int]:
@@ -55,14 +48,9 @@ def write_changes(workspace: Workspace, changes: Sequence[CaseEdit]) -> list[int
     database = workspace.database
     indices = count(workspace.setting("next_case") or 0)
     numbers = count(workspace.setting("next_report") or 0)
-    stored = [(change.index, change.case) for change in changes if change.index is not None]
-    existing = (
-        {head.index for head in workspace.case_infos(index for index, _ in stored)} if stored else set()
-    )
+    changed = [change.index for change in changes if change.index is not None]
+    existing, asked = {head.index for head in workspace.case_infos(changed)}, workspace.asked(changed)
     search.unindex_cases(database, [(index, workspace.cases[index]) for index in existing])
-    asked = (
-        {each for question in workspace.questions(existing) for each in question[:2]} if existing else set()
-    )
     for change in changes:
         if change.index in existing and change.index is not None and not change.reports:
             let_go(workspace, change.index, change.heir, is_wanted=change.may_drop_decision)
@@ -81,10 +69,8 @@ def write_changes(workspace: Workspace, changes: Sequence[CaseEdit]) -> list[int
             report_rows.append(rows.report_row(number, index, position, each.batch, each.report))
             if each.number is None:
                 content_rows.append(rows.content_row(number, each.report))
-        if change.reports:
-            written.append(
-                (index, replace(change.case, reports=tuple(each.report for each in change.reports)))
-            )
+        if reports := tuple(each.report for each in change.reports):
+            written.append((index, replace(change.case, reports=reports)))
     database.put("reports", report_rows)
     database.put("contents", content_rows)
     database.put("cases", (astuple(rows.info_of(*each)) for each in written))
@@ -92,8 +78,7 @@ def write_changes(workspace: Workspace, changes: Sequence[CaseEdit]) -> list[int
     database.put_settings(next_case=next(indices), next_report=next(numbers))
     workspace.revision += 1
     workspace.listing.set_report_counts(counts)
-    if stored:
-        changed = [index for index, _ in stored]
+    if changed:
         workspace.listing.forget_answers(changed, (rows.read_model(row[1]) for row in database.get("models")))
         workspace.relist(sorted({*changed, *asked}))
     return list(counts)
@@ -111,19 +96,14 @@ def put_questions(
     workspace.relist(sorted({index for question in (*new, *answered) for index in question[:2]}))
 
 
-def unused_case_id(workspace: Workspace, name: str, taken: Collection[str] = ()) -> str:
-    names = (f"{name} ({number})" if number > 1 else name for number in count(1))
-    return next(each for each in names if each not in taken and workspace.find(each) is None)
-
-
 def paste_report(workspace: Workspace, case_id: str, report: Report) -> tuple[int, int]:
     """Into the case with this id, or else a new one. Returns the case's index and the report's position."""
     index = workspace.find(case_id)
     earlier = [] if index is None else workspace.stored_reports(index)
     if earlier and earlier[0].report.embedding is not None:
         raise InputError(f"Every report of case {case_id} needs an embedding, and a pasted one has none.")
-    taken = {each.report.id for each in earlier}
-    report_id = unused_id(taken, f"pasted-{len(earlier) + 1}" if earlier else f"{case_id}-1")
+    ids = Ids(each.report.id for each in earlier)
+    report_id = ids.new(f"pasted-{len(earlier) + 1}" if earlier else f"{case_id}-1")
     origin = Origin(when=parse_date(report.date, day_first=False) or ())
     pasted = StoredReport(None, None, replace(report, id=report_id, row=None, origin=origin))
     reports = in_order([*earlier, pasted])
@@ -141,14 +121,11 @@ def remove_pasted_report(workspace: Workspace, index: int, position: int) -> Non
 
 
 def _change_by_hand(workspace: Workspace, change: CaseEdit, before: int) -> int:
-    event = workspace.event(
-        change.case.id, "change reports", "reports", str(before), str(len(change.reports))
-    )
     with workspace.database.writing():
         [index] = write_changes(workspace, [change])
         if len(change.reports) < before:
             search.forget_words(workspace.database)
-        workspace.record([event])
+        workspace.note(change.case.id, "change reports", "reports", str(before), str(len(change.reports)))
     workspace.is_scratch = False
     return index
 

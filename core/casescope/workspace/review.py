@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 from casescope.model_info import REPORTABLE_TASK
@@ -16,7 +15,7 @@ from casescope.workspace.files import WorkspaceFile
 from casescope.workspace.keeping import put_decisions
 from casescope.workspace.listing import CaseRow
 from casescope.workspace.signing import Seen, Signer, signed, with_suggestions
-from casescope.workspace.store import now
+from casescope.workspace.store import now, pages
 
 # A window commits on its own thread, and must answer between two commits.
 _CASES_A_COMMIT = 50
@@ -90,8 +89,7 @@ class Review(WorkspaceFile):
         """
         before: dict[int, Decision] = {}
         after: dict[int, Decision] = {}
-        for start in range(0, len(plan.indices), _CASES_A_COMMIT):
-            page = self.case_rows(plan.indices[start : start + _CASES_A_COMMIT])
+        for page in map(self.case_rows, pages(plan.indices, _CASES_A_COMMIT)):
             decided = [
                 (row, "set aside", Decision(flagged=True, comment=SAMPLE_COMMENT))
                 if row.info.index in sample
@@ -134,9 +132,8 @@ class Review(WorkspaceFile):
 
     def _corrected(self, row: CaseRow, values: Mapping[str, str]) -> Decision:
         decision = row.status.decision
-        return replace(
-            decision, corrections=self.form.corrected(decision.corrections, row.status.values, values)
-        )
+        corrections = self.form.corrected(decision.corrections, row.status.values, values)
+        return replace(decision, corrections=corrections)
 
     def _signed(
         self,
@@ -147,10 +144,8 @@ class Review(WorkspaceFile):
         keeps_values: bool = False,
         threshold: float | None = None,
     ) -> Decision:
-        signer = Signer(
-            self.reviewer, now(), (self.model_of(row.info.index) or self.required_model()).digest, threshold
-        )
-        case = self.cases[row.info.index]
+        case, model = self.cases[row.info.index], self.model_of(row.info.index) or self.required_model()
+        signer = Signer(self.reviewer, now(), model.digest, threshold)
         return signed(decision, case, row.info, row.summary, signer, seen, keeps_values=keeps_values)
 
     def _decide(self, row: CaseRow, action: str, decision: Decision) -> None:
@@ -159,13 +154,11 @@ class Review(WorkspaceFile):
             self._remember_decisions({row.info.index: row.status.decision}, {row.info.index: decision})
 
     def _remember_decisions(self, before: Mapping[int, Decision], after: Mapping[int, Decision]) -> None:
-        self.remember(
-            UndoEntry(partial(self._restore, "undo", before), partial(self._restore, "redo", after))
-        )
+        undo, redo = partial(self._restore, "undo", before), partial(self._restore, "redo", after)
+        self.remember(UndoEntry(undo, redo))
 
     def _restore(self, action: str, decisions: Mapping[int, Decision]) -> Iterator[list[int]]:
-        indices = iter(decisions)
-        while page := list(islice(indices, _CASES_A_COMMIT)):
+        for page in pages(list(decisions), _CASES_A_COMMIT):
             self._commit([(row, action, decisions[row.info.index]) for row in self.case_rows(page)])
             yield page
 

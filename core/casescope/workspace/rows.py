@@ -102,12 +102,9 @@ def report_row(number: int, index: int, position: int, batch: int | None, report
 
 
 def content_row(number: int, report: Report) -> DbRow:
-    stored = report.tokens
-    tokens = (
-        (_blob(stored.ids, _TOKEN_TYPE), stored.vocabulary, bool(stored.text_is_decoded))
-        if stored
-        else (None, None, None)
-    )
+    tokens: DbRow = None, None, None
+    if stored := report.tokens:
+        tokens = _blob(stored.ids, _TOKEN_TYPE), stored.vocabulary, bool(stored.text_is_decoded)
     return number, report.text, *tokens, _blob(report.embedding, _EMBEDDING_TYPE)
 
 
@@ -162,18 +159,13 @@ def summary_row(model: str, index: int, summary: CaseSummary) -> DbRow:
 
 def read_summary(row: DbRow, case: CaseInfo) -> CaseSummary:
     _, _, answers, warning, statistics = row
-    text_warning, lead, opinions = warning.partition(_SECOND_OPINION)
-    text_warning, announcing, tumours = text_warning.partition(_ANOTHER_TUMOUR)
+    warning, lead, opinions = warning.partition(_SECOND_OPINION)
+    warning, announcing, tumours = warning.partition(_ANOTHER_TUMOUR)
     facts = (answers := json.loads(answers)).pop(_FACTS, {})
+    answers = {task: Answer(*answer) for task, answer in answers.items()}
+    said = lead + opinions, (announcing + tumours).strip(), facts
     return CaseSummary(
-        case.id,
-        case.report_count,
-        {task: Answer(*answer) for task, answer in answers.items()},
-        text_warning.strip(),
-        read_head_statistics(statistics),
-        lead + opinions,
-        (announcing + tumours).strip(),
-        facts,
+        case.id, case.report_count, answers, warning.strip(), read_head_statistics(statistics), *said
     )
 
 

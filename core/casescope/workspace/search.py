@@ -1,6 +1,5 @@
 """The indexes of the cases' ids, their patients' identifiers and their reports' words."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
 
@@ -9,7 +8,8 @@ import numpy as np
 from casescope.arrays import Ints
 from casescope.cases import Case
 from casescope.readers.patients import folded
-from casescope.workspace.database import Database
+from casescope.workspace.database import AMONG, Database
+from casescope.workspace.rows import to_json
 
 _NUMBER = re.compile(r"0*([0-9]+)")
 # These scripts put no spaces between words, so each character is indexed as one.
@@ -52,24 +52,30 @@ def identifiers_of(case: Case) -> set[str]:
 
 
 def with_identifiers(database: Database, tokens: Iterable[str]) -> list[tuple[str, int]]:
-    query = "SELECT * FROM identifiers WHERE token IN (SELECT value FROM json_each(?))"
-    return database.execute(query, json.dumps(list(tokens))).fetchall()
+    query = f"SELECT * FROM identifiers WHERE token {AMONG}"
+    return database.execute(query, to_json(list(tokens))).fetchall()
 
 
 def in_order_of_id(database: Database) -> Ints:
-    return indices(database, "SELECT case_index AS found FROM case_ids ORDER BY sort_key, case_index")
+    return cases_in(database, "case_ids ORDER BY sort_key, case_index")
 
 
 def with_id_holding(database: Database, term: str) -> Ints:
-    return indices(
-        database, "SELECT case_index AS found FROM case_ids WHERE instr(folded, ?)", _spaced(term, "")
-    )
+    return cases_in(database, "case_ids WHERE instr(folded, ?)", _spaced(term, ""))
+
+
+def with_key(database: Database, key: tuple[str, ...] | None) -> list[int]:
+    return sorted(cases_in(database, "cases WHERE key = ?", to_json(key)).tolist())
 
 
 def with_words(database: Database, term: str) -> Ints:
     """The term's words in a row, the last of them perhaps only begun. None of it is FTS5's syntax."""
     phrase = _spaced(term).replace('"', '""')
     return indices(database, "SELECT rowid AS found FROM words WHERE words MATCH ?", f'"{phrase}"*')
+
+
+def cases_in(database: Database, source: str, *parameters: object) -> Ints:
+    return indices(database, f"SELECT case_index AS found FROM {source}", *parameters)
 
 
 def indices(database: Database, query: str, *parameters: object) -> Ints:

@@ -91,10 +91,8 @@ def state_of(decision: Decision, *, in_doubt: bool) -> State:
         return State.EDITED
     if decision.sign_off is None:
         return State.UNREVIEWED
-    seen = decision.sign_off.suggestions
-    differs = any(
-        task not in NOTES and label != seen.get(task, "") for task, label in decision.values.items()
-    )
+    seen, entered = decision.sign_off.suggestions, decision.corrections.items()
+    differs = any(task not in NOTES and label != seen.get(task, "") for task, label in entered)
     return State.CORRECTED if differs else State.ACCEPTED
 
 
@@ -139,16 +137,9 @@ def signed(
         kept = {task: values.get(task, "") for task in disputes}
         decision = replace(decision, corrections={**kept, **decision.corrections})
         suggested = {**suggested, **earlier.suggestions, **{t: each for t, each in suggested.items() if each}}
-    sign_off = SignOff(
-        signer.reviewer,
-        signer.time,
-        suggested,
-        {**suggested, **decision.corrections},
-        head.seal,
-        list(map(report_seal, case.reports)),
-        signer.model,
-        signer.bulk_threshold,
-    )
+    who, when, model, threshold = signer
+    values, reports = {**suggested, **decision.corrections}, list(map(report_seal, case.reports))
+    sign_off = SignOff(who, when, suggested, values, head.seal, reports, model, threshold)
     return replace(decision, sign_off=sign_off)
 
 

@@ -17,6 +17,7 @@ from casescope.errors import InputError
 from casescope.model_info import ModelInfo
 from casescope.model_source import ModelHints, ModelSource, hints_as_json
 from casescope.oncology.codes import CodeBook
+from casescope.readers.imported import Ids
 from casescope.readers.labels import named, named_report
 from casescope.results import CaseResult, CaseSummary
 from casescope.workspace import rows, search
@@ -96,9 +97,8 @@ class Workspace:
 
     @property
     def decisions(self) -> Mapping[int, Decision]:
-        query = "SELECT case_index AS found FROM decisions"
         return _View(
-            lambda: search.indices(self.database, query), lambda index: self.decided([index]).get(index)
+            lambda: search.cases_in(self.database, "decisions"), lambda at: self.decided([at]).get(at)
         )
 
     def indices(self, *traits: Trait) -> Ints:
@@ -116,6 +116,9 @@ class Workspace:
             query = "SELECT case_index FROM cases WHERE id = CAST(? AS TEXT)"
             index: int | None = self.database.value(query, case_id.encode("utf-8", "surrogatepass"))
         return index
+
+    def unused_id(self, name: str, taken: Iterable[str] = ()) -> str:
+        return Ids(taken, lambda each: self.find(each) is not None).new(name)
 
     def row(self, index: int, *, labelled: bool = True) -> CaseRow:
         if not (found := self.case_rows([index], labelled=labelled)):
@@ -159,9 +162,8 @@ class Workspace:
         """The open ones that concern these cases, or all."""
         among = [] if indices is None else [to_json(list(indices))] * 2
         clause = f"WHERE case_index {AMONG} OR other {AMONG}" if among else ""
-        return list(
-            map(PatientQuestion._make, self.database.get("questions", f"{clause} ORDER BY 1, 2", *among))
-        )
+        found = self.database.get("questions", f"{clause} ORDER BY 1, 2", *among)
+        return [PatientQuestion(*row) for row in found]
 
     def asked(self, indices: Iterable[int]) -> dict[int, tuple[PatientQuestion, ...]]:
         """`questions`, under both of their cases."""
@@ -222,9 +224,7 @@ class Workspace:
             yield from (Event(*row) for row in found)
 
     def batches(self) -> list[Batch]:
-        return [
-            Batch(**json.loads(details)) for _, details in self.database.get("batches", "ORDER BY number")
-        ]
+        return [Batch(**json.loads(row[1])) for row in self.database.get("batches", "ORDER BY number")]
 
     def splits(self) -> list[str]:
         with self.database.reading():
@@ -232,9 +232,7 @@ class Workspace:
 
     def cases_of_batch(self, number: int) -> Ints:
         """An index for each of its reports."""
-        return search.indices(
-            self.database, "SELECT case_index AS found FROM reports WHERE batch = ?", number
-        )
+        return search.cases_in(self.database, "reports WHERE batch = ?", number)
 
     def label_name(self, task: str, label: str) -> str:
         """The name that the model or a loaded list gives to a label, or an empty string."""
@@ -251,8 +249,7 @@ class Workspace:
         """Decisions stay. Answers that the workspace holds from this model are used again."""
         source, earlier = source or ModelSource(), self.model
         place = {**self.place, "hints": hints_as_json(source.hints)}
-        is_same = earlier is not None and earlier.digest == model.digest
-        inherits = earlier is not None and source.succeeds(earlier)
+        is_same, inherits = self.digest == model.digest, earlier is not None and source.succeeds(earlier)
         if not (self.read_only and (is_same or inherits)):
             try:
                 with self.database.writing():
@@ -276,8 +273,7 @@ class Workspace:
         self._inherited = {**self._inherited, model.digest: before}
         self.database.put_settings(inherited=self._inherited)
         self.listing.inherit(earlier)
-        own = "SELECT case_index AS found FROM summaries WHERE model = ?"
-        self.relist(search.indices(self.database, own, model.digest))
+        self.relist(search.cases_in(self.database, "summaries WHERE model = ?", model.digest))
 
     def add_results(self, results: Sequence[CaseResult], revision: int | None = None) -> list[int]:
         refusals = {each.case_id: each.refusal for each in results if each.refusal}
@@ -297,13 +293,12 @@ class Workspace:
             if revision not in (None, self.revision):
                 return []
             indices = (index for case_id in (*by_id, *refusals) if (index := self.find(case_id)) is not None)
-            heads = self.case_infos(indices)
-            fresh = {
-                head.index: by_id[head.id]
-                for head in heads
-                if head.id in by_id and by_id[head.id].report_count == head.report_count
-            }
-            refused = {head.index: refusals[head.id] for head in heads if head.id in refusals}
+            fresh, refused = {}, {}
+            for head in self.case_infos(indices):
+                if head.id in by_id and by_id[head.id].report_count == head.report_count:
+                    fresh[head.index] = by_id[head.id]
+                if head.id in refusals:
+                    refused[head.index] = refusals[head.id]
             database.put("summaries", [rows.summary_row(digest, *each) for each in fresh.items()])
             database.put("refusals", [(digest, *each) for each in refused.items()])
             for page in pages([*fresh, *refused]):
@@ -333,6 +328,9 @@ class Workspace:
         if self.is_scratch:
             self.keep_file()
 
+    def note(self, case_id: str, action: str, subject: str, old: str, new: str) -> None:
+        self.record([self.event(case_id, action, subject, old, new)])
+
     def keep_file(self) -> None:
         self.database.delete_at_exit(False)  # Before the commit, so that no kill can lose a decision.
         self.database.put_settings(scratch=False)
@@ -354,8 +352,8 @@ class Workspace:
                 )
                 if len(reports) != head.report_count:
                     raise self.database.damaged()
-                case_key = None if head.key is None else tuple(json.loads(head.key))
-                return Case(head.id, reports, head.split, head.patient, head.tumour, case_key)
+                key = None if head.key is None else tuple(json.loads(head.key))
+                return Case(head.id, reports, head.split, head.patient, head.tumour, key)
         return None
 
     def _model(self, digest: str) -> ModelInfo:

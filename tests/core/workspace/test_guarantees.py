@@ -128,7 +128,7 @@ def test_a_merge_is_applied_with_the_decision_and_can_be_taken_back(desk, has_ca
     assert desk.export() == ["111"]
     before = desk.reports(), desk.states(), desk.review.decisions[0]
     desk.add(merge("111", "222"))
-    [row] = desk.review.case_rows(review.indices())
+    [row] = desk.review.case_rows(desk.review.indices())
     assert (row.info.id, row.status.state, row.status.decision.comment) == ("HOSP-222", "in doubt", "Phoned.")
     take_back(desk.review)
     assert (desk.reports(), desk.states(), desk.review.decisions[0]) == before

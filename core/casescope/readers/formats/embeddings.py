@@ -24,9 +24,8 @@ def attach(reading: ReadContext, path: Path, given: Floats | None, *, is_complet
         raise InputError(
             f"{reading.name} has a row for each line, and {path.name} needs one for each report."
         )
-    reading.vectors = vectors = _checked(
-        _mapped(path) if given is None else given, path.name, reading.data_rows
-    )
+    given = _mapped(path) if given is None else given
+    reading.vectors = vectors = _checked(given, path.name, reading.data_rows)
     if len(vectors) != reading.data_rows and (is_complete or len(vectors) < reading.data_rows):
         raise InputError(
             f"{reading.name} has {reading.data_rows:,} data rows, but {path.name} has {len(vectors):,} "

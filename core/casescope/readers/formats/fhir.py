@@ -9,8 +9,8 @@ from typing import Any
 
 from casescope.cases import Person, Status, Version
 from casescope.errors import refusing_damage
-from casescope.readers.formats import json_records, markup
-from casescope.readers.formats.documents import attachment_text
+from casescope.readers.formats import json_records
+from casescope.readers.formats.documents import attachment_text, html_text
 from casescope.readers.formats.text_file import TextFile
 from casescope.readers.imported import Layout, add_merge
 from casescope.readers.patients import sex
@@ -129,42 +129,14 @@ class _Report:
         date = report.get("effectiveDateTime") or report.get("effectivePeriod", {}).get("start")
         row.date = str(date or report.get("issued", ""))
         row.title = titled(title, status)
-        row.patient, marks = self._subject(url)
+        subject = report.get("subject", {})
+        patient = self._find(subject.get("reference", ""))
+        row.patient, marks = _whose(subject, patient, url)
         if row.patient:
-            row.case, row.person = (row.patient,), self._person()._replace(marks=digests(marks))
+            row.case, row.person = (row.patient,), _person(patient, marks)
         elif status != "retracted":
             self._reading.note(self._number, "doubtful", "has no subject; kept as a case of its own")
         return row
-
-    def _person(self) -> Person:
-        patient = self._find(self._resource.get("subject", {}).get("reference", ""))
-        [name, *_] = patient.get("name") or [{}]
-        parts = filter(None, (name.get("family"), " ".join(name.get("given", ()))))
-        records = (each.get("value", "") for each in patient.get("identifier", ()) if _is_record(each))
-        return Person(
-            record=str(next(records, "")),
-            name=", ".join(parts) or name.get("text", ""),
-            born=patient.get("birthDate", ""),
-            sex=sex(patient.get("gender", "")),
-        )
-
-    def _subject(self, url: str) -> tuple[str, list[str]]:
-        """The patient's id, and what says whose it is: the server, and the patient's identifiers."""
-        subject = self._resource.get("subject", {})
-        reference = subject.get("reference", "")
-        patient = self._find(reference)
-        identifiers = [*patient.get("identifier", ()), subject.get("identifier", {})]
-        identifiers = [each for each in identifiers if "value" in each]
-        marks = [f"{each.get('system', '')}|{each['value']}" for each in identifiers]
-        if found := _REFERENCE.fullmatch(reference):
-            server = found[1] or url.rpartition("/DiagnosticReport/")[0]
-            return found[2].removeprefix("Patient/"), [server, *marks]
-        passing = reference.removeprefix("urn:uuid:")  # The next Bundle will call this patient by another.
-        if not reference.startswith("#") and patient.get("id", passing) != passing:
-            return str(patient["id"]), marks
-        if shown := [each for each in identifiers if not _SECRET.search(str(each))]:
-            return str(max(shown, key=_is_record)["value"]), marks
-        return "" if reference.startswith("#") else passing, []
 
     def _text(self) -> str:
         report, whole = self._resource, ""
@@ -178,7 +150,7 @@ class _Report:
         squeezed = "".join(whole.split())
         details = [each for each in details if "".join(each.split()) not in squeezed]
         narrative = report.get("text", {}).get("div", "")
-        return "\n\n".join([whole, *details]).strip() or markup.html_text(narrative, self._reading.name)
+        return "\n\n".join([whole, *details]).strip() or html_text(narrative, self._reading.name)
 
     def _attachment(self, form: Resource) -> str:
         if data := form.get("data") or self._find(form.get("url", "")).get("data"):
@@ -208,6 +180,31 @@ class _Report:
 
     def _doubt(self, reason: str) -> None:
         self._reading.note_unread(self._number, reason)
+
+
+def _person(patient: Resource, marks: list[str]) -> Person:
+    [name, *_] = patient.get("name") or [{}]
+    whole = ", ".join(filter(None, (name.get("family"), " ".join(name.get("given", ())))))
+    record = next((each.get("value", "") for each in patient.get("identifier", ()) if _is_record(each)), "")
+    born, gender = patient.get("birthDate", ""), patient.get("gender", "")
+    return Person(digests(marks), str(record), whole or name.get("text", ""), born, sex(gender))
+
+
+def _whose(subject: Resource, patient: Resource, url: str) -> tuple[str, list[str]]:
+    """The patient's id, and what says whose it is: the server, and the patient's identifiers."""
+    reference = subject.get("reference", "")
+    identifiers = [*patient.get("identifier", ()), subject.get("identifier", {})]
+    identifiers = [each for each in identifiers if "value" in each]
+    marks = [f"{each.get('system', '')}|{each['value']}" for each in identifiers]
+    if found := _REFERENCE.fullmatch(reference):
+        server = found[1] or url.rpartition("/DiagnosticReport/")[0]
+        return found[2].removeprefix("Patient/"), [server, *marks]
+    passing = reference.removeprefix("urn:uuid:")  # The next Bundle will call this patient by another.
+    if not reference.startswith("#") and patient.get("id", passing) != passing:
+        return str(patient["id"]), marks
+    if shown := [each for each in identifiers if not _SECRET.search(str(each))]:
+        return str(max(shown, key=_is_record)["value"]), marks
+    return "" if reference.startswith("#") else passing, []
 
 
 def _is_record(identifier: Resource) -> bool:

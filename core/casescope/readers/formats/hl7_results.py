@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from casescope.readers.formats.documents import Doubt, attachment_text
+from casescope.readers.formats.documents import Doubt, attachment_text, without_markup
 from casescope.readers.formats.hl7_segments import Segment
-from casescope.readers.formats.markup import without_markup
 from casescope.readers.versions import ADDENDUM, ResultPart
 
 # The sections of NAACCR's Volume V by their LOINC codes, in the order of its nine text columns.

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from casescope.readers.decoding import undecodable
-from casescope.readers.formats.markup import without_escapes
+from casescope.readers.formats.documents import without_escapes
 from casescope.readers.formats.text_file import TextFile
 
 # A log's own lines may come first.

@@ -9,7 +9,7 @@ from typing import Any
 
 from casescope.errors import InputError
 from casescope.readers import names
-from casescope.readers.formats.markup import with_whole_characters
+from casescope.readers.decoding import with_whole_characters
 from casescope.readers.formats.table import InputTable, cell_text
 from casescope.readers.formats.text_file import LONGEST_LINE, TextFile
 from casescope.readers.names import key
@@ -73,7 +73,9 @@ def values(file: TextFile) -> Iterator[Any]:
     if file.size > _STREAMED_BYTES and not is_lines:
         yield from _streamed(file)
         return
-    for lines_before, text in enumerate(file.lines() if is_lines else [file.read()]):
+    with file.open() as stream:
+        texts = file.lines() if is_lines else iter([stream.read()])
+    for lines_before, text in enumerate(texts):
         at = 0
         while (between := _BETWEEN.match(text, at)) and between.end() < len(text):
             try:
@@ -178,11 +180,8 @@ def _nested(value: Record) -> Iterator[Record]:
         raise ValueError("several lists")
     # What a case says of itself holds for its reports. What a mere wrapper says does not.
     outer = _flat({name: each for name, each in value.items() if name != lists[0]})
-    shared = {
-        name: each for name, each in outer.items() if name not in names.DATE and name not in names.TITLE
-    }
-    shared = {name: each for name, each in shared.items() if key(name) != "id"}
-    is_case = _has(outer, names.CASE)
+    own = [name for name in outer if name in names.DATE or name in names.TITLE or key(name) == "id"]
+    shared, is_case = {name: each for name, each in outer.items() if name not in own}, _has(outer, names.CASE)
     for record in (each for item in value[lists[0]] for each in _unpack(item)):
         if is_case:
             yield shared | record

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 
 from casescope import limits
 from casescope.errors import InputError, refusing_damage
-from casescope.readers.formats.markup import with_whole_characters
+from casescope.readers.decoding import with_whole_characters
 
-MAGIC = b"%PDF-"
 _ONE_AT_A_TIME = threading.Lock()  # PDFium is not thread-safe.
 _WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?")  # PDFium has these for a hyphen that ends a line.
 
@@ -99,9 +98,8 @@ def _phrases(layer: Any, raw: Any) -> list[_Phrase]:
     handle, box, matrix = layer.raw, raw.FS_RECTF(), raw.FS_MATRIX()
     text = layer.get_text_range(errors="replace")
     if len(text) != layer.count_chars():  # It left out characters, so its places are not those of the boxes.
-        text = "".join(
-            chr(min(raw.FPDFText_GetUnicode(handle, at), 0x10FFFF)) for at in range(layer.count_chars())
-        )
+        codes = (raw.FPDFText_GetUnicode(handle, at) for at in range(layer.count_chars()))
+        text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
 
     def bounds(at: int, degrees: int) -> tuple[float, ...]:
         raw.FPDFText_GetLooseCharBox(handle, at, box)
@@ -116,9 +114,7 @@ def _phrases(layer: Any, raw: Any) -> list[_Phrase]:
         new = _Phrase(left, bottom, right, top, word[0], degrees, len(phrases))
         last = phrases[-1] if phrases and phrases[-1].degrees == degrees else None
         if last and abs(left - last.right) < 1.2 * (top - bottom) and _is_level(last, new):
-            phrases[-1] = _Phrase(
-                last.left, last.bottom, right, last.top, f"{last.text} {word[0]}", degrees, last.serial
-            )
+            phrases[-1] = last._replace(right=right, text=f"{last.text} {word[0]}")
         else:
             phrases.append(new)
     return phrases
@@ -206,7 +202,5 @@ def _is_prose(left: list[_Phrase], right: list[_Phrase]) -> bool:
     if min(len(left), len(right)) < 2 or fmean(phrase.text.endswith(":") for phrase in left) > 0.5:
         return False
     words = [median(len(phrase.text.split()) for phrase in side) for side in (left, right)]
-    runs_on = [
-        fmean(each.text[0].islower() or each.text[-1] == "." for each in side) for side in (left, right)
-    ]
-    return (words[0] >= 6 and words[1] >= 4) or (words[0] >= 3 and min(runs_on) >= 0.25)
+    runs_on = min(fmean(p.text[0].islower() or p.text[-1] == "." for p in side) for side in (left, right))
+    return (words[0] >= 6 and words[1] >= 4) or (words[0] >= 3 and runs_on >= 0.25)

@@ -17,7 +17,6 @@ from casescope.output import NO_VALUE
 from casescope.readers import names
 from casescope.readers.decoding import decode
 from casescope.readers.formats.columns import HEAD_ROWS, Cells, ColumnFinder, find_header
-from casescope.readers.formats.markup import cell_without_markup
 from casescope.readers.labels import usual_labels, usual_split
 from casescope.readers.names import NO_ID
 from casescope.readers.options import NeedsChoice
@@ -78,7 +77,7 @@ class TableReader:
         header, start = table.header, 0
         if header is None:
             if (index := find_header(head, reading.options)) is None:
-                raise InputError(f"{reading.name} is empty. Check that it is the right file.")
+                raise reading.empty()
             header, start = head[index], index + 1
         for number, row in enumerate(head[: max(0, start - 1)], 1):
             # A title is narrower than the table; a row as full as the header may be a report out of place.
@@ -118,19 +117,16 @@ class TableReader:
             if len(parts) > 1 and full_text in parts:  # It often repeats the sections.
                 full = parts[full_text]
                 parts = {
-                    at: part for at, part in parts.items() if at == full_text or part.strip() not in full
+                    at: each for at, each in parts.items() if at == full_text or each.strip() not in full
                 }
             if self.finder.is_redcap and text and not parts:  # The row of another form.
                 reading.data_rows += 1
                 continue
-            row = reading.row(
-                number, "\n\n".join(parts.values()), self._case(number, [cells[at] for at in case])
-            )
+            row = reading.row(number, "\n\n".join(parts.values()), self._case(number, cells, case))
             if len(text) > 1 and not columns.line:
-                starts = accumulate(
-                    (len(part) - part.count("\r\n") + 2 for part in parts.values()), initial=0
-                )
-                row.columns = tuple(zip(starts, map(columns.names.__getitem__, parts), strict=False))
+                lengths = (len(part) - part.count("\r\n") + 2 for part in parts.values())
+                headings = (columns.names[at] for at in parts)
+                row.columns = tuple(zip(accumulate(lengths, initial=0), headings, strict=False))
             values = [_value(cells[at]) for at in details]
             row.id, row.date, row.order, row.title, split, row.patient, row.tumour, line = values
             row.split, row.labels = usual_split(split), shared(tuple([cells[at] for at in labels]))
@@ -187,9 +183,9 @@ class TableReader:
             if not separator:
                 raise InputError(f"{message} Give every column a name.")
             advice = (
-                "Correct or delete it, export it with quotes around the text, or choose another separator."
+                "Correct or delete it, export it with quotes around the text, or choose another separator"
             )
-            raise NeedsChoice(f"{message} {advice}", "separator")
+            raise NeedsChoice(f"{message} {advice}.", "separator")
         reading.note(number, "doubtful", "has a separator in its text, and no quotes; read as one text")
         return readings[fitting[0]]
 
@@ -205,10 +201,10 @@ class TableReader:
         if len(cell) == _EXCEL_CELL_LIMIT:
             self._reading.note_unread(number, "fills a whole Excel cell, so it may be cut short; kept")
         # The markup of a report in several rows is read once they are joined.
-        return cell if self._reading.layout.columns.line else cell_without_markup(cell, self._reading, number)
+        return cell if self._reading.layout.columns.line else self._reading.plain(cell, number)
 
-    def _case(self, number: int, cells: list[str]) -> tuple[str, ...]:
-        reading, case = self._reading, tuple(map(_value, cells))
+    def _case(self, number: int, cells: list[str], places: list[int]) -> tuple[str, ...]:
+        reading, case = self._reading, tuple([_value(cells[at]) for at in places])
         if any(map(_ROUNDED_ID.fullmatch, case)):
             raise InputError(
                 f"{reading.name}: a spreadsheet has rounded the case id of {reading.place(number)} to fewer "

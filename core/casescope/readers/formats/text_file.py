@@ -77,10 +77,6 @@ class TextFile:
         except UnicodeError:
             raise undecodable(self.reading.name, self.encoding) from None
 
-    def read(self) -> str:
-        with self.open() as text:
-            return text.read()
-
     def lines(self, encoding: str | None = None) -> Iterator[str]:
         """None of them is long enough to exhaust memory."""
         with self.open(encoding) as text:
