@@ -49,7 +49,9 @@ def unwrapped(text: str, kept: Iterable[int] = ()) -> str:
         # A page's letters may differ in width, so a line that goes on in lower case need not be quite full.
         is_lower = word.islower()
         is_full = width >= _NARROWEST_PAGE and length + len(word) >= width * (0.85 if is_lower else 0.93)
-        if not (word and (is_full or is_lower or word.lower() in _GOING_ON)):
+        is_dangling = text[max(0, start - 6) : start].rstrip().rpartition(" ")[2].lower() in _GOING_ON
+        is_dangling |= word.lower() in _GOING_ON
+        if not (word and (is_full or is_lower or is_dangling)):
             continue
         if end in kept or text.count("\n", start, end) > 1 + is_double_spaced:
             continue
@@ -57,7 +59,7 @@ def unwrapped(text: str, kept: Iterable[int] = ()) -> str:
         ends_a_sentence = (
             is_lower and not is_closed and word.rstrip().endswith(".") and len(word.rstrip()) > 4
         )
-        goes_on = ends_a_sentence or word.lower() in _GOING_ON
+        goes_on = ends_a_sentence or is_dangling
         if goes_on or (is_full and not is_closed and not _OPENS_AN_ITEM.match(text, end)):
             joins.append((start, " " * (end - start)))
             are_sure.append(goes_on or word[0].islower())

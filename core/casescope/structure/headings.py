@@ -77,12 +77,12 @@ _WORDS = """
     request presumptive submitting suspected preliminary quick differential integrated permanent main primary
     secondary light bone marrow fda test general confidentiality additional educational assessment evaluation
     appraisal anamnesis question adequacy morphology operation advice epicrisis correlation radiology hpi
-    continued text formal path s es and of for
+    continued text formal path s es and of for critical (?<=for.)(?:biopsy|excision|surgery)
 """
 _WORD = rf"(?:{'|'.join(_WORDS.split())})\b"
 _GAP = r"[ \t]?+[/&(),-]?+[ \t]?+\(?+"
 _FROM_THE_STEM = re.compile(
-    rf"(?P<words>{_WORD}(?:{_GAP}{_WORD})*+\)?)(?: ?(?:#|no\.? ?)?\d\b| \([^\n():]{{1,30}}\))?[ \t*=_]*"
+    rf"(?P<words>{_WORD}(?:{_GAP}{_WORD})*+\)?)(?: ?(?:#|no\.? ?)?\d\b| \([^\n():]{{1,30}}\))?[ \t*=_\]>#]*"
     r"(?:(?P<colon>:[ \t:*-]*|[-–—]+ )|(?P<line>-*\n|\Z)|(?P<stop>\.(?:\s|\Z)))?"
 )
 _UP_TO_THE_STEM = re.compile(
@@ -151,6 +151,7 @@ def _heading_at(text: str, lowered: str, at: int, earliest: int) -> Heading | No
         is_heading |= opens_line and is_capital and words.startswith(("synop", "addend", "amended r"))
     if not is_heading or (not (opens_line and rest["colon"]) and _REFERS_TO_IT.search(lowered, near, start)):
         return None
+    start -= start > earliest and text[start - 1] in "[<"
     return Heading(start, rest.end(), kind, words) if (kind := kind_of(words)) else None
 
 

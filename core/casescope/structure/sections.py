@@ -27,6 +27,7 @@ _DISCLAIMING = cues("""
 _OPENING_A_FORM = ["histologic type", "histological type", "tumour type", "tumor type", "pathologic stag"]
 _ALSO_IN_A_FORM = ["tumor size:", "tumor site:", "tumour size:", "tumour site:", "histologic grade:"]
 _FIELDS_OF_A_FORM = ("diagnosis", "histology", "macroscopic", "microscopic")
+_PROSE = re.compile(r"(?:[^\n:.]|\n(?=[a-z]+ )){50}")
 _KIND_OF_CUE = (
     dict.fromkeys(_SIGNING + _OF_A_NAME, Kind.SIGNATURE)
     | dict.fromkeys(_DISCLAIMING, Kind.DISCLAIMER)
@@ -131,7 +132,7 @@ def _without_fields(marks: list[Heading], lowered: str) -> Iterator[Heading]:
                 continue
             if not is_form and each.start < first_headed and not _A_FINDING.search(lowered, 0, each.start):
                 continue  # It belongs to the letterhead.
-        elif current in DECIDING and _is_field(each, current):
+        elif current in DECIDING and _is_field(each, current, lowered):
             continue
         elif each.words == "diagnosis" and is_brief and each.start < max(finals, default=-1):
             each = each._replace(kind=Kind.HISTORY)
@@ -141,11 +142,12 @@ def _without_fields(marks: list[Heading], lowered: str) -> Iterator[Heading]:
         yield each
 
 
-def _is_field(heading: Heading, within: Kind) -> bool:
+def _is_field(heading: Heading, within: Kind, lowered: str) -> bool:
     if heading.kind == Kind.SPECIMEN:
         is_one = within == Kind.SYNOPTIC or "specimen" not in heading.words or "type" in heading.words
         return is_one and not re.search("rec|sub|source", heading.words)
-    return within == Kind.SYNOPTIC and heading.words in _FIELDS_OF_A_FORM
+    is_prose = heading.kind != Kind.DIAGNOSIS and _PROSE.match(lowered, heading.end)
+    return within == Kind.SYNOPTIC and heading.words in _FIELDS_OF_A_FORM and not is_prose
 
 
 def _letterhead_end(opening: str, lowered: str, is_all: bool) -> int:

@@ -28,7 +28,8 @@ from casescope.text.words import Splitter
 
 _MORE_CUES = {
     "forward": ", screening test for, precursor of, precursor to, progress to, progression to, monitor for",
-    "backward": ", : <0 of 1>, : <0 of 2>, : <0 of 3>, : <0 of 4>, : <0 of many>, : 0, : nil, : neg",
+    "backward": ", : <0 of 1>, : <0 of 2>, : <0 of 3>, : <0 of 4>, : <0 of many>, : 0, : nil, : neg,"
+    " are missing, is missing, are lacking, is lacking",
     "past": ", family history, died of, sister has, sister had, mother has, father has,"
     " brother had, brother with, positive control, control tissue,"
     " presumed, worked up for, workup for, work up for",
@@ -258,7 +259,9 @@ class Analysis:
         if part.body >= part.end - 1:  # What looked like a specimen line is all that it says.
             part = part._replace(specimen=(part.start, part.start), body=part.start)
         finding = self.run(part.body, part.end, part.specimen)
-        tumour_at = next(compress(count(), map(_affirms_tumour, finding.tokens)), None)
+        tokens = finding.tokens
+        named = compress(count(), map(_affirms_tumour, tokens))
+        tumour_at = next((at for at in named if tokens[at : at + 2] != ["tumor", "free"]), None)
         specimen = self.run(*part.specimen)
         specimen.tokens[:] = map(_as_context if tumour_at is None else as_site, specimen.tokens)
         return Passage(kind, part, specimen, finding, (part.start, self.outline.text), tumour_at)

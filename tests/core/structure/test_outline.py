@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casescope.structure.outline import Outline
-from casescope.text.passages import SectionSplitter
+from casescope.text.passages import Analysis, SectionSplitter
 
 DIAGNOSIS = (
     "A. Colon, cecum, biopsy: Tubular adenoma with no high grade dysplasia in any of the levels examined.\n"
@@ -123,3 +123,29 @@ def test_every_span_lies_in_the_text(text):
     assert len(Outline.of(text).text) == len(text)
     assert (words, len(spans)) == (SectionSplitter().words(text), len(words))
     assert all(0 <= start < end <= len(text) for start, end in spans.tolist())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[Clinical History]\nA cousin had osteosarcoma.\n[Diagnosis]\nFemur, excision: osteochondroma.",
+        "Reason for biopsy: earlier carcinoma.\nDiagnosis: Bladder, biopsy: cystitis.",
+        "LYMPH NODE, CORE: HISTIOCYTOSIS, NEGATIVE FOR\nMETASTATIC CARCINOMA OR\nLYMPHOMA.",
+        "Thyroid, lobectomy: adenoma. The nuclear features of a papillary carcinoma are missing.",
+        "Diagnosis: Pancreatitis. Four tumour-free lymph nodes.",
+    ],
+)
+def test_a_benign_report_affirms_no_tumour(text):
+    assert {each.tumour_at for each in Analysis(text).passages} == {None}
+
+
+@pytest.mark.parametrize(
+    ("words", "kinds"),
+    [
+        ("\nHistologic type: Lobular", ["synoptic"]),
+        ("Small cells run through the stroma in single file, and circle ducts.", ["synoptic", "microscopic"]),
+    ],
+)
+def test_microscopy_belongs_to_a_form_only_if_fields_follow(words, kinds):
+    outline = Outline.of(f"SYNOPTIC REPORT\nTumor size: 12 mm\nMICROSCOPIC: {words}")
+    assert [each.kind for each in outline.sections] == kinds
