@@ -13,6 +13,7 @@ from scripts.default_model.staging import STAGED_SITES, describe_extent, other_m
 from scripts.default_model.terms import TEMPLATES, Diagnosis, Terms
 
 NO_TUMOUR: Labels = {"reportable": "no", "behavior": "0"}
+_STATED_SIDE = re.compile(r"(?i)\b(?:(?P<right>right|r[uml]l)|left|l[ul]l|lingula)\b")
 # A specimen line often names only the organ, or the one beside it, and the diagnosis implies the rest.
 _NAMED_AS = {
     "C22.1": "C22.0",
@@ -328,6 +329,8 @@ class Specimens:
 
     def _located(self, place: Place) -> tuple[Place, str]:
         random = self._random
+        if stated := _STATED_SIDE.search(place.wording):
+            return place, ("right" if stated["right"] else "left") if is_paired(place.subsite) else ""
         if (
             "{side}" not in place.wording
             and is_paired(place.subsite)
@@ -337,9 +340,8 @@ class Specimens:
             place = replace(
                 place, wording=random.choice([f"{{side}} {place.wording}", f"{place.wording}, {{side}}"])
             )
-        stated = re.search(r"\b(right|left)\b", place.wording.lower())
         if "{side}" not in place.wording:
-            return place, stated[0] if stated and is_paired(place.subsite) else ""
+            return place, ""
         sides = ["left", "right"] * 8 + [""] * 2 + ["bilateral"] * (3 if place.subsite == "C56.9" else 0)
         sides += ["midline"] * (2 if may_be_midline(place.subsite) else 0)
         side = "right" if place.subsite == "C34.2" else random.choice(sides)
