@@ -7,6 +7,7 @@ from PySide6.QtTest import QTest
 from casescope import load_model
 from casescope.encoders.words.encoder import WordEncoder
 from casescope.model_source import ModelSource
+from casescope_app.tabs import TITLES
 from casescope_app.views.case.why_pane import BY_HEAD, CONTRIBUTION, MODES, OVER_TIME, PHRASES
 from tests.builders import case_of
 
@@ -39,10 +40,10 @@ def test_a_report_is_a_document_whose_other_sections_open_on_demand(app):
     assert [each.title for each in text.folds if each.is_open] == ["Diagnosis", "Synoptic report"]
     assert [each.tag for each in text.folds[0].lines if each.tag] == ["C50 · 8520/3", "not reportable"]
     assert len(text.shading.scores) <= 5
-    assert "Received" not in text.toPlainText()
+    assert "everted" not in text.toPlainText()
     app.press("Ctrl+F")
-    app.type("received")
-    assert text.textCursor().selectedText() == "Received"
+    app.type("everted")
+    assert text.textCursor().selectedText() == "everted"
     app.press("Escape", "V")
     assert text.toPlainText().split() == app.state.case.reports[1].text.split()
 
@@ -213,3 +214,13 @@ def test_a_long_case_that_is_next_has_its_reports_encoded_ahead(launch, tmp_path
     monkeypatch.setattr(WordEncoder, "read", lambda _, report: read.append(report))
     app.do("next_case")
     assert (len(app.state.prediction.answers), read) == (70, [])
+
+
+def test_a_hidden_tab_never_shades_one_cases_text_with_anothers_words(app):
+    app.window.tabs.go_to(len(TITLES) - 1)
+    shading = app.case.report_pane.text.shading
+    app.session.choose_case(3)
+    app.settle()
+    assert app.case.report_pane.text.shading is shading
+    app.window.tabs.go_to(0)
+    assert app.case.report_pane.text.shading.text == app.state.case.reports[app.state.selection.source].text

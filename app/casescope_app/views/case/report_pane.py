@@ -42,7 +42,7 @@ class ReportPane(QWidget):
         fill(self, column(card(*banners, (self.text, 1), self.find_bar, foot)), 0)
         self.shading.chosen.connect(state.choose_shading)
         self.original_button.toggled.connect(self.show_state)
-        state.words_changed.connect(self._show_words)
+        state.words_changed.connect(self._take_words)
 
     def show_state(self) -> None:
         state, at = self._state, self._state.selection.source
@@ -80,6 +80,10 @@ class ReportPane(QWidget):
                 f"This report is hidden from the answers at report {self._state.places[chosen.report] + 1}."
             )
         return prediction.text_warnings[chosen.source] if prediction else ""
+
+    def _take_words(self) -> None:
+        if self.isVisible():  # A hidden pane may still hold an earlier case's text.
+            self._show_words()
 
     def _show_words(self) -> None:
         state, figure = self._state, self._figure()
