@@ -10,9 +10,6 @@ from PySide6.QtWidgets import QApplication
 from casescope_app.application import create_window
 from casescope_app.preferences import Preferences
 from casescope_app.tabs import ATTENTION, CASE, COHORT
-from casescope_app.views.case.why_pane import CONTRIBUTION
-from casescope_app.views.cohort.two_models import TwoModelsPage
-from casescope_app.views.cohort.view import TWO_MODELS
 from casescope_app.window import MainWindow
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs/images"
@@ -31,34 +28,23 @@ def capture(window: MainWindow, name: str) -> None:
 
 
 def take_all(window: MainWindow) -> None:
-    session, case_tab = window.session, window.tabs.case
+    session, tabs = window.session, window.tabs
     session.start(device="cpu")
     settle(window)
-    session.state.choose_task("histology")
+    session.state.follow_task("histology")
     capture(window, "case")
 
     window.appearance.present(for_research=True)
-    window.tabs.setCurrentIndex(COHORT)
+    tabs.go_to(COHORT)
     capture(window, "cohort")
 
-    window.tabs.cohort.pages.setCurrentIndex(TWO_MODELS)
-    for page in window.findChildren(TwoModelsPage):
-        page.model_box.setCurrentIndex(page.model_box.count() - 1)
-        page.model_box.activated.emit(page.model_box.currentIndex())
-    capture(window, "two-models")
-
-    session.choose_case(2)
-    window.tabs.setCurrentIndex(ATTENTION)
+    tabs.go_to(ATTENTION)
     capture(window, "attention")
 
-    session.choose_case(0)
-    window.tabs.setCurrentIndex(CASE)
     window.appearance.set_theme("dark")
-    case_tab.why_pane.modes.setCurrentIndex(CONTRIBUTION)
-    case_tab.what_if_button.setChecked(True)
-    for _ in range(2):
-        session.state.choose_report(0)
-        case_tab.what_if_bar.leave_out()
+    tabs.go_to(CASE)
+    if what_if := session.state.current_what_if():
+        session.state.try_what_if(what_if.without(0).without(0), show=0)
     capture(window, "what-if")
 
 

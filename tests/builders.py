@@ -113,3 +113,17 @@ def varied_model(seed=0, **context):
     for head, logits in zip(layer.classify_layers, layer(embeddings[:, None], torch.ones(40)), strict=True):
         head.bias -= logits.mean(dim=(0, 1))
     return replace(model)
+
+
+def local_reports(numbers):
+    """Of a registry that codes every breast to C50.9, and has its own code for a sclerosing kidney tumour."""
+    kinds = [
+        ("{side} breast, upper outer quadrant, biopsy: invasive ductal carcinoma", "C50.9", "8500"),
+        ("{side} kidney, nephrectomy: clear cell renal cell carcinoma", "C64.9", "8310"),
+        ("{side} kidney, nephrectomy: chromophobe renal cell carcinoma, sclerosing", "C64.9", "9999"),
+        ("{side} lung, lower lobe, lobectomy: squamous cell carcinoma", "C34.3", "8070"),
+    ]
+    for number in numbers:
+        text, subsite, histology = kinds[number % 4]
+        text = f"{text.format(side=('Left', 'Right')[number % 3 % 2])}, {1 + number % 7} cm. Dr Quackenbush."
+        yield number, text, {"subsite": subsite, "histology": histology}

@@ -14,6 +14,7 @@ from casescope.oncology.essentials import DIAGNOSIS_DATE, NOT_REPORTABLE_REASONS
 from casescope_app.appearance import Appearance
 from casescope_app.commands.cases import CaseCommands
 from casescope_app.commands.files import FileCommands
+from casescope_app.commands.learning import LearningCommands
 from casescope_app.commands.review import ReviewCommands
 from casescope_app.control.reviewing import Reviewing
 from casescope_app.control.session import Session
@@ -36,6 +37,7 @@ class Parts(QMainWindow):
     tabs: Tabs
     appearance: Appearance
     commands: ReviewCommands
+    learning: LearningCommands
 
 
 Rule = Callable[[Parts], object]
@@ -115,6 +117,10 @@ def _can_regroup(w: Parts) -> bool:
 
 def _can_add(w: Parts) -> bool:
     return w.session.review is not None and not w.session.review.read_only and not w.session.opener.request
+
+
+def _can_learn(w: Parts) -> bool:
+    return _can_add(w) and w.session.is_live
 
 
 def _show_model_card(w: Parts) -> None:
@@ -401,6 +407,15 @@ _MODEL: list[Entry] = [
         lambda w: w.session.host.takes_hints,
     ),
     Menu("De&vice", _devices),
+    None,
+    Action("learn", "&Learn from My Sign-offs…", lambda w: w.learning.learn(), "", _can_learn),
+    Action(
+        "go_back",
+        "&Go Back to the Earlier Model",
+        lambda w: w.learning.go_back(),
+        "",
+        lambda w: w.learning.earlier,
+    ),
     None,
     Action("cancel", "Ca&ncel Reading or Coding", lambda w: w.session.cancel_work(), "Ctrl+."),
     Action("resume", "&Resume Coding", lambda w: w.session.resume_run()),

@@ -12,6 +12,7 @@ from casescope_app.actions import Parts
 from casescope_app.appearance import Appearance
 from casescope_app.commands.cases import CaseCommands
 from casescope_app.commands.files import FileCommands
+from casescope_app.commands.learning import LearningCommands
 from casescope_app.commands.review import ReviewCommands
 from casescope_app.control.messages import Messages
 from casescope_app.control.reviewing import Reviewing
@@ -43,6 +44,7 @@ class MainWindow(Parts):
         self.reviewing = Reviewing(self.session)
         self.files = FileCommands(self.session, self.reviewing, self)
         self.cases = CaseCommands(self.session, self)
+        self.learning = LearningCommands(self.session, self)
         self.worklist = Worklist()
         self.tabs = Tabs(self.session, self.worklist)
         self.top_bar = TopBar(self.session, self.tabs.bar)

@@ -1,7 +1,8 @@
 """How long work reports its progress, and how it is stopped."""
 
-from collections.abc import Callable, Generator
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -20,6 +21,18 @@ def no_progress(done: int, total: int) -> None:
     """The `Progress` of callers who do not watch."""
 
 
+@dataclass(frozen=True)
+class Done(Generic[T]):
+    result: T
+
+
+Step = tuple[int, int] | Done[T]
+
+
+def with_result(steps: Resumable[T]) -> Iterator[Step[T]]:
+    yield Done((yield from steps))
+
+
 def finish(steps: Resumable[T], progress: Progress = no_progress) -> T:
     while True:
         try:
@@ -27,3 +40,11 @@ def finish(steps: Resumable[T], progress: Progress = no_progress) -> T:
         except StopIteration as end:
             result: T = end.value
             return result
+
+
+def at_progress(steps: Resumable[T], done: int, total: int) -> Resumable[T]:
+    """As one part of a larger work."""
+    each = with_result(steps)
+    while not isinstance(step := next(each), Done):
+        yield done, total
+    return step.result

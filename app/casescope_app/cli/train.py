@@ -15,7 +15,7 @@ from casescope.progress import Progress
 from casescope.readers.decoding import read_text
 from casescope.readers.options import ReadOptions
 from casescope.training.settings import ENCODER_SETTINGS, TrainingSettings
-from casescope_app.cli import train_summarizer
+from casescope_app.cli import learn, train_summarizer
 from casescope_app.cli.inputs import add_input_arguments, read_cases
 from casescope_app.cli.models import add_device_argument, chosen_device, naming_flags
 from casescope_app.cli.options import Once, add_options, comma_separated, given
@@ -50,6 +50,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="train only a new case layer: on this encoder, this model's, or this transformer's folder",
     )
+    add(
+        "--start-from",
+        action=Once,
+        type=Path,
+        metavar="MODEL",
+        help="teach this model, or `default`, from INPUT's labels or, if it is a workspace, its sign-offs",
+    )
     add_options(parser, ModelHints, "pooling", "normalize")
     add("--codes", type=Path, metavar="FOLDER", help="SEER's lookup files, to name the classes")
     add("--card", type=Path, metavar="FILE", help="JSON with the model's name, about, limits and label_names")
@@ -62,15 +69,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     check_model_output(args.output)
+    for_new_models = [
+        name for name in ("tasks", "withhold", "frozen_encoder", "codes", "card") if getattr(args, name)
+    ]
+    if args.start_from:
+        others = [*given(args, TrainingSettings), *given(args, ModelHints), *["summarizer"] * args.summarizer]
+        _refuse_flags([*for_new_models, *others], "--start-from")
+        learn.run(args)
+        return
     if args.frozen_encoder is None:
         _refuse_flags(given(args, ModelHints), "training without --frozen-encoder")
     _refuse_flags(given(args, ReadOptions).keys() & {"embeddings"}, "training, which reads the text")
     if args.summarizer:
-        others = (
-            name for name in ("tasks", "withhold", "frozen_encoder", "codes", "card") if getattr(args, name)
-        )
         _refuse_flags(
-            [*sorted(given(args, TrainingSettings).keys() - {"seed", "epochs"}), *others], "a summarizer"
+            [*sorted(given(args, TrainingSettings).keys() - {"seed", "epochs"}), *for_new_models],
+            "a summarizer",
         )
         train_summarizer.run(args)
     else:

@@ -1,9 +1,9 @@
 """Studies of the open cohort. They run on the model's worker, in short steps, so the open case goes first."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -11,7 +11,7 @@ from casescope.errors import InputError
 from casescope.evaluation.of_workspace import Subset, filter_of
 from casescope.model_info import ModelInfo
 from casescope.model_source import ModelSource
-from casescope.progress import Progress, Resumable
+from casescope.progress import Done, Progress, Resumable, Step, with_result
 from casescope.workspace.query import Query
 from casescope.workspace.store import Workspace
 from casescope_app.control.session import Session
@@ -24,11 +24,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _REFRESH_MS = 1500
 Work = Callable[["Study"], Resumable[T]]
-
-
-@dataclass(frozen=True)
-class _Done(Generic[T]):
-    result: T
 
 
 class Studies(QObject):
@@ -97,8 +92,8 @@ class Studies(QObject):
             on_error(InputError("This needs the model that coded the cases, which is not loaded."))
             return
 
-        def take(item: tuple[int, int] | _Done[T]) -> None:
-            if isinstance(item, _Done):
+        def take(item: Step[T]) -> None:
+            if isinstance(item, Done):
                 on_done(item.result)
             else:
                 on_progress(*item)
@@ -158,12 +153,8 @@ def _steps(workspace: Workspace, subset: Subset, work: Work[Any], engine: "Engin
     def whole() -> Resumable[Any]:
         return (yield from work((yield from Study.of_workspace(engine, workspace, subset))))
 
-    steps, revision = whole(), workspace.revision
-    while workspace.revision == revision:
-        try:
-            step = next(steps)
-        except StopIteration as end:
-            yield _Done(end.value)
-            return
+    revision = workspace.revision
+    for step in with_result(whole()):
         yield step
-    raise InputError("The reports have changed in the meantime. Run it again.")
+        if workspace.revision != revision and not isinstance(step, Done):
+            raise InputError("The reports have changed in the meantime. Run it again.")

@@ -40,7 +40,7 @@ class BulkAcceptDialog(Dialog):
         self.diagnoses.setHeaderLabels(["Cases", "Diagnosis"])
         self.diagnoses.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         self.diagnoses.setAccessibleName("The diagnoses of the cases that qualify")
-        self.left = plain.label(wrap=True)
+        self.record, self.left = plain.label(wrap=True), plain.label(wrap=True)
         caution = "The history and the exports will say that nobody looked at these cases."
         self.set_contents(
             row(
@@ -53,6 +53,7 @@ class BulkAcceptDialog(Dialog):
                 plain.label("Instead flag a random"), self.sample, plain.label("of them for checking."), None
             ),
             self.headline,
+            self.record,
             (self.diagnoses, 1),
             self.left,
             plain.label(caution, wrap=True, muted=True),
@@ -74,13 +75,16 @@ class BulkAcceptDialog(Dialog):
         self._worker.submit(_CHANNEL, work, self._show_plan, self._show_error, self._show_progress)
 
     def _show_progress(self, done: int, total: int) -> None:
-        self.headline.setText(f"Checking the cases: {done:,} of {total:,}…")
+        self.headline.setText(
+            f"Checking the cases: {done:,} of {total:,}…" if total else "Checking the cases…"
+        )
 
     def _show_error(self, error: Exception) -> None:
         self.headline.setText(describe(error))
 
     def _show_plan(self, plan: BulkPlan) -> None:
         self._plan = plan
+        self.record.setText(plan.record)
         self.diagnoses.clear()
         listed = plan.diagnoses.most_common(_MOST_DIAGNOSES)
         others = len(plan.indices) - sum(count for _, count in listed)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
+
 from casescope.checkpoints.container import read_container, reading, write_container
 from casescope.checkpoints.stored_encoders import restore_encoder
 from casescope.model import CONTEXT_PREFIX, Model
@@ -15,27 +17,41 @@ KIND, VERSION = "model", 4
 
 
 def write_model(model: Model, path: Path) -> None:
-    description = {"name": model.name, **model.settings(), "by_tumour": model.by_tumour, "card": model.card}
-    more_keys, more_tensors = model.encoder.extras()
-    write_container(path, KIND, VERSION, description | more_keys, model.weights() | more_tensors)
+    write_container(path, KIND, VERSION, *_contents(model))
 
 
 def read_model(path: Path) -> Model:
     description, tensors = read_container(path, KIND, VERSION)
     with reading(path):
-        tasks = [Task(**{**task, "labels": tuple(task["labels"])}) for task in description["tasks"]]
-        classes = [len(task.labels) for task in tasks]
-        withheld = sum(bool(task.no_ground_flag) for task in tasks)
-        head_sizes = classes + [1] * description["ntask"] + [withheld] * bool(withheld)
-        context = with_weights(
-            lambda: CaseLevelContext(head_sizes, **description["context"]), under(CONTEXT_PREFIX, tensors)
-        )
-        encoder = restore_encoder(description, tensors, classes, context.q.in_features)
-        if encoder.size != context.q.in_features:
-            raise ValueError("the encoder's output is not the size of the case layer's input")
-        by_tumour, card = description["by_tumour"], dict(description["card"])
-        _check_values(tasks, card)
-        return Model(str(description["name"]), tasks, context, encoder, by_tumour, card=card)
+        return _model(description, tensors)
+
+
+def rebuilt(model: Model, weights: Mapping[str, Tensor]) -> Model:
+    """As its file would open, with some other `weights`. They may give a task other classes."""
+    description, tensors = _contents(model)
+    return _model(description, tensors | dict(weights))
+
+
+def _contents(model: Model) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    description = {"name": model.name, **model.settings(), "by_tumour": model.by_tumour, "card": model.card}
+    more_keys, more_tensors = model.encoder.extras()
+    return description | more_keys, model.weights() | more_tensors
+
+
+def _model(description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> Model:
+    tasks = [Task(**{**task, "labels": tuple(task["labels"])}) for task in description["tasks"]]
+    classes = [len(task.labels) for task in tasks]
+    withheld = sum(bool(task.no_ground_flag) for task in tasks)
+    head_sizes = classes + [1] * description["ntask"] + [withheld] * bool(withheld)
+    context = with_weights(
+        lambda: CaseLevelContext(head_sizes, **description["context"]), under(CONTEXT_PREFIX, tensors)
+    )
+    encoder = restore_encoder(description, tensors, classes, context.q.in_features)
+    if encoder.size != context.q.in_features:
+        raise ValueError("the encoder's output is not the size of the case layer's input")
+    by_tumour, card = description["by_tumour"], dict(description["card"])
+    _check_values(tasks, card)
+    return Model(str(description["name"]), tasks, context, encoder, by_tumour, card=card)
 
 
 def _check_values(tasks: Sequence[Task], card: Mapping[str, Any]) -> None:

@@ -35,18 +35,12 @@ class Evaluation(Result):
     def table(self) -> Table:
         rows = []
         for name, each in self.tasks.items():
-            named = {"with context": each.with_context, "last report alone": each.last_report_alone}
-            named["without context"] = each.without_context
-            rows += [
-                [
-                    Cell(name),
-                    Cell(kind),
-                    count_cell(each.scored, name),
-                    *(scores.cells() if scores else [Cell(DASH)] * 3),
-                ]
-                for kind, scores in named.items()
-                if scores or kind == "with context"
-            ]
+            first = each.with_context.cells() if each.with_context else [Cell(DASH)] * 3
+            others = {"last report alone": each.last_report_alone, "without context": each.without_context}
+            # For cases of one report, all three are the same.
+            named = {kind: own.cells() for kind, own in others.items() if own and own.cells() != first}
+            for kind, cells in {"with context": first, **named}.items():
+                rows.append([Cell(name), Cell(kind), count_cell(each.scored, name), *cells])
         return Table(("Task", "Read", "Scored", *SCORE_TITLES), rows)
 
     def remarks(self) -> list[str]:

@@ -37,6 +37,10 @@ class Member(NamedTuple):
     report_count: int
     labels: Mapping[str, str]
 
+    @classmethod
+    def of(cls, index: int, case: Case) -> "Member":
+        return cls(index, case.id, fingerprint(case.reports), len(case.reports), case.labels)
+
 
 class Study:
     """A case's reports are read only if the engine has not kept its projections."""
@@ -57,11 +61,7 @@ class Study:
 
     @classmethod
     def of_cases(cls, engine: Engine, cases: Sequence[Case]) -> "Study":
-        members = [
-            Member(index, case.id, fingerprint(case.reports), len(case.reports), case.labels)
-            for index, case in enumerate(cases)
-        ]
-        return cls(engine, members, cases.__getitem__)
+        return cls(engine, [Member.of(*each) for each in enumerate(cases)], cases.__getitem__)
 
     @classmethod
     def of_workspace(cls, engine: Engine, workspace: Workspace, subset: Subset) -> Resumable["Study"]:

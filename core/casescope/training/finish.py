@@ -29,9 +29,10 @@ def calibrate(network: Network, validation: Sequence[Example]) -> None:
     outputs = network.evaluate(validation)
     last = outputs.is_last
     for task, targets in enumerate(outputs.targets.T):
-        _divide(network.encoder.classify_layers[task], _temperature(outputs.alone[task], targets))
+        _divide(network.encoder.classify_layers[task], best_temperature(outputs.alone[task], targets))
         _divide(
-            network.context.classify_layers[task], _temperature(outputs.in_context[task][last], targets[last])
+            network.context.classify_layers[task],
+            best_temperature(outputs.in_context[task][last], targets[last]),
         )
 
 
@@ -47,7 +48,7 @@ def join_ground_heads(network: Network, task_count: int) -> None:
         layers.append(joined)
 
 
-def _temperature(logits: Tensor, targets: Tensor) -> float:
+def best_temperature(logits: Tensor, targets: Tensor) -> float:
     if (targets == MISSING).all():
         return 1.0
     losses = [
@@ -67,22 +68,26 @@ def validation_scores(
 ) -> dict[str, dict[str, Any]]:
     """For each task that has validation labels, the scores of each case's last report."""
     outputs = network.evaluate(validation)
-    scores = {}
-    for task, logits, targets in zip(tasks, outputs.in_context, outputs.targets.T, strict=False):
-        rows = outputs.is_last & (targets != MISSING)
-        if rows.any():
-            confidence, predicted = (each.cpu().numpy() for each in logits[rows].softmax(dim=1).max(dim=1))
-            truth = targets[rows].cpu().numpy()
-            threshold = threshold_for_accuracy(confidence, truth == predicted, TARGET_ACCURACY)
-            scores[task.name] = {
-                "answers": len(truth),
-                "accuracy": accuracy(truth.tolist(), predicted.tolist()),
-                "macro_f1": macro_f1(truth.tolist(), predicted.tolist()),
-                "calibration_error": calibration_error(confidence, truth == predicted),
-                "threshold": threshold,
-                "coverage": 0.0 if threshold is None else float((confidence >= threshold).mean()),
-            }
-    return scores
+    return {
+        task.name: scores_of(logits[rows], targets[rows])
+        for task, logits, targets in zip(tasks, outputs.in_context, outputs.targets.T, strict=False)
+        if (rows := outputs.is_last & (targets != MISSING)).any()
+    }
+
+
+def scores_of(logits: Tensor, targets: Tensor) -> dict[str, Any]:
+    """For a model card."""
+    confidence, predicted = (each.cpu().numpy() for each in logits.softmax(dim=1).max(dim=1))
+    truth = targets.cpu().numpy()
+    threshold = threshold_for_accuracy(confidence, truth == predicted, TARGET_ACCURACY)
+    return {
+        "answers": len(truth),
+        "accuracy": accuracy(truth.tolist(), predicted.tolist()),
+        "macro_f1": macro_f1(truth.tolist(), predicted.tolist()),
+        "calibration_error": calibration_error(confidence, truth == predicted),
+        "threshold": threshold,
+        "coverage": 0.0 if threshold is None else float((confidence >= threshold).mean()),
+    }
 
 
 def out_of_scope(task: Task, training: Sequence[Case]) -> dict[str, dict[str, str]]:

@@ -7,10 +7,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from casescope.metrics.classification import share_estimate
+from casescope.model_info import REPORTABLE_TASK
 from casescope.oncology.diagnosis import in_words
 from casescope.oncology.essentials import certainties
+from casescope.oncology.spelling import contradicts
 from casescope.progress import Progress, no_progress
-from casescope.workspace.decisions import UNDECIDED
+from casescope.results import CaseSummary
+from casescope.wording import counted
+from casescope.workspace.decisions import UNDECIDED, suggestions
 from casescope.workspace.listing import CaseRow, Trait
 from casescope.workspace.store import Workspace, pages
 
@@ -27,8 +32,24 @@ class BulkPlan:
     """Theirs, in words."""
     obstacles: Counter[str]
     """Why the other unreviewed cases do not."""
+    reviewed: int
+    corrected: int
+    """Of the cases as sure as these that a reviewer signed one by one, under this model."""
     seals: dict[int, str] = field(default_factory=dict, repr=False)
     """Of those that qualify, so that none is accepted whose reports have changed since."""
+
+    @property
+    def record(self) -> str:
+        if not self.reviewed:
+            return (
+                "No case this sure has been reviewed here yet, so it is not known how often they are wrong."
+            )
+        rate = share_estimate(self.corrected, self.reviewed)
+        return (
+            f"Of {counted(self.reviewed, 'case')} this sure that were reviewed here one by one, "
+            f"{self.corrected:,} "
+            f"needed a correction: {rate.value:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%})."
+        )
 
     def sample_size(self, share: float) -> int:
         return math.ceil(round(share * len(self.indices), 6))
@@ -47,13 +68,37 @@ def obstacle(row: CaseRow, threshold: float) -> str:
         return "it is not certain whose report it holds"
     if row.status.decision != UNDECIDED:
         return "it has a flag, a correction or a comment"
-    if row.status.is_reportable is False:  # A missed cancer costs far more than a look.
+    return _doubt(row.summary, threshold) or "a check fails" * bool(row.status.failed_checks)
+
+
+def _doubt(summary: CaseSummary, threshold: float) -> str:
+    if suggestions(summary).get(REPORTABLE_TASK) == "no":  # A missed cancer costs far more than a look.
         return "the model finds it not reportable"
-    if any(not sure or sure < threshold for sure in certainties(row.summary.answers).values()):
+    if any(not sure or sure < threshold for sure in certainties(summary.answers).values()):
         return _LESS_SURE
-    if row.status.failed_checks:
-        return "a check fails"
-    return "it has a warning, or the text names another code" if row.summary.warning else ""
+    return "it has a warning, or the text names another code" * bool(summary.warning)
+
+
+def _record(workspace: Workspace, threshold: float, progress: Progress) -> tuple[int, int]:
+    """Another model's sign-offs say nothing of this one's confidence, which may have been taught by them."""
+    model, wrong = workspace.model, []
+    for page in pages(workspace.indices(Trait.SIGNED_OFF)):
+        progress(0, 0)
+        for row in workspace.case_rows(page):
+            signed, summary = row.status.decision.sign_off, row.summary
+            if not (model and signed and summary) or signed.bulk_threshold is not None:
+                continue
+            if signed.model == model.digest and not _doubt(summary, threshold):
+                answers = (
+                    (task, summary.answers[task.name]) for task in model.tasks if task.name in summary.answers
+                )
+                wrong.append(
+                    any(
+                        contradicts(task, answer, signed.values.get(task.name) or "-")
+                        for task, answer in answers
+                    )
+                )
+    return len(wrong), sum(wrong)
 
 
 def plan_bulk(workspace: Workspace, threshold: float, progress: Progress = no_progress) -> BulkPlan:
@@ -61,7 +106,8 @@ def plan_bulk(workspace: Workspace, threshold: float, progress: Progress = no_pr
     unreviewed = workspace.indices(Trait.UNREVIEWED)
     with workspace.database.reading():
         is_unsure = workspace.listing.weakest()[unreviewed] < np.float32(threshold)
-    plan = BulkPlan(threshold, [], Counter(), +Counter({_LESS_SURE: int(is_unsure.sum())}))
+    obstacles = +Counter({_LESS_SURE: int(is_unsure.sum())})
+    plan = BulkPlan(threshold, [], Counter(), obstacles, *_record(workspace, threshold, progress))
     candidates, done = unreviewed[~is_unsure], 0
     for page in pages(candidates):
         progress(done := done + len(page), len(candidates))

@@ -84,7 +84,7 @@ def test_the_table_says_what_it_covers(cli, table, tmp_path):
     status, out, err = cli("evaluate", table, "-o", tmp_path / "scores.txt")
     text = (tmp_path / "scores.txt").read_text(encoding="utf-8")
     assert (status, out) == (0, "")
-    assert text.splitlines()[3].split()[:3] == ["site", "4", "50.0%"]
+    assert text.splitlines()[3].split()[:5] == ["site", "with", "context", "4", "50.0%"]
     assert "codes 75.0% of the cases, at 66.7% accuracy" in text
     assert "training cases" in err
     assert "no label: 1 case" in err

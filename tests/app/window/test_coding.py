@@ -27,7 +27,9 @@ def test_cases_are_screened_coded_summed_up_and_handed_on_by_keyboard(app, tmp_p
     app.click(app.dialog().pdf_button)
     app.answer_file_dialog(tmp_path / "summary.pdf")
     assert "Left breast" in pypdf.PdfReader(tmp_path / "summary.pdf").pages[0].extract_text()
-    app.press("Escape", "A", "5")
+    app.press("Escape", "A")
+    assert "Accept again" in app.message, "in situ, but pT2"
+    app.press("A", "5")
     enter(app, "N", "sent twice")
     reasons = [review.truth(index).get("not_reportable_reason") for index in range(3)]
     assert (reasons, app.session.case_index) == ([None, "History of cancer only", "sent twice"], 3)
@@ -42,9 +44,13 @@ def test_cases_are_screened_coded_summed_up_and_handed_on_by_keyboard(app, tmp_p
     app.dialog().threshold.setValue(50)
     app.settle()
     accepted = int(app.dialog().headline.text().split()[0])
+    sampled = int(app.dialog().headline.text().split()[-2])
     app.press("Return")
-    assert accepted > 0
-    assert [len(review.indices(each)) for each in (Trait.SIGNED_OFF, Trait.FLAGGED)] == [3 + accepted, 1]
+    assert min(accepted, sampled) > 0
+    assert [len(review.indices(each)) for each in (Trait.SIGNED_OFF, Trait.FLAGGED)] == [
+        3 + accepted,
+        sampled,
+    ]
     app.press("Ctrl+Z")
     assert [len(review.indices(each)) for each in (Trait.SIGNED_OFF, Trait.FLAGGED)] == [3, 0]
 

@@ -69,7 +69,10 @@ def test_hidden_identifiers_are_nowhere_in_the_window(launch, feed, tmp_path):
     shown += [repr(row) + row.describe() for rows in lists for row in rows]
     everything = " ".join([*shown, app.window.windowTitle()])
     secrets = "Quackenbush", "Zelda", "4455667", "SP24-9911", "1960-01-02", "2024-03-01", "555-123"
-    assert ([each for each in secrets if each in everything], "invasive ductal carcinoma, grade 2" in everything) == ([], True)
+    assert (
+        [each for each in secrets if each in everything],
+        "invasive ductal carcinoma, grade 2" in everything,
+    ) == ([], True)
     assert all(
         each.stat().st_mode & 0o077 == 0 for each in (tmp_path / "user", tmp_path / "user/settings.ini")
     )

@@ -165,7 +165,7 @@ def test_the_head_count_and_the_mask_are_remembered_by_the_weights(cli, saved):
     first = cli(*command, saved, "--heads", 4, "--no-forward-mask")[1]
     renamed = saved.rename(saved.with_name("renamed.pt"))
     _, again, notices = cli(*command, renamed)
-    assert (again, "you gave for these weights before: attention heads 4, forward mask off" in notices) == (
+    assert (again, "you gave for these weights before: heads 4, forward mask off" in notices) == (
         first,
         True,
     )

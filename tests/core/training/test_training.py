@@ -15,7 +15,7 @@ from casescope.errors import InputError
 from casescope.model_info import ALIGNMENTS, Task
 from casescope.training import resume
 from casescope.training.dataset import Example, class_weights, split_cases
-from casescope.training.finish import _temperature, out_of_scope
+from casescope.training.finish import best_temperature, out_of_scope
 from casescope.training.sparse_cnn import sparse_forward
 from casescope_resources import SAMPLE_CASES
 from tests.builders import (
@@ -208,7 +208,7 @@ def test_the_sparse_pass_has_the_plain_passs_values_and_gradients(seed, lengths)
 def test_calibration_finds_a_known_temperature():
     torch.manual_seed(0)
     logits = 2 * torch.randn(20_000, 4)
-    assert _temperature(2 * logits, torch.multinomial(logits.softmax(dim=1), 1)[:, 0]) == pytest.approx(
+    assert best_temperature(2 * logits, torch.multinomial(logits.softmax(dim=1), 1)[:, 0]) == pytest.approx(
         2, rel=0.05
     )
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QLineEdit
+from PySide6.QtWidgets import QLineEdit
 
 from casescope.cases import Report
 from casescope.display.figures import Matrix, Scale, ShadedWords
@@ -66,11 +66,12 @@ class SummaryView(Page):
             Banner(),
         )
         self.report_title, self.text, self.legend = plain.Elided(), ShadedText("The report"), Legend()
-        self.report_title.setIndent(SPACING)
+        self.report_title.setContentsMargins(SPACING, 4, 0, 0)
         self.lines, self.strip = TableView("Lines", _COLUMNS, by_row=True), TableView("Surprisal")
         self.typed = QLineEdit(placeholderText="Type any line to see its perplexity", clearButtonEnabled=True)
         self.typed.setAccessibleName("A line of your own")
-        self.all_words = QCheckBox("All words")
+        self.all_words = plain.tool("All words", purpose=f"Not only the {_MOST_ATTENDED} most attended")
+        self.all_words.setCheckable(True)
         self.heatmap = Heatmap(self.all_words, is_compact=True)
         self.compare_button = plain.button("Send to Text scores", self.send_to_metrics)
         self.open_button = plain.button("Open summarizer…", self._ask_for_summarizer)

@@ -1,0 +1,1 @@
+"""Learning from a reviewer's sign-offs, or from other labelled cases, starting from a trained model."""
