@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 import torch
 
@@ -19,8 +17,8 @@ def test_a_version_1_file_gives_what_it_gave_when_written(original):
     assert draft.perplexity == pytest.approx(1.010487, abs=1e-5)
 
 
-def test_a_version_2_file_reads_the_diagnosis_as_it_did_when_written():
-    summarizer = load_summarizer(Path(__file__).with_name("summarizer-v2.safetensors"), "cpu")
+def test_a_version_2_file_reads_the_diagnosis_as_it_did_when_written(data):
+    summarizer = load_summarizer(data / "summarizer-v2.safetensors", "cpu")
     history = "CLINICAL HISTORY: Left lung carcinoma.\nDIAGNOSIS: Right kidney, biopsy: "
     drafts = [summarizer.summarize(history + each).lines[0] for each in ("carcinoma.", "no carcinoma.")]
     assert [each.text for each in drafts] == ["carcinoma of the right kidney", "no cancer found"]

@@ -11,9 +11,11 @@ import pytest
 
 from casescope.errors import WorkspaceError
 from casescope.readers.read import read_input
+from casescope.workspace import regrouping
 from casescope.workspace.batches import add_batch
 from casescope.workspace.decisions import State
 from casescope.workspace.details import case_details
+from casescope.workspace.exported import sent_cases
 from casescope.workspace.listing import Trait
 from casescope.workspace.query import Query, find_cases
 from casescope.workspace.review import Review
@@ -50,6 +52,42 @@ def test_version_3_knows_what_was_corrected_split_and_exported(cli, data, path, 
     assert "textDxProcPath" in (tmp_path / "changes.xml").read_text()
     cli("export", path, "--changed", "-o", tmp_path / "again.xml")
     assert not (tmp_path / "again.xml").exists()
+
+
+def test_version_4_opens_whole(data, path, tmp_path):
+    shutil.copyfile(data / "workspace/version-4.casescope", path)
+    with closing(Review.open(path)) as review:
+        assert {case.id: [each.id for each in case.reports] for case in review.cases.values()} == {
+            "40011": ["S-1"],
+            "40012": ["S-2"],
+            "40013": ["S-3"],
+            "40014": ["S-4"],
+            "40014 tumour 2": ["S-5"],
+            "40013 (2)": ["S-6"],
+            "40015": ["S-7"],
+        }
+        batches = [(each.name, each.reports) for each in review.batches()]
+        assert batches == [("monday.csv", 5), ("tuesday.csv", 2)]
+        states = [review.status(index).state for index in review.cases]
+        assert states == [State.CORRECTED, State.ACCEPTED, *[State.UNREVIEWED] * 5]
+        assert (review.truth(0)["histology"], review.decisions[2].comment) == ("8520", "Ask the lab.")
+        assert (samples.waiting(review), review.place["case"]) == (["40015"], "40013")
+        actions = dict.fromkeys(each.action for each in review.history())
+        assert list(actions) == ["correct", "accept", "comment", "split", "add batch"]
+        assert {each.reviewer for each in review.history()} == {"ada"}
+        sent = {each.case_id: each.numbers for each in sent_cases(review).values()}
+        assert sent == {"40011": ("00040011", "01"), "40012": ("00040012", "01")}
+        assert find_cases(review, Query(traits=(Trait.SIGNED_OFF,), search="lung")).rows.tolist() == [1]
+
+        [question] = review.questions()
+        assert question[:5] == (5, 2, "patient", "S-6", "the same id, but another name")
+        regrouping.answer(review, question, belongs_there=True).apply()
+        assert [each.id for each in review.cases[2].reports] == ["S-3", "S-6"]
+
+        # The split is remembered: a later report of that patient could be about either tumour.
+        (tmp_path / "day.csv").write_text("mrn,report_id,text\n40014,S-8,Lymph node: carcinoma.\n")
+        add_batch(review, read_input(tmp_path / "day.csv"))
+        assert [(each.kind, each.other) for each in review.questions()] == [("tumour", 3), ("tumour", 4)]
 
 
 def test_the_upgrade_keeps_every_row(data, path):
