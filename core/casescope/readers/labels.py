@@ -12,14 +12,14 @@ from casescope.readers.names import key
 
 _TOPOGRAPHY = re.compile(r"[Cc](\d\d)(?:[.,]?(\d))?")
 _MORPHOLOGY = re.compile(r"(?:[Mm]-?)?([89]\d{3})(?:/?([0-369])|[.,]0+)?")
-_BEHAVIOR = re.compile(r"/?(\d)(?:[.,]0+)?")
+_DIGIT = re.compile(r"/?(\d)(?:[.,]0+)?")
 _SPLITS = {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
 
 
 def usual_labels(cells: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Task to label, from each task's cell. What is no ICD-O code stays as written."""
     labels = {task: value for task, cell in cells if (value := cell.strip()) not in NO_VALUE}
-    for task in labels.keys() & {"site", "subsite", "histology", "behavior"}:
+    for task in labels.keys() & {"site", "subsite", "histology", "behavior", "laterality"}:
         labels[task] = unicodedata.normalize("NFKC", labels[task])  # Full-width letters and digits.
     # A code can imply another task's label, but never overrules that task's own column.
     implied = {}
@@ -34,8 +34,9 @@ def usual_labels(cells: Iterable[tuple[str, str]]) -> dict[str, str]:
         labels["histology"] = code[1]
         if code[2]:
             implied["behavior"] = code[2]
-    if code := _BEHAVIOR.fullmatch(labels.get("behavior", "")):
-        labels["behavior"] = code[1]
+    for task in ("behavior", "laterality"):
+        if code := _DIGIT.fullmatch(labels.get(task, "")):
+            labels[task] = code[1]
     return labels | {task: label for task, label in implied.items() if task not in labels}
 
 

@@ -52,8 +52,8 @@ def is_surely_same(ours: Collection[Person], theirs: Collection[Person]) -> bool
 
 
 def folded(identifier: str) -> str:
-    """Without what a spreadsheet or a typist drops: capitals and leading zeros."""
-    return identifier.casefold().lstrip("0") or identifier[:1]
+    """Without what a spreadsheet or a typist changes: capitals, leading zeros, and the .0 of a float."""
+    return identifier.casefold().removesuffix(".0").lstrip("0") or identifier[:1]
 
 
 @lru_cache(maxsize=2**15)

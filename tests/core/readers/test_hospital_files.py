@@ -42,3 +42,22 @@ def test_it_is_refused_with_its_cause(name):
     with pytest.raises(InputError) as raised:
         read_input(FOLDER / name)
     assert re.search(rf"\b({'|'.join(EXPECTED[name]['refusal'])})", str(raised.value).replace(name, ""))
+
+
+def test_a_printout_of_several_patients_is_refused_whatever_its_line_ends(read):
+    with pytest.raises(InputError, match="several patients"):
+        read("\r".join((FOLDER / "printout.txt").read_text().splitlines()), "printout.txt")
+
+
+def test_a_redcap_export_keeps_its_participants_when_the_columns_are_moved(read, texts):
+    moved = read(
+        "pathology_complete,path_text,redcap_repeat_instance,record_id\n"
+        "2,Skin: melanoma.,1,7\n2,Colon: polyp.,1,8\n"
+    )
+    assert texts(moved) == {"7": ["Skin: melanoma."], "8": ["Colon: polyp."]}
+
+
+@pytest.mark.parametrize("written", ["2", "2.0", "\uff12"])
+def test_a_laterality_code_has_one_spelling(read, written):
+    [case] = read(f"case_id,text,laterality\nA,Left breast: carcinoma.,{written}\n").cohort
+    assert case.labels == {"laterality": "2"}

@@ -112,6 +112,12 @@ def test_lost_zeros_are_no_question_when_name_and_birth_date_agree(desk):
     assert (desk.reports(), desk.review.questions()) == ({"00123": ["S1", "S2"]}, [])
 
 
+def test_an_id_that_was_saved_as_a_float_is_not_parted_in_silence(desk):
+    desk.table(f"5001,S1,{BREAST}", header="mrn,report_id,text")
+    desk.table(f"5001.0,S2,{LUNG}", header="mrn,report_id,text")
+    assert [each.reason for each in desk.review.questions()] == ["nearly the same id"]
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_social_security_number_joins_across_batches(desk, order):
     for message in [oru("111", "S1", BREAST, ssn="123456780"), oru("", "S2", LUNG, ssn="123456780")][::order]:

@@ -137,14 +137,19 @@ class ColumnFinder:
     def _case(self) -> tuple[str, ...]:
         if self._options.case_columns is not None:
             return tuple(self.chosen(name, "case_columns") for name in self._options.case_columns if name)
-        # REDCap's first column names the participant. Any other id is on the enrolment form's row alone.
-        main = self.names[0] if self.is_redcap else self._single(None, names.CASE, "case_columns")
+        main = self._participant() if self.is_redcap else self._single(None, names.CASE, "case_columns")
         if not main:
             self._reading.notice("No column identifies the case, so each report is a case.")
             return ()
         if others := [name for name in self._all(names.CASE) if name != main]:
             self._reading.notice(f"Cases follow the column {main}, not {' or '.join(others)}.")
         return tuple(filter(None, (self._first(names.REGISTRY), main, self._first(names.TUMOUR))))
+
+    def _participant(self) -> str:
+        """REDCap's first column, unless it was moved. Any other id is on the enrolment form's row alone."""
+        first = self.names[0]
+        is_id = first in names.CASE or key(first).endswith("id")
+        return first if is_id else self._named("record_id") or first
 
     def _single(self, chosen: str | None, wanted: Names, option: str, but: Collection[str] = ()) -> str:
         """Passes over empty columns, and asks if two of one name disagree."""

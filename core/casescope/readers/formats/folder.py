@@ -122,7 +122,7 @@ def _document(reading: ReadContext, number: int, name: str, data: bytes) -> tupl
     if len(data) > documents.LARGEST:
         raise reading.too_long(reading.place(number))
     document = documents.read_document(data, name, reading.options.encoding)
-    lower = f"\n{document.text.lower()}"
+    lower = f"\n{document.text.lower()}".replace("\r", "\n")
     labelled = (each for form in _RECORD_NUMBERS for each in form.finditer(lower))
     records = [
         (each.start(1), each[1]) for each in labelled if lower.endswith(_FIELD_STARTS, 0, each.start())
