@@ -255,7 +255,7 @@ _FILE: list[Entry] = [
         Action(
             "export_changes",
             "Export &New or Changed Cases as NAACCR XML…",
-            lambda w: w.commands.ask_to_export_changes(),
+            lambda w: w.files.ask_to_export_changes(),
             "Ctrl+Shift+X",
         ),
         Action("export_history", "Export &History…", lambda w: w.files.ask_to_export_history()),

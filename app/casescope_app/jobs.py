@@ -19,11 +19,14 @@ _PROGRESS_INTERVAL = 0.05
 _STREAM_PAUSE = 0.15
 
 
+def ignore(*_: object) -> None:
+    """For work or a callback that has nothing to do."""
+
+
 @dataclass(frozen=True)
 class _Callbacks:
     """Stays on the GUI thread: bound methods of widgets must not be released on another."""
 
-    number: int
     on_done: Callable[[Any], None]
     on_error: OnError | None
     on_step: Callable[[Any], None]
@@ -73,13 +76,13 @@ class Worker(QObject):
         self,
         channel: str,
         work: Callable[[Progress], T],
-        on_done: Callable[[T], None],
+        on_done: Callable[[T], None] = ignore,
         on_error: OnError | None = None,
         on_progress: Progress = no_progress,
     ) -> None:
         """Run `work` ahead of any stream. Its `Progress` raises `Cancelled` once the job is replaced."""
         with self._wake:
-            if self._register(channel, on_done, on_error, lambda step: on_progress(*step)):
+            if self._register(channel, _Callbacks(on_done, on_error, lambda step: on_progress(*step))):
                 self._urgent[channel] = work
 
     def stream(
@@ -92,7 +95,7 @@ class Worker(QObject):
     ) -> None:
         """Draw from the lazy `items` whenever nothing urgent waits. Each step should be short."""
         with self._wake:
-            if self._register(channel, lambda _: on_done(), on_error, on_item):
+            if self._register(channel, _Callbacks(lambda _: on_done(), on_error, on_item)):
                 self._streams[channel] = items
 
     def cancel(self, channel: str) -> None:
@@ -119,7 +122,7 @@ class Worker(QObject):
     def finish(self) -> None:
         """Wait for the jobs that have been submitted, then `shutdown`."""
         done = threading.Event()
-        self.submit("finish", lambda _: done.set(), lambda _: None)
+        self.submit("finish", lambda _: done.set())
         if not self._stopping:
             done.wait()
         self.shutdown()
@@ -140,18 +143,12 @@ class Worker(QObject):
         if self._thread.is_alive():
             self._thread.join()
 
-    def _register(
-        self,
-        channel: str,
-        on_done: Callable[[Any], None],
-        on_error: OnError | None,
-        on_step: Callable[[Any], None],
-    ) -> bool:
+    def _register(self, channel: str, callbacks: _Callbacks) -> bool:
         if self._stopping:
             return False
         self.cancel(channel)
         self._last_number += 1
-        self._callbacks[channel] = _Callbacks(self._last_number, on_done, on_error, on_step)
+        self._callbacks[channel] = callbacks
         self._wanted[channel] = self._last_number
         if self._thread.ident is None:
             self._thread.start()
@@ -160,9 +157,9 @@ class Worker(QObject):
 
     @Slot(str, int, str, object)
     def _deliver(self, channel: str, number: int, kind: str, box: Callable[[], Any]) -> None:
-        callbacks = self._callbacks.get(channel)
-        if callbacks is None or callbacks.number != number:
+        if self._wanted.get(channel) != number:
             return
+        callbacks = self._callbacks[channel]
         if kind == "step":
             callbacks.on_step(box())
             return

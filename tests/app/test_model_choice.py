@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from casescope.model_source import ModelSource
-from casescope_app.control.model_choice import choose_model
+from casescope_app.control.session import choose_model
 from casescope_resources import RETIRED_MODELS
 from tests.core.workspace.samples import MODEL, OTHER_MODEL
 

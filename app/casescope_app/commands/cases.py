@@ -100,7 +100,8 @@ class CaseCommands(QObject):
         if review and index is not None and case:
             with self._session.messages.showing_refusals():
                 if not (gone := case_details(review, case, index).removed):
-                    raise InputError("No report of this case has been replaced.")
+                    self._session.messages.show("No report of this case has been replaced.")
+                    return
                 dialog = ReplacedReportsDialog(gone, not review.read_only, self._state.hiding, self._window)
                 self._ask(
                     dialog, lambda r, i: regrouping.reinstate(r, i, dialog.chosen), "Restored the report."

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from casescope.cases import Case, Report
 from casescope.errors import InputError
+from casescope.exports import export_cases, export_history
+from casescope.exports.evidence import evidence_question
 from casescope.model_source import CHECKPOINT_SUFFIXES, ModelSource, NeedsHints, settings_in_use
 from casescope.output import WORKSPACE_SUFFIX
 from casescope.progress import Progress
@@ -21,6 +23,7 @@ from casescope.wording import counted
 from casescope.workspace.choices import remembered_options
 from casescope.workspace.review import Review
 from casescope.workspace.store import Batch
+from casescope_app.control.case_jobs import find_evidence
 from casescope_app.control.opener import OpenRequest
 from casescope_app.control.reviewing import Reviewing
 from casescope_app.control.session import Session
@@ -28,10 +31,8 @@ from casescope_app.dialogs.base import PathDialog
 from casescope_app.dialogs.model_hints import ModelHintsDialog
 from casescope_app.dialogs.pages import list_page
 from casescope_app.dialogs.report_text import PasteDialog
+from casescope_app.jobs import ignore
 from casescope_resources import SAMPLE_CASES
-
-if TYPE_CHECKING:
-    from casescope.scoring.engine import Engine
 
 _WITHOUT_PREVIEW = (WORKSPACE_SUFFIX, ".npy", ".npz")
 _TABLES = ("Excel workbook (*.xlsx)", "CSV (*.csv)")
@@ -41,20 +42,15 @@ class FileCommands(QObject):
     def __init__(self, session: Session, reviewing: Reviewing, window: QWidget) -> None:
         super().__init__(window)
         self._session, self._reviewing, self._window = session, reviewing, window
-        self._notices: list[str] = []
-        self._previewed: OpenRequest | None = None
         session.hints_needed.connect(self._ask_for_hints)
         session.import_choice_needed.connect(self._preview)
         session.import_details_wanted.connect(self.show_import_summary)
 
     def open_path(self, path: Path) -> None:
         """Open a dropped or recent path as whatever it is."""
-        # A folder of reports may well hold an archive too.
-        files = (
-            [each for each in path.glob("*") if each.suffix not in (".bin", ".tar")]
-            if path.is_dir()
-            else [path]
-        )
+        files = [path]
+        if path.is_dir():  # A folder of reports may well hold an archive too.
+            files = [each for each in path.glob("*") if each.suffix not in (".bin", ".tar")]
         if any(file.suffix.lower() in CHECKPOINT_SUFFIXES for file in files):
             self._open_model(path)
         else:
@@ -136,6 +132,11 @@ class FileCommands(QObject):
         kinds = (*_TABLES, "NAACCR XML of the signed-off cases (*.xml)")
         self._ask("Export the cases", self.export_cases, *kinds).for_saving("cases").open()
 
+    def ask_to_export_changes(self) -> None:
+        title, kind = "Export what is new or changed since the last export", "NAACCR XML (*.xml)"
+        export = partial(self.export_cases, only_changed=True)
+        self._ask(title, export, kind).for_saving(f"cases-{date.today()}").open()
+
     def ask_to_export_history(self) -> None:
         self._ask("Export the history", self.export_history, *_TABLES).for_saving("history").open()
 
@@ -158,30 +159,26 @@ class FileCommands(QObject):
 
     def save_as(self, path: Path) -> None:
         if review := self._session.review:
-            target = (
-                path
-                if path.suffix.lower() == WORKSPACE_SUFFIX
-                else path.with_name(path.name + WORKSPACE_SUFFIX)
-            )
+            if path.suffix.lower() != WORKSPACE_SUFFIX:
+                path = path.with_name(path.name + WORKSPACE_SUFFIX)
             self._session.run.cancel()
-            self.write(target, partial(review.save_as, target), self._on_saved)
+            self.write(path, partial(review.save_as, path))
+            self._session.files.submit(self._session.files.new_channel("saved"), ignore, self._after_saving)
 
-    def export_cases(self, path: Path) -> None:
-        from casescope.exports import export_cases
+    def _after_saving(self, _: object) -> None:
+        """Whether it succeeded or not."""
+        self._session.after_edit([], self._session.case_index)
 
+    def export_cases(self, path: Path, *, only_changed: bool = False) -> None:
         if review := self._session.review:
-            self.write(path, lambda _: export_cases(review, path, for_excel=True))
+            self.write(path, lambda _: export_cases(review, path, only_changed=only_changed, for_excel=True))
 
     def export_history(self, path: Path) -> None:
-        from casescope.exports import export_history
-
         if review := self._session.review:
             self.write(path, lambda _: export_history(review, path, for_excel=True))
 
     def export_pdf(self, path: Path) -> None:
         """With the evidence for the case's stored answer, whatever what-if or class is on screen."""
-        from casescope.exports.evidence import evidence_question
-
         session, state = self._session, self._session.state
         review, index, case = session.review, session.case_index, state.stored_case
         if review is None or index is None or case is None:
@@ -191,12 +188,7 @@ class FileCommands(QObject):
         if question is None:
             write(None)
             return
-
-        def find(engine: "Engine", progress: Progress) -> WordEvidence:
-            from casescope.explain.evidence import word_evidence
-
-            return word_evidence(engine, case, question, progress=progress)
-
+        find = partial(find_evidence, case, question, None)
         session.host.submit(session.host.worker.new_channel("pdf"), find, write, session.messages.show_error)
 
     def _write_pdf(self, review: Review, index: int, path: Path, evidence: WordEvidence | None) -> None:
@@ -207,43 +199,22 @@ class FileCommands(QObject):
 
         self.write(path, write)
 
-    def write(
-        self,
-        path: Path,
-        write: Callable[[Progress], list[str] | None],
-        then: Callable[[], None] | None = None,
-    ) -> None:
-        """In the background, after any earlier one. `then` is called whether it succeeds or not."""
+    def write(self, path: Path, write: Callable[[Progress], list[str] | None]) -> None:
+        """In the background, after any earlier one."""
         files, messages = self._session.files, self._session.messages
         messages.clear()
         messages.show(f"Writing {path}…")
-        files.submit(
-            files.new_channel("write"),
-            write,
-            partial(self._on_written, path, then),
-            partial(self._on_not_written, then),
-        )
+        files.submit(files.new_channel("write"), write, partial(self._on_written, path))
 
-    def _on_written(self, path: Path, then: Callable[[], None] | None, notices: list[str] | None) -> None:
-        self._notices = notices or []
+    def _on_written(self, path: Path, notices: list[str] | None) -> None:
         if notices:
             text = f"Wrote {path}, with {counted(len(notices), 'note')}. {notices[0]}"
-            self._session.messages.show(text, "warning", ("All notes…", self._show_notices))
+            self._session.messages.show(text, "warning", ("All notes…", partial(self._show_notices, notices)))
         else:
             self._session.messages.show(f"Wrote {path}.")
-        if then:
-            then()
 
-    def _on_not_written(self, then: Callable[[], None] | None, error: Exception) -> None:
-        self._session.messages.show_error(error)
-        if then:
-            then()
-
-    def _on_saved(self) -> None:
-        self._session.after_edit([], self._session.case_index)
-
-    def _show_notices(self) -> None:
-        list_page("Notes on the export", self._notices, self._window).open()
+    def _show_notices(self, notices: list[str]) -> None:
+        list_page("Notes on the export", notices, self._window).open()
 
     def _ask(self, title: str, on_chosen: Callable[[Path], None], *filters: str) -> PathDialog:
         return PathDialog(title, self._window, on_chosen, *filters)
@@ -266,18 +237,10 @@ class FileCommands(QObject):
         if request.into:
             dialog.setWindowTitle(f"Add {request.path.name}")
             dialog.open_button.setText("Add")
-        self._previewed = request
-        dialog.accepted.connect(self._open_previewed)
+        dialog.accepted.connect(lambda: self._read(request, dialog.options()))
         dialog.open()
         if question is not None:
             dialog.ask(question)
-
-    def _open_previewed(self) -> None:
-        from casescope_app.dialogs.import_preview import ImportPreview
-
-        request, self._previewed = self._previewed, None
-        if request and isinstance(dialog := self.sender(), ImportPreview):
-            self._read(request, dialog.options())
 
     def _ask_for_hints(self, source: ModelSource, question: NeedsHints) -> None:
         dialog = ModelHintsDialog(source, question, self._window)

@@ -10,11 +10,12 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from casescope.model_source import ModelHints, ModelSource, hints_as_json
-from casescope.progress import Resumable, Step, with_result
+from casescope.progress import Step, with_result
 from casescope.workspace.review import Review
 from casescope_app.control.messages import describe
 from casescope_app.control.session import Session
 from casescope_app.dialogs.learning import LearningDialog
+from casescope_app.jobs import ignore
 
 if TYPE_CHECKING:
     from casescope.learning.learn import Learned
@@ -52,7 +53,7 @@ class LearningCommands(QObject):
             self._dialog.finished.connect(self._finish)
             self._dialog.show()
             steps = partial(_steps, review, self.earlier)
-            self._session.host.stream(_CHANNEL, steps, self._take, lambda: None, self._fail)
+            self._session.host.stream(_CHANNEL, steps, self._take, ignore, self._fail)
 
     def go_back(self) -> None:
         if earlier := self.earlier:
@@ -94,11 +95,9 @@ def _steps(review: Review, start: ModelSource | None, engine: "Engine") -> Itera
     from casescope.learning.lessons import Lessons
     from casescope.scoring.engine import Engine
 
-    def whole() -> "Resumable[Learned]":
-        first = Engine(open_model(start.file, start.hints), engine.device) if start else engine
-        return (yield from learn(first, (yield from Lessons.of_sign_offs(review))))
-
-    return with_result(whole())
+    first = Engine(open_model(start.file, start.hints), engine.device) if start else engine
+    lessons = yield from Lessons.of_sign_offs(review)
+    yield from with_result(learn(first, lessons))
 
 
 def _write(model: "Model", workspace: Path) -> ModelSource:

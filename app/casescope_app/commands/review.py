@@ -1,14 +1,12 @@
 """Screening, coding, accepting in bulk and the case summary: the commands, and their rows in the menus."""
 
 import re
-from datetime import date
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
-from casescope.exports import export_cases
 from casescope.exports.case_summary import OnePage, one_page
 from casescope.oncology.icd_o_fields import IcdOField
 from casescope.progress import Progress
@@ -37,14 +35,6 @@ class ReviewCommands(QObject):
             dialog = BulkAcceptDialog(review, self._session.files, self._window)
             dialog.confirmed.connect(partial(self.reviewing.accept_in_bulk, review))
             dialog.open()
-
-    def ask_to_export_changes(self) -> None:
-        title, kind = "Export what is new or changed since the last export", "NAACCR XML (*.xml)"
-        PathDialog(title, self._window, self.export_changes, kind).for_saving(f"cases-{date.today()}").open()
-
-    def export_changes(self, path: Path) -> None:
-        if review := self._session.review:
-            self._files.write(path, lambda _: export_cases(review, path, only_changed=True))
 
     def show_summary(self) -> None:
         """Of the stored case, whatever what-if is on screen."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from casescope.cases import Case
+from casescope.cases import Case, Report
 from casescope.explain.contributions import Question, strongest_report
 from casescope.model_info import REPORTABLE_TASK, AttentionRules
 from casescope.pipeline.scorer import Scorer, Stages
@@ -31,12 +31,8 @@ def prepare(stages: Stages, case: Case, task: str, engine: "Engine", progress: P
     task = REPORTABLE_TASK if prediction.answers[last][task].flag == NOT_REPORTABLE else task
     question, focus = Question(task, last), strongest_report(prediction, task, last)
     has_words = engine.info.reads_text_of(case)
-    return Prepared(
-        case,
-        prediction,
-        question,
-        find_evidence(case, question, focus, engine, progress) if has_words else None,
-    )
+    evidence = find_evidence(case, question, focus, engine, progress) if has_words else None
+    return Prepared(case, prediction, question, evidence)
 
 
 def encode(case: Case, start: int, end: int, engine: "Engine", _: Progress) -> int:
@@ -61,19 +57,17 @@ def predict(
 
 
 def find_evidence(
-    case: Case, question: Question, focus: int, engine: "Engine", progress: Progress
+    case: Case, question: Question, focus: int | None, engine: "Engine", progress: Progress
 ) -> WordEvidence:
     from casescope.explain.evidence import word_evidence
 
     return word_evidence(engine, case, question, focus, progress)
 
 
-def find_attention(
-    case: Case, index: int, lines: bool, engine: "Engine", _: Progress
-) -> tuple[int, WordScores]:
+def find_attention(report: Report, lines: bool, engine: "Engine", _: Progress) -> WordScores:
     from casescope.explain.evidence import word_attention
 
-    return index, word_attention(engine, case.reports[index], lines)
+    return word_attention(engine, report, lines)
 
 
 def test_removal(case: Case, question: Question, engine: "Engine", progress: Progress) -> RemovalTest:

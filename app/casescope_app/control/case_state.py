@@ -35,6 +35,7 @@ from casescope.workspace.signing import Seen, seal
 from casescope_app.control import case_jobs
 from casescope_app.control.model_host import ModelHost
 from casescope_app.control.selection import Presentation, Selection, WhatIf
+from casescope_app.jobs import ignore
 
 Shading = Literal["phrases", "evidence", "words", "lines", "none"]
 # More would keep the worker from the open case. A longer case only has its reports encoded, job by job.
@@ -123,11 +124,9 @@ class CaseState(QObject):
     @property
     def places(self) -> Sequence[int]:
         """Each shown report's in the stored case."""
-        return (
-            self.what_if.places
-            if self.what_if
-            else range(len(self.stored_case.reports) if self.stored_case else 0)
-        )
+        if self.what_if:
+            return self.what_if.places
+        return range(len(self.stored_case.reports) if self.stored_case else 0)
 
     @property
     def tumours(self) -> Tumours:
@@ -137,10 +136,8 @@ class CaseState(QObject):
     def figures(self) -> CaseFigures | None:
         if (case := self.case) is None or (prediction := self.prediction) is None:
             return None
-        if self._figures is None or (self._figures.prediction, self._figures.caption) != (
-            prediction,
-            self.subject,
-        ):
+        kept = self._figures
+        if kept is None or (kept.prediction, kept.caption) != (prediction, self.subject):
             notes = Lazy(
                 range(len(case.reports)), lambda at: report_gist(case.reports[at], at, prediction.tumours)
             )
@@ -231,7 +228,7 @@ class CaseState(QObject):
             self._encode_ahead(case, 0)
         else:
             work = partial(case_jobs.prepare, self.stages, case, self.chosen_task)
-            self._host.submit("ahead", work, self._take_prepared, lambda _: None)
+            self._host.submit("ahead", work, self._take_prepared, ignore)
 
     def forget_prepared(self) -> None:
         self._host.worker.cancel("ahead")
@@ -372,13 +369,8 @@ class CaseState(QObject):
             self._take_prediction((prepared.prediction, None), prepared)
             return
         if self._modelled and self.is_live:
-            work = partial(
-                case_jobs.predict,
-                self.stages,
-                self._modelled,
-                self._rules(),
-                self.stored_case if self.what_if else None,
-            )
+            unchanged = self.stored_case if self.what_if else None
+            work = partial(case_jobs.predict, self.stages, self._modelled, self._rules(), unchanged)
             self._host.submit("case", work, self._take_prediction, self.failed.emit)
         self.changed.emit()
 
@@ -398,13 +390,13 @@ class CaseState(QObject):
                 self._host.submit("words", work, self._take_evidence, self.failed.emit)
         elif self.shading != "none":
             self.attention_words = None
-            attend = partial(case_jobs.find_attention, case, source, self.shading == "lines")
-            self._host.submit("words", attend, self._take_attention, self.failed.emit)
+            attend = partial(case_jobs.find_attention, case.reports[source], self.shading == "lines")
+            self._host.submit("words", attend, partial(self._take_attention, source), self.failed.emit)
 
     def _encode_ahead(self, case: Case, start: int) -> None:
         if start < len(case.reports):
             work = partial(case_jobs.encode, case, start, start + _REPORTS_IN_A_JOB_AHEAD)
-            self._host.submit("ahead", work, partial(self._encode_ahead, case), lambda _: None)
+            self._host.submit("ahead", work, partial(self._encode_ahead, case), ignore)
 
     def _take_prepared(self, prepared: case_jobs.Prepared) -> None:
         self._prepared = prepared
@@ -424,9 +416,9 @@ class CaseState(QObject):
         self.evidence = evidence
         self.words_changed.emit()
 
-    def _take_attention(self, found: tuple[int, WordScores]) -> None:
-        if found[0] == self.selection.source:
-            self.attention_words = found[1]
+    def _take_attention(self, source: int, words: WordScores) -> None:
+        if source == self.selection.source:
+            self.attention_words = words
             self.words_changed.emit()
 
     def _take_removal(self, removal: RemovalTest) -> None:

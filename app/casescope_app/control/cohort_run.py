@@ -14,6 +14,7 @@ from casescope.pipeline.workspaces import describe_refusals, renew_second_opinio
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace
 from casescope_app.control.model_host import ModelHost
+from casescope_app.jobs import ignore
 
 if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
@@ -61,7 +62,7 @@ class CohortRun(QObject):
         if worker.is_busy(_CHANNEL):
             worker.cancel(_CHANNEL)
             # The step that is under way still stores its answers, but its reply is dropped.
-            worker.submit("after the cohort", lambda _: None, self.advanced.emit)
+            worker.submit("after the cohort", ignore, self.advanced.emit)
         self.is_running = False
         self.ended.emit()
 

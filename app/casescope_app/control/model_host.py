@@ -37,7 +37,7 @@ class ModelHost(QObject):
     load_failed = Signal(object, Exception)
     """With the `ModelSource`. The earlier model is still in use."""
 
-    def __init__(self, parent: QObject, memory: Remembered | None = None) -> None:
+    def __init__(self, parent: QObject, memory: Remembered) -> None:
         super().__init__(parent)
         self._memory = memory
         self.worker = Worker(self)
@@ -129,8 +129,7 @@ class ModelHost(QObject):
         on_error: OnError,
     ) -> None:
         if self._loaded:
-            engine = self._loaded.engine
-            self.worker.submit(channel, partial(_run, work, engine), on_done, on_error)
+            self.worker.submit(channel, partial(_run, work, self._loaded.engine), on_done, on_error)
 
     def stream(
         self,
@@ -146,17 +145,16 @@ class ModelHost(QObject):
     def _start_loading(self, source: ModelSource, model: "Model | None", device: str) -> None:
         self._loading = source, device
         memory = self._memory
-        self.worker.submit("load", lambda _: _load(source, model, device, memory), self._adopt, self._fail)
+        adopt, fail = partial(self._adopt, device), partial(self._fail, source)
+        self.worker.submit("load", lambda _: _load(source, model, device, memory), adopt, fail)
         self.loading_changed.emit()
 
-    def _adopt(self, loaded: _Loaded) -> None:
-        if self._loading:
-            self._loaded, self.device_request = loaded, self._loading[1]
+    def _adopt(self, device: str, loaded: _Loaded) -> None:
+        self._loaded, self.device_request = loaded, device
         self.cancel_loading()
         self.changed.emit()
 
-    def _fail(self, error: Exception) -> None:
-        source = self._loading[0] if self._loading else self.source
+    def _fail(self, source: ModelSource, error: Exception) -> None:
         self.cancel_loading()
         self.load_failed.emit(source, error)
 

@@ -1,6 +1,5 @@
 """Reading inputs and workspaces in the background. A failure leaves the open work as it was."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from casescope.cases import Cohort
+from casescope.output import WORKSPACE_SUFFIX
 from casescope.progress import Progress
 from casescope.readers.imported import Columns, Import, Layout
 from casescope.readers.options import ReadOptions
@@ -33,6 +33,10 @@ class OpenRequest:
     """The workspace to add the input to, in place of making a new one."""
     cohort: Cohort | None = None
     """Cases in memory. `path` is then only their name."""
+
+    @classmethod
+    def of(cls, path: Path, options: ReadOptions | None = None) -> "OpenRequest":
+        return cls(path, None if path.suffix.lower() == WORKSPACE_SUFFIX else options or ReadOptions())
 
 
 @dataclass(frozen=True)
@@ -60,9 +64,8 @@ class Opener(QObject):
 
     def open(self, request: OpenRequest) -> None:
         self.request, self.share_done = request, 0.0
-        self._worker.submit(
-            _CHANNEL, partial(_read, request, self._folder), self._finish, self._fail, self._advance
-        )
+        work = partial(_read, request, self._folder)
+        self._worker.submit(_CHANNEL, work, self._finish, partial(self._fail, request), self._advance)
         self.progressed.emit()
 
     def cancel(self) -> None:
@@ -82,8 +85,7 @@ class Opener(QObject):
         self._end()
         self.opened.emit(opened)
 
-    def _fail(self, error: Exception) -> None:
-        request = self.request
+    def _fail(self, request: OpenRequest, error: Exception) -> None:
         self._end()
         self.failed.emit(request, error)
 
@@ -99,14 +101,13 @@ def _read(request: OpenRequest, folder: Path, progress: Progress) -> Opened:
         return Opened(request, Review.open(path, progress, read_only=request.read_only), None)
     from casescope.readers.read import read_input
 
-    def part(start: float, share: float) -> Callable[[int, int], None]:
+    def part(start: float, share: float) -> Progress:
         return lambda done, total: progress(int(_STEPS * (start + share * done / max(1, total))), _STEPS)
 
     imported = read_input(path, options, part(0, _READING_SHARE), to_add=request.into is not None)
     storing, account = part(_READING_SHARE, 1 - _READING_SHARE), replace(imported, cases=())
     if request.into is not None:
-        return Opened(
-            request, request.into, account, add_batch(request.into, imported, path, options, storing)
-        )
+        added = add_batch(request.into, imported, path, options, storing)
+        return Opened(request, request.into, account, added)
     review = Review.create(new_scratch_path(folder), imported, path, options, storing, scratch=True)
     return Opened(request, review, account)

@@ -1,7 +1,7 @@
 """The reviewer's decisions and pasted reports, from the window to the workspace."""
 
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
 from functools import partial
 from itertools import count
 
@@ -14,11 +14,13 @@ from casescope.workspace.bulk import BulkPlan
 from casescope.workspace.decisions import suggestions
 from casescope.workspace.reports import paste_report, remove_pasted_report
 from casescope.workspace.review import Review
-from casescope_app.control.commit_loop import CommitLoop
+from casescope_app.control.messages import Messages
 from casescope_app.control.session import Session
 
 _GLANCE_MS = 250
 _FEW_CASES = 2
+_SECONDS_A_TURN = 0.03
+_ENDED = object()
 
 
 class Reviewing(QObject):
@@ -46,10 +48,9 @@ class Reviewing(QObject):
             self._sign_off(partial(Review.accept, keeps_values=keeps_values))
 
     def take_suggestions(self) -> None:
-        with self._deciding() as target:
-            if target:
-                self._session.messages.clear()
-                target[0].take_suggestions(target[1])
+        if self.can_decide:
+            self._session.messages.clear()
+            self._decide(Review.take_suggestions)
 
     def mark_not_reportable(self, reason: str) -> None:
         if not (self.is_moving_on or self._needs_a_second_look(heed_checks=False)):
@@ -80,12 +81,7 @@ class Reviewing(QObject):
         )
 
     def _sign_off(self, decide: Callable[..., None]) -> None:
-        is_accepted = False
-        with self._deciding() as target:
-            if target:
-                decide(*target, seen=self._session.state.seen)
-                is_accepted = True
-        if is_accepted:
+        if self._decide(partial(decide, seen=self._session.state.seen)):
             before = self._session.case_index
             self.accepted.emit()
             self._is_unseen = self._session.case_index != before
@@ -132,14 +128,10 @@ class Reviewing(QObject):
         return True
 
     def correct(self, values: Mapping[str, str]) -> None:
-        with self._deciding() as target:
-            if target:
-                target[0].enter(target[1], values)
+        self._decide(partial(Review.enter, values=values))
 
     def toggle_flag(self) -> None:
-        with self._deciding() as target:
-            if target:
-                target[0].flag(target[1])
+        self._decide(Review.flag)
 
     def comment(self, text: str, index: int) -> None:
         """On that case, which need no longer be open, or exist: an undo or a batch can remove it."""
@@ -222,12 +214,54 @@ class Reviewing(QObject):
         if touched:
             self._session.after_edit(touched if len(touched) == 1 else None, touched[0])
 
-    @contextmanager
-    def _deciding(self) -> Iterator[tuple[Review, int] | None]:
+    def _decide(self, decide: Callable[[Review, int], None]) -> bool:
+        """On the open case. Returns whether it was done."""
         review, index = self._session.review, self._session.case_index
         if review is None or index is None or not self.can_decide:
-            yield None
-            return
+            return False
+        is_done = False
         with self._session.messages.showing_refusals():
-            yield review, index
+            decide(review, index)
+            is_done = True
         self._session.after_edit([index])
+        return is_done
+
+
+class CommitLoop(QObject):
+    def __init__(self, messages: Messages, parent: QObject) -> None:
+        super().__init__(parent)
+        self._messages = messages
+        self._run: tuple[Iterator[object], Callable[[], None]] | None = None
+        self._timer = QTimer(self, singleShot=True, interval=1)
+        self._timer.timeout.connect(self._take_turn)
+
+    @property
+    def is_running(self) -> bool:
+        return self._run is not None
+
+    def run(self, steps: Iterator[object], then: Callable[[], None]) -> None:
+        """`then` is called when they end, fail or are stopped."""
+        self._run = steps, then
+        self._take_turn(at_least=2)  # A run of one commit ends here, however slow the disk is.
+
+    def stop(self) -> None:
+        if run := self._run:
+            self.drop()
+            run[1]()
+
+    def drop(self) -> None:
+        self._run = None
+        self._timer.stop()
+
+    def _take_turn(self, at_least: int = 1) -> None:
+        until, has_more = time.monotonic() + _SECONDS_A_TURN, False
+        try:
+            with self._messages.showing_refusals():
+                while self._run and not has_more and next(self._run[0], _ENDED) is not _ENDED:
+                    at_least -= 1
+                    has_more = at_least <= 0 and time.monotonic() > until
+        finally:
+            if has_more:
+                self._timer.start()
+            else:
+                self.stop()

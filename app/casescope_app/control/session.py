@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from PySide6.QtCore import QObject, Signal
 
@@ -13,7 +13,6 @@ from casescope.errors import DeviceError, WorkspaceError
 from casescope.model_info import STAND_IN_NOTICE, ModelInfo
 from casescope.model_source import ModelSource, NeedsHints, offer_of_hints
 from casescope.oncology.codes import CodeBook
-from casescope.output import WORKSPACE_SUFFIX
 from casescope.pipeline.scorer import Stages
 from casescope.readers.imported import Import
 from casescope.readers.options import NeedsChoice, ReadOptions
@@ -31,20 +30,33 @@ from casescope.workspace.store import Batch
 from casescope_app.control.case_state import CaseState
 from casescope_app.control.cohort_run import CohortRun
 from casescope_app.control.messages import Messages
-from casescope_app.control.model_choice import Asker, choose_model
 from casescope_app.control.model_host import ModelHost
 from casescope_app.control.opener import Opened, Opener, OpenRequest
-from casescope_app.jobs import Worker
+from casescope_app.jobs import Worker, ignore
 from casescope_app.preferences import Preferences
 from casescope_app.widgets.banner import Remedy
 from casescope_resources import SAMPLE_CASES
 
 if TYPE_CHECKING:
     from casescope.model import Model
+Asker = Literal["nobody", "user", "workspace"]
+"""Who asked for the model that was last loaded, or is loading."""
 
 
-def _nothing(_: object) -> None:
-    pass
+def choose_model(
+    stored: ModelInfo | None, loaded: ModelInfo | None, source: ModelSource, asker: Asker, is_loading: bool
+) -> Literal["use", "load", "offer", "wait"]:
+    """Use the `loaded` one, which came from `source`; load the workspace's own; offer to recode; or wait.
+
+    Only a model that the user asked for, or a newer default model, replaces the one that coded a workspace.
+    """
+    if asker == "user":
+        return "wait" if is_loading or loaded is None else "use"
+    if loaded and (stored is None or stored.digest == loaded.digest or source.succeeds(stored)):
+        return "use"
+    if asker == "workspace":
+        return "offer" if loaded and not is_loading else "wait"
+    return "wait" if is_loading and stored is None else "load"
 
 
 class Session(QObject):
@@ -99,12 +111,10 @@ class Session(QObject):
     ) -> None:
         """Open `path`, else the last workspace, else the sample cases."""
         folder = self.preferences.workspaces
-        self.files.submit("leftovers", lambda _: discard_leftovers(folder), _nothing)
+        self.files.submit("leftovers", lambda _: discard_leftovers(folder))
         last = self.preferences.path("workspace")
         path = path or (last if last and last.exists() else SAMPLE_CASES)
-        request = OpenRequest(
-            path, None if path.suffix.lower() == WORKSPACE_SUFFIX else options or ReadOptions()
-        )
+        request = OpenRequest.of(path, options)
         self.host.device_request = device or "auto"
         if code_lists := self.preferences.path("code_lists"):
             self.load_codes(code_lists)
@@ -125,14 +135,14 @@ class Session(QObject):
         self.messages.clear()
         self._awaiting_model = None
         self._asker = self._asker if self.host.is_loading else "nobody"
-        if path.suffix.lower() != WORKSPACE_SUFFIX:
-            self._open(OpenRequest(path, options or ReadOptions()))
-        elif not (self.review and self.review.path and self.review.path.resolve() == path.resolve()):
-            self._open(OpenRequest(path, None))
-        elif self.review.database.is_lost:
+        request = OpenRequest.of(path, options)
+        review = self.review
+        if request.options is None and review and review.path and review.path.resolve() == path.resolve():
+            if not review.database.is_lost:
+                return
             self._close_review()
             self.review_opened.emit()
-            self._open(OpenRequest(path, None))
+        self._open(request)
 
     def add_reports(self, path: Path, options: ReadOptions) -> None:
         """As a batch of the open workspace."""
@@ -224,7 +234,7 @@ class Session(QObject):
     def save_place(self, **place: Any) -> None:
         if (review := self.review) and self.state.stored_case:
             place |= {"case": self.state.stored_case.id, "task": self.state.chosen_task}
-            self.files.submit(self.files.new_channel("place"), lambda _: review.set_place(place), _nothing)
+            self.files.submit(self.files.new_channel("place"), lambda _: review.set_place(place))
 
     def _remember_workspace(self) -> None:
         self._kept_at = self.review.path if self.review else None
@@ -239,40 +249,36 @@ class Session(QObject):
         self.files.finish()
 
     def _open(self, request: OpenRequest) -> None:
-        if request.options is not None:
-            request = replace(request, options=self._for_model(request.options))
-        self.opener.open(request)
-
-    def _for_model(self, options: ReadOptions) -> ReadOptions:
-        """The model says how a FrESCO data folder is grouped."""
-        info = self.host.info
-        by_tumour = info.by_tumour if info and options.by_tumour is None else options.by_tumour
-        return replace(options, labels=(SUMMARY_COLUMN,), by_tumour=by_tumour)
+        if (options := request.options) is not None:
+            info = self.host.info  # The model says how a FrESCO data folder is grouped.
+            by_tumour = info.by_tumour if info and options.by_tumour is None else options.by_tumour
+            options = replace(options, labels=(SUMMARY_COLUMN,), by_tumour=by_tumour)
+        self.opener.open(replace(request, options=options))
 
     def _close_review(self) -> None:
         self.run.cancel()
         if review := self.review:
             self.review_closing.emit()
-            self.files.submit(self.files.new_channel("close"), lambda _: review.close(), _nothing)
+            self.files.submit(self.files.new_channel("close"), lambda _: review.close())
         self.review = self.case_index = None
         self.state.open(None, None, None)
 
     def _on_added(self, opened: Opened, added: Added) -> None:
-        self.imported = imported = opened.imported
+        self.imported = opened.imported
         self._after_adding()
         self._remember_workspace()
-        text = " ".join(
-            [f"{opened.request.path.name}: {added.headline()}.", *(imported.notices[:2] if imported else ())]
-        )
+        text = self._with_notices(f"{opened.request.path.name}: {added.headline()}.")
         if opened.review.path:
             text += f" It is saved in {opened.review.path}."
-        if self._ask_whose(text):
-            return
-        self.messages.show(
-            text,
-            "warning" if imported and imported.rows else "info",
-            ("Details…", self.import_details_wanted.emit),
-        )
+        if not self._ask_whose(text):
+            self._show_import(text)
+
+    def _with_notices(self, headline: str) -> str:
+        return " ".join([headline, *(self.imported.notices[:2] if self.imported else ())])
+
+    def _show_import(self, text: str) -> None:
+        details = ("Details…", self.import_details_wanted.emit)
+        self.messages.show(text, "warning" if self.imported and self.imported.rows else "info", details)
 
     def _ask_whose(self, lead: str = "") -> bool:
         waiting = {each.case for each in self.review.questions()} if self.review else ()
@@ -295,7 +301,7 @@ class Session(QObject):
 
     def _after_adding(self) -> None:
         """Once the file worker is done with it: a batch that failed or was cancelled is rolled back there."""
-        self.files.submit("settle", _nothing, self._show_batches)
+        self.files.submit("settle", ignore, self._show_batches)
 
     def _show_batches(self, _: object) -> None:
         if self.review:
@@ -324,14 +330,10 @@ class Session(QObject):
             )
         if opened.imported and opened.request.path != SAMPLE_CASES:
             self.preferences.add_recent(opened.request.path)
-            text = " ".join(
-                [f"{opened.imported.name}: {opened.imported.headline()}.", *opened.imported.notices[:2]]
-            )
-            details = ("Details…", self.import_details_wanted.emit)
-            self.messages.show(text, "warning" if opened.imported.rows else "info", details)
+            self._show_import(self._with_notices(f"{opened.imported.name}: {opened.imported.headline()}."))
         has_skipped_rows = self._ask_whose() or (opened.imported and opened.imported.rows)
-        if self._asker == "user" and not has_skipped_rows and (notices := self._model_notices()):
-            self.messages.show(" ".join(notices), "warning", self._offer_of_hints())
+        if self._asker == "user" and not has_skipped_rows:
+            self._show_model_notices()
 
     def _on_open_failed(self, request: OpenRequest, error: Exception) -> None:
         if request.into:
@@ -345,23 +347,23 @@ class Session(QObject):
         else:
             self.messages.show_error(error)
         if self.review is None and request.path != SAMPLE_CASES:
-            self._open(OpenRequest(SAMPLE_CASES, ReadOptions()))
+            self._open(OpenRequest.of(SAMPLE_CASES))
 
     def _on_model_ready(self) -> None:
         if self.host.source.path:
             self.preferences.add_recent(self.host.source.path)
-        if notices := self._model_notices():
-            self.messages.show(" ".join(notices), "warning", self._offer_of_hints())
+        self._show_model_notices()
         self._open_awaited()
         self._apply_model()
 
-    def _model_notices(self) -> list[str]:
+    def _show_model_notices(self) -> None:
         info, device = self.host.info, self.host.device
         notices = [device.notice] if device and device.notice else []
         if info and self.host.source.path:
             notices += [*info.notices, *[STAND_IN_NOTICE] * info.stand_in_tokenizer]
             notices += [str(offer)] if (offer := offer_of_hints(info)) else []
-        return notices
+        if notices:
+            self.messages.show(" ".join(notices), "warning", self._offer_of_hints())
 
     def _offer_of_hints(self) -> Remedy | None:
         offer = self.host.info and offer_of_hints(self.host.info)
@@ -415,9 +417,8 @@ class Session(QObject):
         self.after_edit(None, self.case_index or 0)
         if count := len(review.indices(Trait.EARLIER_MODEL)):
             text = f"An earlier default model coded {counted(count, 'case')}, so their words are not shaded."
-            self.messages.show(
-                f"{text} Recoding keeps your decisions.", "info", ("Recode", self._recode_earlier)
-            )
+            recode = partial(self.resume_run, recodes=True)
+            self.messages.show(f"{text} Recoding keeps your decisions.", "info", ("Recode", recode))
         elif is_users and earlier and earlier.digest != info.digest and review.decisions:
             self.messages.show(
                 f"The cases are being coded again by {info.name}. Your decisions stand, and a filter lists "
@@ -425,9 +426,6 @@ class Session(QObject):
                 "warning",
             )
         self._regroup(info)
-
-    def _recode_earlier(self) -> None:
-        self.resume_run(recodes=True)
 
     def _recode(self) -> None:
         self._asker = "user"

@@ -10,12 +10,11 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from casescope.errors import InputError
 from casescope.evaluation.of_workspace import Subset, filter_of
 from casescope.model_info import ModelInfo
-from casescope.model_source import ModelSource
 from casescope.progress import Done, Progress, Resumable, Step, with_result
 from casescope.workspace.query import Query
 from casescope.workspace.store import Workspace
 from casescope_app.control.session import Session
-from casescope_app.jobs import OnError, Worker
+from casescope_app.jobs import OnError, Worker, ignore
 
 if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
@@ -38,6 +37,10 @@ class Studies(QObject):
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(parent)
         self._session, self.state, self.open_case = session, session.state, session.choose_case
+        self.ask = session.host.submit
+        """A short job about the open case."""
+        self.cancel = session.host.worker.cancel
+        self.open_second = session.host.load_second
         self.subset = Subset(Query())
         self._ground: object = None
         self.reader = Worker(self)
@@ -99,22 +102,7 @@ class Studies(QObject):
                 on_progress(*item)
 
         steps = partial(_steps, self._session.review, subset, work)
-        self._session.host.stream(channel, steps, take, lambda: None, on_error)
-
-    def ask(
-        self,
-        channel: str,
-        work: Callable[["Engine", Progress], T],
-        on_done: Callable[[T], None],
-        on_error: OnError,
-    ) -> None:
-        """A short job about the open case."""
-        self._session.host.submit(channel, work, on_done, on_error)
-
-    def open_second(
-        self, source: ModelSource, on_done: Callable[[ModelInfo], None], on_error: OnError
-    ) -> None:
-        self._session.host.load_second(source, on_done, on_error)
+        self._session.host.stream(channel, steps, take, ignore, on_error)
 
     def with_second(self, work: Callable[..., T]) -> Callable[..., T] | None:
         """`work`, given the second model as `second`. None if that must be opened first."""
@@ -124,9 +112,6 @@ class Studies(QObject):
     @property
     def waits_for_coding(self) -> bool:
         return self._session.run.is_running
-
-    def cancel(self, channel: str) -> None:
-        self._session.host.worker.cancel(channel)
 
     def _note_changes(self, indices: list[int] | None) -> None:
         if indices is None:
