@@ -127,6 +127,20 @@ def test_a_version_3_file_still_gives_its_results(data):
     assert predictor.info.digest == kept["digest"]
 
 
+def test_a_version_4_file_still_reads_by_section_and_gives_its_results(data):
+    kept = json.loads((data / "models/version-4.json").read_text())
+    predictor, case = load_model(data / "models/version-4.safetensors", "cpu"), case_of(*kept["texts"])
+    evidence = zip(kept["texts"], predictor.word_evidence(case, "site").reports, strict=True)
+    assert [[text[start:end] for start, end in words.spans] for text, words in evidence] == kept["words"]
+    prediction = predictor.predict(case)
+    for task, logits in kept["logits"].items():
+        np.testing.assert_allclose(prediction.logits[task], logits, atol=1e-4)
+    found = [{task: each.flag or each.label for task, each in own.items()} for own in prediction.answers]
+    assert found == kept["answers"]
+    assert list(prediction.warnings) == kept["warnings"]
+    assert predictor.info.digest == kept["digest"]
+
+
 @given(st.floats(0, 0.999))
 def test_a_file_cut_anywhere_is_refused(tmp_path_factory, share):
     path = tmp_path_factory.mktemp("cut") / "m.safetensors"
