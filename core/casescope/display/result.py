@@ -38,7 +38,11 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         """For a notebook."""
-        return self.table().html(self.caption) + "".join(f"<p>{escape(each)}</p>" for each in self.remarks())
+        # A remark of several lines is a table, whose spaces must be kept.
+        remarks = (
+            f"<pre>{each}</pre>" if "\n" in each else f"<p>{each}</p>" for each in map(escape, self.remarks())
+        )
+        return self.table().html(self.caption) + "".join(remarks)
 
 
 def caption_for(model: str, cases: int, which: str = "") -> str:

@@ -46,7 +46,7 @@ class CaseFigures:
 
     def map(self, view: View = "attention", head: int | None = None) -> Matrix:
         heads = len(self.prediction.attention)
-        if view not in VIEWS or not (head is None or 0 <= head < heads):
+        if view not in VIEWS or head not in (None, *range(heads)):
             raise InputError(f"The views are {', '.join(VIEWS)}, and the model has {heads} heads.")
         which = f"mean of {heads} heads" if head is None else f"head {head + 1}"
         values = _of_head(self.prediction.scores if view == "scores" else self.prediction.attention, head)
@@ -92,6 +92,9 @@ class CaseFigures:
 
     def contribution(self, question: Question, head: int | None = None, *, by_head: bool = False) -> Matrix:
         """Of each report to each, or `by_head` to the question's report."""
+        heads, count, _ = self.prediction.attention.shape
+        if head not in (None, *range(heads)) or not -count <= question.report < count:
+            raise InputError(f"The model has {heads} heads and the case {count} report(s), counted from 0.")
         label, at = self._label(question), question.report
         split = contributions(self.prediction, question.task, label, question.against)
         title = (
@@ -104,8 +107,8 @@ class CaseFigures:
         if not by_head:
             return replace(figure, column_title="From report")
         values = np.where(self.prediction.masked[at], np.nan, split.by_head[:, at])
-        heads, scale = [str(each + 1) for each in range(len(values))], Scale.around_zero("Logit", values, 0.1)
-        return Matrix(title, self.caption, values, "Head", heads, "From report", figure.column_labels, scale)
+        names, scale = [str(each + 1) for each in range(heads)], Scale.around_zero("Logit", values, 0.1)
+        return Matrix(title, self.caption, values, "Head", names, "From report", figure.column_labels, scale)
 
     def course(self, question: Question) -> Lines:
         task = self.prediction.model.task(question.task)
