@@ -67,6 +67,8 @@ class Grouping:
         self.groups: list[Group] = []
         self.standing: list[Answers | None] = []
         """After each report, the first tumour's, if there is one."""
+        self.exempt: set[Passage] = set()
+        """Of cancers that are not reportable. Their words must not mix with those of one that is."""
         self._owners: dict[Passage, Group] = {}
         for at, each in enumerate(answers):
             self._add(at, analysis_of(reports[at]), each)
@@ -82,7 +84,7 @@ class Grouping:
             if only_findings:
                 return passage in group.passages
             owner = self._owners.get(passage)
-            return owner is group or not (unrelated_too or owner in self.groups)
+            return owner is group or not (unrelated_too or owner in self.groups or passage in self.exempt)
 
         return tuple(
             (*report.origin.left_out, *(each.part.start for each in passages if not is_kept(each)))
@@ -175,6 +177,7 @@ class Grouping:
                 latest = self._owners[each]
                 continue
             if (answers := self.coded.get(each)) and each.organs and _is_exempt(each, answers):
+                self.exempt.add(each)
                 continue
             organs = (each.organs or organs_in(each.finding.tokens[:12])) - {NODE}
             near = [group for group in shown or self.groups if organs & group.organs or not organs]

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
 
 
-_REMEMBERED_PARTS = 5000
+_REMEMBERED_PARTS, _SENTENCES_OF_A_SPECIMEN = 5000, 2
 _NO_TUMOUR = {REPORTABLE_TASK: Answer("no", 1.0), BEHAVIOR_TASK: Answer("0", 1.0)}
 """It stands for a part that need not be coded."""
 
@@ -125,7 +125,7 @@ def _code(engine: "Engine", reports: Mapping[Passage, Report]) -> None:
 def _focused(read: ByPart) -> Case:
     case, groups = read.case, read.grouping.groups
     is_overlooked = groups and read.prediction.answers[-1][REPORTABLE_TASK].guess == "no"
-    if len(groups) < 2 and not is_overlooked:
+    if not (groups[1:] or is_overlooked or (groups and read.grouping.exempt)):
         return case
     left_out = read.grouping.left_out(groups[0], only_findings=bool(is_overlooked))
     return replace(case, reports=tuple(map(Report.leaving_out, case.reports, left_out)))
@@ -147,9 +147,10 @@ def _affirmations(engine: "Engine", read: ByPart, index: int) -> Iterator[Second
         passages = [each for each in passages if each.kind == Kind.ADDENDUM]
     runs = [each.finding for each in passages if each.tumour_at is not None]
     # A comment often names a cancer only to teach, so there the model must agree.
-    if passages and (
-        said := [each for each in analysis.sentences(Kind.COMMENT) if [*affirmed_cancers(each)]]
-    ):
+    others = [*analysis.sentences(Kind.COMMENT, Kind.FROZEN)]
+    # A list of specimens that goes on and on has swallowed a diagnosis.
+    others += [*analysis.sentences(Kind.SPECIMEN)][_SENTENCES_OF_A_SPECIMEN:]
+    if passages and (said := [each for each in others if [*affirmed_cancers(each)]]):
         coded = engine.code_alone([words_of([each]) for each in said])
         runs += compress(said, (each[REPORTABLE_TASK].label == "yes" for each in coded))
     # Where the model saw a cancer and cleared it, its place exempts it.

@@ -8,6 +8,8 @@ from casescope.structure.cues import Cues, word_set
 
 _PLAIN = {"\r\n": " \n", "\r": "\n", "\f": "\n", "\v": "\n", "\xa0": " ", "İ": "I"}
 _BROKEN_WORD = re.compile(r"-(?<=[A-Za-z]{2}-)[ \t]*\n\s*([A-Za-z]{2,})")
+_SPACED_LEADER = re.compile(r" \. \. \. \.(?: \.)*")
+_ROW_OF_A_TABLE = re.compile(r"(?m)^(\|?[^\n|:]+)\|(?=[^\n|]+\|? *$)")
 _LAST_WORD = re.compile(r"[A-Za-z]+$")
 _BEFORE_A_HYPHEN = word_set("""
     well poorly moderately high low intermediate tumor tumour signet small large clear cell lymph salpingo
@@ -20,8 +22,8 @@ _AFTER_A_HYPHEN = word_set("""
 _BOX = re.compile(r"(\[ ?[xX✓✔√*+] ?\]|\( ?[xX] ?\)|[☒☑✓✔⊠]|_+[xX✓]_+)|\[ {0,3}\]|\( {1,3}\)|[☐□]|_{2,}")
 _SIGNS_OF_A_FORM = Cues(["[x", "[X", "[ x", "[ X", "(x)", "(X)", "_x_", "_X_", "[ ]", *"☒☑✓✔⊠☐"])
 _LINE_BREAK = re.compile(r"\n\s*")
-_OPENS_AN_ITEM = re.compile(r"[-•*·]|\(?(?:[A-Za-z]|\d{1,2}|[ivx]{2,4})[.)](?!\d)|[A-Z][^\n:.,]{1,40}:")
-_GOING_ON = frozenset(["for", "of", "or", "and", "by", "than"])
+_OPENS_AN_ITEM = re.compile(r"[-+•*·|]|\(?(?:[A-Za-z]|\d{1,2}|[ivx]{2,4})[.)](?!\d)|[A-Z][^\n:.,]{1,40}:")
+_GOING_ON = frozenset(["for", "of", "or", "and", "by", "than", "is", "are"])
 _NARROWEST_PAGE = 36
 
 
@@ -31,6 +33,8 @@ def cleaned(text: str) -> str:
     for odd, plain in _PLAIN.items():
         text = text.replace(odd, plain)
     text = patched(text, _mended_words(text))
+    text = _SPACED_LEADER.sub(lambda found: ":".ljust(len(found[0])), text)
+    text = _ROW_OF_A_TABLE.sub(r"\1:", text) if "|" in text else text
     if _SIGNS_OF_A_FORM.places(text):
         text = "\n".join(map(_ticked_only, text.split("\n")))
     return text
@@ -60,6 +64,9 @@ def unwrapped(text: str, kept: Iterable[int] = ()) -> str:
             is_lower and not is_closed and word.rstrip().endswith(".") and len(word.rstrip()) > 4
         )
         goes_on = ends_a_sentence or is_dangling
+        is_closed |= (
+            text.startswith("  ", text.rfind("\n", 0, start) + 1) and text[end - 1] == "\n" and not is_lower
+        )
         if goes_on or (is_full and not is_closed and not _OPENS_AN_ITEM.match(text, end)):
             joins.append((start, " " * (end - start)))
             are_sure.append(goes_on or word[0].islower())

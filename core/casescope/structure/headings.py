@@ -41,6 +41,7 @@ _KINDS = {
         Kind.HISTORY: "clinical|history|hx|indication|op(erative)?( (?!procedure)|$)|reason|background"
         "|referr|provisional"
         "|working|admi|previous|prior|original|outside|request|presumptive|submitting|suspected"
+        "|submitted d|endoscopic|radiolog\\w+ d|surgeon|clinician"
         "|anamnesis|question|hpi",
         Kind.SYNOPTIC: "synop|checklist|dataset|proforma|staging|(case|cancer|carcinoma|tumou?r) summary|key",
         Kind.COMMENT: "comment|note|remark|discussion|recommend|differential|advice|epicrisis|correlation",
@@ -60,6 +61,7 @@ _STEMS = cues("""
     material, procedure, operati, source, received, submitted, gross, macro, block, micro, immuno, ancillary,
     special st, molecular, adequacy, description, morphology, frozen, comment, note, remark, discussion,
     recommend, advice, addend, supplement, amend, synop, checklist, dataset, staging, disclaimer, notice,
+    prior case, previous case, prior path, previous path,
     method, references, epicrisis, correlation, hpi, preop, pre-op, postop, post-op
 """)
 _WORDS = """
@@ -77,12 +79,14 @@ _WORDS = """
     request presumptive submitting suspected preliminary quick differential integrated permanent main primary
     secondary light bone marrow fda test general confidentiality additional educational assessment evaluation
     appraisal anamnesis question adequacy morphology operation advice epicrisis correlation radiology hpi
-    continued text formal path s es and of for critical (?<=for.)(?:biopsy|excision|surgery)
+    continued text formal path s es and of for critical (?<=diagnosis.)is
+    cases(?:.on.file)? (?<=for.)(?:biopsy|excision|surgery)
 """
 _WORD = rf"(?:{'|'.join(_WORDS.split())})\b"
 _GAP = r"[ \t]?+[/&(),-]?+[ \t]?+\(?+"
 _FROM_THE_STEM = re.compile(
-    rf"(?P<words>{_WORD}(?:{_GAP}{_WORD})*+\)?)(?: ?(?:#|no\.? ?)?\d\b| \([^\n():]{{1,30}}\))?[ \t*=_\]>#]*"
+    rf"(?P<words>{_WORD}(?:{_GAP}{_WORD})*+\)?)\]?(?: ?(?:#|no\.? ?)?\d\b"
+    rf"| \([^\n():]{{1,30}}\))?[ \t*=_\]>#]*"
     r"(?:(?P<colon>:[ \t:*-]*|[-–—]+ )|(?P<line>-*\n|\Z)|(?P<stop>\.(?:\s|\Z)))?"
 )
 _UP_TO_THE_STEM = re.compile(
@@ -90,14 +94,18 @@ _UP_TO_THE_STEM = re.compile(
 )
 _ENDS_IN_A_WORD = re.compile(rf"(?:\b{_WORD}|op|operative|clinical)\Z")
 _OPENS_A_LINE = re.compile(r"(?:\A|\n|[.:;?!|]\s|\s\s|[*=_#-]{2})[^a-z0-9]*(?:(?:\d|[ivx]+)[.)] *)?\Z")
+_WHOSE = re.compile(r"\n *([A-Z][\w']+ (?:[\w']+ )?)\Z")
+"""Any word or two before "diagnosis:" on its line."""
 _REFERS_TO_IT = re.compile(
     r"\b(?:see|the|a|an|no|for|in|of|and|or|per|on|to|with|by|this|at|is|as|separate|malignancy)\.?\s+\Z"
+    r"|[a-z], \Z"
 )
 _SAYS_LITTLE = re.compile(
     r"(?:final|summary|specimens?|procedures?|materials?|histology|staging|reason|note|source|submitted)$"
 )
 _ENDS_A_SENTENCE = re.compile(
-    r"(?!.*received)(?:specimen|procedure|material|immuno|special|frozen$|operative$|submitted|morph|eval|assess|received)"
+    r"(?!.*received)(?:specimen|procedure|material|immuno|special|frozen$|operative$|submitted|morph|eval"
+    r"|assess|received)"
 )
 _CAN_STAND_ALONE = ("diagnosis", "conclusion", "macroscopy", "microscopy", "comment")
 _UNPUNCTUATED = re.compile(
@@ -129,6 +137,12 @@ def _heading_at(text: str, lowered: str, at: int, earliest: int) -> Heading | No
     if rest is None or not (rest.lastgroup != "words" or text[at].isupper()):
         return None
     start = _first_word(lowered, max(earliest, at - 40), at)
+    if (
+        rest["colon"]
+        and lowered.startswith("diagnos", at)
+        and (whose := _WHOSE.search(text, max(earliest, start - 30), start))
+    ):
+        start = whose.start(1)
     near = max(0, start - 16)
     opens_line = start == earliest or bool(_OPENS_A_LINE.search(lowered, near, start))
     if not opens_line:  # On one line, a heading begins with a capital.
@@ -139,6 +153,7 @@ def _heading_at(text: str, lowered: str, at: int, earliest: int) -> Heading | No
         is_heading = opens_line or (is_capital and ":" in rest["colon"] and not _SAYS_LITTLE.match(words))
     elif rest["line"] is not None or rest["stop"]:
         is_heading = (is_capital or text.islower()) and (opens_line or bool(_UNPUNCTUATED.match(words)))
+        is_heading &= not lowered.endswith(": ", near, start) or bool(rest["stop"])  # A field's value.
         is_heading &= words != "final" and not (rest["stop"] and _ENDS_A_SENTENCE.match(words))
     else:
         following = text[rest.end() : rest.end() + 12]
@@ -146,6 +161,7 @@ def _heading_at(text: str, lowered: str, at: int, earliest: int) -> Heading | No
         is_in_long_line = lowered.find("\n", max(0, start - 100), start + 100) < 0
         is_heading = is_capital and (stands_out or (is_in_long_line and bool(_UNPUNCTUATED.match(words))))
         is_heading |= is_capital and opens_line and is_in_long_line and words in _CAN_STAND_ALONE
+        is_heading |= is_capital and opens_line and words == "final diagnosis"
         is_heading &= not following[:1].islower()
         # "SYNOPTIC REPORT, BREAST" and "Addendum 2 of 12 May" go on.
         is_heading |= opens_line and is_capital and words.startswith(("synop", "addend", "amended r"))

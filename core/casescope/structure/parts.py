@@ -11,11 +11,11 @@ Span = tuple[int, int]
 _LABEL = (
     r"(?!\([lr]\))(?P<word>(?:part|specimen|sample|jar|pot"
     r"|container) ?#? ?)?[(\[#]?(?P<label>(?P<letter>[a-z])|\d\d?)"
-    r"(?: ?(?:[-,&]|and) ?(?:[a-z]|\d\d?))*(?(word)\b[.):\]]?|[.):\]](?!\d|[a-z]\.))[ \t:.-]*+"
+    r"(?: ?(?:[-,&]|and) ?(?:[a-z]|\d\d?))*(?(word)\b[.):\]]?|(?:(?<=#\d) |[.):\]](?!\d|[a-z]\.)))[ \t:.-]*+"
 )
 _ITEM = re.compile(rf"\s*+(?P<item>(?:{_LABEL})?)(?=[\w\"'(])")
 _BEFORE_A_LABEL = re.compile(
-    r"[\n.;:](?<!\d\.(?=\d))\s*+(?=(?:[(\[#]?(?:[a-z]|\d\d?)(?:[.):\]-]| & | and )|part |specimen |jar "
+    r"[\n.;:](?<!\d\.(?=\d))\s*+(?=(?:[(\[#]?(?:[a-z]|\d\d?)(?:[.):\]-]| & | and )|#\d |part |specimen |jar "
     r"|pot ))"
 )
 # The second kind is left where lines were joined with nothing between them.
@@ -138,4 +138,5 @@ def _opens_a_part(item: _Item, openers: list[_Item], lowered: str) -> bool:
     if item.has_procedure:
         return has_colon or bool(item.label) or lowered[item.body - 1] == "\n"
     is_like_the_first = not first.label and first.is_line and not first.has_procedure
-    return has_colon and is_like_the_first and not _A_FIELD.search(lowered, *item.head)
+    begins_a_list = item.label in ("1", "A") and not first.is_line and not first.has_organ
+    return has_colon and (is_like_the_first or begins_a_list) and not _A_FIELD.search(lowered, *item.head)

@@ -16,13 +16,14 @@ SENTENCE_END = re.compile(r"[\n.?!](?:(?<=\n)|(?<!\b[A-Z][a-z].)(?<!\b[A-Z0-9].)
 
 _SIGNING = cues("""
     electronically, signed by, signed out, signed:, signature, reported by, verified by, authorised by,
-    authorized by, end of report, pathologist:
+    authorized by, end of report, pathologist:, dictated by, transcribed by
 """).words
 _OF_A_NAME = ["\ndr ", "\ndr.", "\nprof", ", md", ", m.d", " md\n", "\ndoctor", "frcpa", "consultant path"]
 _DISCLAIMING = cues("""
     performance characteristics, food and drug, fda, clia, confidential, intended recipient, accredit,
     validated, screening test, this test, these tests, our laborator, this laborator, www., medico,
-    personally reviewed, not a diagnosis, cancer registry, for information
+    personally reviewed, not a diagnosis, cancer registry, tumor registry, state registry,
+    for information
 """).words
 _OPENING_A_FORM = ["histologic type", "histological type", "tumour type", "tumor type", "pathologic stag"]
 _ALSO_IN_A_FORM = ["tumor size:", "tumor site:", "tumour size:", "tumour site:", "histologic grade:"]
@@ -37,7 +38,8 @@ _UNHEADED = Cues(_KIND_OF_CUE)
 _OF_OTHER_NOTES = cues("comparison:, technique:, physical exam, review of systems, medications:, plan:")
 _LETTERHEAD = re.compile(
     r"\b(?:H(?i:ospital|ealth)|C(?i:ent(?:er|re)|linics?\b)|L(?i:aborator|abs?\b)|D(?i:epartment|ept|ivision)"
-    r"|I(?i:nstitute|nfirmary)|U(?i:niversity|nit\b)|S(?i:ervices?|treet|uite|t)\b|R(?i:oad|d)\b|A(?i:venue|ve)\b"
+    r"|I(?i:nstitute|nfirmary)|U(?i:niversity|nit\b)|S(?i:ervices?|treet|uite|t)\b|R(?i:oad|d)\b"
+    r"|A(?i:venue|ve)\b"
     r"|T(?i:rust|el)\b|P(?i:hone|rogram|athology|age \d)|F(?i:ax|oundation)|A(?i:ssociates)|D(?i:r)\b|NHS"
     r"|MRN|DOB"
     r"|UUID|(?i:patient|name|accession|case|date|physician|sex|age|id)\b[\w ./]{0,14}(?:[:#]|\.\.))"
@@ -48,9 +50,19 @@ _SPECIMEN_LINE = re.compile(
     r"[\n.](?:(?<=\n)| )[ \t]*+(((?:part |specimen )?\(?(?:[a-z]"
     r"|\d\d?)[.):] *)?([a-z][^\n:.]{2,110}))(?::| - )"
 )
+_A_FIRST_ITEM = re.compile(r"\n *1[.)] ")
 _PARAGRAPH_END = re.compile(r"\S[ \t]*\n[ \t]*\n")
 # A paragraph of its own, whose first line is no specimen's.
 _TITLE_OF_A_FORM = re.compile(r"\n[ \t]*\n\s*+(?=(?!\(?\w\w?[.):]|Part |PART )(?:[^\n]+\n){0,12}[^\n]*\Z)")
+_A_FIELD = r"[^\n:]{2,70}?(?::|\S {3}|\t|\. ?\. ?\.| \| |\n  )[^\n]*+(?:\n {2}[^\n]*+)*+(?:\n|\Z)"
+# A paragraph of five fields or more, under its title. A part's line would begin with its letter.
+_A_FORM = re.compile(
+    rf"\n(?:[ \t]*|specimen ?:[^\n]*)\n\s*+(?P<form>(?!\(?[a-z][.):]|part )(?:[^\n]++\n){{,2}}?"
+    rf"(?:{_A_FIELD}){{5,}}+)"
+)
+_OF_A_FORM = re.compile(
+    r"(?m)^[^\n:.]{0,50}(?:invasion|lvi|margin status|histologic)[^\n,]{0,30}?(?:[:|.]|  |$)"
+)
 _IN_A_SENTENCE = re.compile(r"[^\n]{0,50}\b(?:has|was|is|who|concurs|agrees|on|at|with)\b")
 _LONGEST_LETTERHEAD, _LONGEST_NAME = 2500, 45
 
@@ -97,6 +109,11 @@ def _is_another_note(lowered: str, headings: list[Heading]) -> bool:
 
 def _unheaded(text: str, lowered: str, headings: list[Heading]) -> Iterator[Heading]:
     """Signatures, disclaimers and forms begin with the sentence that shows what they are."""
+    for found in _A_FORM.finditer(lowered) if "invasion" in lowered or "lvi" in lowered else ():
+        if _OF_A_FORM.search(found["form"]) and not any(
+            0 <= each.start - found.start("form") <= 2 for each in headings
+        ):
+            yield Heading(found.start("form"), found.start("form"), Kind.SYNOPTIC, "form")
     for number, at, end in _UNHEADED.places(lowered):
         cue = _UNHEADED.words[number]
         at += cue[0] == "\n"
@@ -117,14 +134,20 @@ def _unheaded(text: str, lowered: str, headings: list[Heading]) -> Iterator[Head
 def _without_fields(marks: list[Heading], lowered: str) -> Iterator[Heading]:
     """Some headings are only a form's fields, or say again what the section is."""
     current: Kind | None = None
-    finals = [each.start for each in marks if each.kind == Kind.DIAGNOSIS and "final" in each.words]
+    # The clinician's, if the pathologist's own follows.
+    last_diagnosis = {
+        words: each.start
+        for each in marks
+        for words, surer in (("diagnosis", "final"), ("impression", "diagnos"))
+        if each.kind == Kind.DIAGNOSIS and surer in each.words
+    }
     first_headed = min((each.start for each in marks if each.words), default=0)
     for each, following in zip_longest(marks, marks[1:]):
         is_brief = following is not None and following.start - each.end < 80
         if each.words == "form":
             line = lowered[each.start : lowered.find(":", each.start)].partition("\n")[0]
             is_specimen = PROCEDURES.places(line[:60]) and "," in lowered[each.start : each.start + 40]
-            if current != Kind.DIAGNOSIS or is_specimen:
+            if current not in (None, Kind.SPECIMEN, Kind.DIAGNOSIS) or is_specimen:
                 continue
         elif not each.words:
             is_form = each.kind == Kind.SYNOPTIC
@@ -134,7 +157,7 @@ def _without_fields(marks: list[Heading], lowered: str) -> Iterator[Heading]:
                 continue  # It belongs to the letterhead.
         elif current in DECIDING and _is_field(each, current, lowered):
             continue
-        elif each.words == "diagnosis" and is_brief and each.start < max(finals, default=-1):
+        elif is_brief and each.start < last_diagnosis.get(each.words, -1):
             each = each._replace(kind=Kind.HISTORY)
         elif current == Kind.ADDENDUM and each.kind in _OF_AN_ADDENDUM and "final" not in each.words:
             each = each._replace(kind=current)
@@ -194,7 +217,11 @@ def _resumed(text: str, lowered: str, sections: list[Section], has_diagnosis: bo
 
 def _next_specimen(lowered: str, section: Section) -> int | None:
     for found in _SPECIMEN_LINE.finditer(lowered, section.body + 3, section.end):
-        if names_organ(found[3]) and (found[2] or PROCEDURES.places(found[3])):
+        is_numbered_field = section.kind == Kind.SYNOPTIC and _A_FIRST_ITEM.search(
+            lowered, section.body, found.start()
+        )
+        is_labelled = found[2] and not (is_numbered_field and found[2][0].isdigit())
+        if names_organ(found[3]) and (is_labelled or PROCEDURES.places(found[3])):
             return found.start(1)
     return None
 

@@ -27,7 +27,8 @@ from casescope.text.scopes import MARKS, PUNCTUATION, ScopeCues, as_history, as_
 from casescope.text.words import Splitter
 
 _MORE_CUES = {
-    "forward": ", screening test for, precursor of, precursor to, progress to, progression to, monitor for",
+    "forward": ", screening test for, precursor of, precursor to, progress to, progression to, monitor for,"
+    " equivocal for, indeterminate for, too small for, worried about",
     "backward": ", : <0 of 1>, : <0 of 2>, : <0 of 3>, : <0 of 4>, : <0 of many>, : 0, : nil, : neg,"
     " are missing, is missing, are lacking, is lacking",
     "past": ", family history, died of, sister has, sister had, mother has, father has,"
@@ -72,6 +73,10 @@ _BLADDER_OR_PROSTATE = re.compile(
 )
 _INCIDENTAL = ("lymphoma", "leukemia", "leukaemia", "granulosa", "stromal tumo", "carcinoid")
 _INCIDENTAL_OR_CARCINOMA = re.compile(f"(?i)({'|'.join(_INCIDENTAL)})|carcinoma")
+_ANOTHER_TUMOUR = re.compile(
+    r"(?:a separate|synchronous|second primary) (?!focus|nodule|tumo)|\n(?:[a-z]+ )?(?:ovary|endometrium"
+    r"|cervix|appendix):"
+)
 _COMMONLY_SEEDED = frozenset([NODE, "bone", "brain", "liver", "peritoneum"])
 _AMENDING = cues("""
     amend, corrected, correction, revised, revision, withdraw, retract, supersede, reclassif, rescind, in
@@ -195,7 +200,7 @@ class Analysis:
             kinds = (
                 (Kind.COMMENT,) if is_named else (Kind.COMMENT, Kind.MICROSCOPIC, Kind.FROZEN, Kind.SPECIMEN)
             )
-            more = [each for each in self.sentences(*kinds) if any(map(_affirms_tumour, each.tokens))]
+            more = [each for each in self.sentences(*kinds) if any(map(_tells_of_a_tumour, each.tokens))]
         context = *self._places(tumours or self.passages), *self._origin(self.passages)
         return [*context, *runs_in(self.passages), *more[: 2 * _MOST_SENTENCES]]
 
@@ -242,7 +247,7 @@ class Analysis:
         elif "carcinoma" in lowered and any(each in lowered for each in _INCIDENTAL):
             topics = _INCIDENTAL_OR_CARCINOMA
         else:
-            yield part
+            yield from self._by_organ(part) if _ANOTHER_TUMOUR.search(lowered) else [part]
             return
         is_the_other = None
         for start, end in self.outline.sentences(part):
@@ -253,6 +258,18 @@ class Analysis:
                     yield part._replace(end=start)
                     part = part._replace(start=start, specimen=(start, start), body=start)
                 is_the_other = bool(topic[1])
+        yield part
+
+    def _by_organ(self, part: Part) -> Iterator[Part]:
+        """At a tumour that is called separate, or that has a line under its own organ."""
+        has_tumour = False
+        for start, end in self.outline.sentences(part):
+            if any(map(names_tumour, (run := self.run(start, end)).tokens)):
+                words = self.outline.text[start - 1 : end].lower()
+                if has_tumour and organs_in(run.tokens) - {NODE} and _ANOTHER_TUMOUR.search(words):
+                    yield part._replace(end=start)
+                    part = part._replace(start=start, specimen=(start, start), body=start)
+                has_tumour = True
         yield part
 
     def _passage(self, kind: Kind, part: Part) -> Passage:
@@ -348,6 +365,10 @@ def _organ(token: str) -> str:
 @memoized
 def _affirms_tumour(token: str) -> bool:
     return token in _OF_A_TUMOUR or names_tumour(token)
+
+
+def _tells_of_a_tumour(token: str) -> bool:
+    return token in ("origin", "primary") or _affirms_tumour(token)
 
 
 @memoized

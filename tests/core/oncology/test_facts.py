@@ -26,6 +26,18 @@ def stated(*texts):
         ("Carcinoma in three of twelve lymph nodes.", {"nodes_positive": "3", "nodes_examined": "12"}),
         ("Tumor size: 2.5 x 2 cm\nMargins: Negative", {"size_mm": "25", "margin": "negative"}),
         ("Lymphovascular invasion: Present", {"lvi": "present"}),
+        ("Carcinoma.\nLymphovascular invasion . . . . . . Not identified", {"lvi": "absent"}),
+        ("Carcinoma.\n| Parenchymal margin | Uninvolved |", {"margin": "negative"}),
+        ("A 5.6 cm clear cell carcinoma beside a 7 cm cyst.", {"size_mm": "56"}),
+        ("Adenocarcinoma arising in a 22 mm adenoma.", {}),
+        ("Carcinoma.\nKidney greatest dimension: 13 cm", {}),
+        ("Carcinoma.\nHigh-grade transformation: Not identified", {}),
+        ("Sixteen nodes, of which three contain carcinoma.", {"nodes_positive": "3", "nodes_examined": "16"}),
+        (
+            "Carcinoma in 4 of 52 nodes (right 3/28, left 1/24).",
+            {"nodes_positive": "4", "nodes_examined": "52"},
+        ),
+        ("Carcinoma, pT1b.\nStaging definitions: pT2: over 7 cm. pN1: in a node.", {"pt": "T1b"}),
         (
             "ER: positive (90%). PR: negative. HER2: 2+.",
             {"er": "positive", "pr": "negative", "her2": "equivocal"},
@@ -46,6 +58,7 @@ def test_only_what_is_stated_of_the_tumour_is_a_fact(text, expected):
         (["Prostate, biopsy: Gleason 3+3.", "Prostatectomy: Gleason 4+3."], "gleason", "4+3"),
         (["Prostatectomy: Gleason 4+3.", "Prostate, biopsy: Gleason 3+3."], "gleason", "4+3"),
         (["Carcinoma. HER2: equivocal (2+).", "Addendum: HER2 FISH is amplified."], "her2", "positive"),
+        (["Skin, shave: melanoma, pT1b.", "Wide excision: residual melanoma, pT3a."], "pt", "T3a"),
         (["Colectomy: carcinoma, pT2.", "Amended report: the stage is pT3."], "pt", "T3"),
         (
             ["Colon, biopsy: carcinoma, grade 2.", "Liver, resection: metastatic carcinoma, grade 3."],

@@ -148,3 +148,23 @@ def test_coding_only_the_parts_that_matter_gives_the_same_answers():
         for stages in (Stages(in_full=False), Stages())
     )
     assert brief == full
+
+
+def test_an_exempt_cancer_lends_no_code_to_a_reportable_one(model):
+    found = answers(
+        model,
+        "1. Skin, nose, shave: Nodular basal cell carcinoma.\n"
+        "2. Skin, left shin, shave: Invasive squamous cell carcinoma.\n"
+        "3. Skin, right forearm, excision: Melanoma in situ.",
+    )
+    assert [found[task].label for task in ("subsite", "histology", "behavior")] == ["C44.6", "8720", "2"]
+
+
+def test_a_separate_tumour_in_one_specimen_is_told_apart(model):
+    text = "Laryngectomy: Squamous cell carcinoma of the glottis. Thyroid: a separate papillary carcinoma."
+    assert len(model.predict(case_of(text)).tumours.found) == 2
+
+
+def test_a_cancer_in_a_frozen_section_is_not_cleared_in_silence(model):
+    text = "Diagnosis: Ureter, excision: Benign.\nFrozen section: Node: Metastatic urothelial carcinoma."
+    assert answers(model, text)["reportable"].flag == "text names a cancer"

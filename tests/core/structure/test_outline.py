@@ -132,6 +132,9 @@ def test_every_span_lies_in_the_text(text):
         "Reason for biopsy: earlier carcinoma.\nDiagnosis: Bladder, biopsy: cystitis.",
         "LYMPH NODE, CORE: HISTIOCYTOSIS, NEGATIVE FOR\nMETASTATIC CARCINOMA OR\nLYMPHOMA.",
         "Thyroid, lobectomy: adenoma. The nuclear features of a papillary carcinoma are missing.",
+        "Impression: Nevus vs. melanoma\nDIAGNOSIS:\nSkin, back, shave: nevus.",
+        "Endoscopic diagnosis: carcinoma.\nOur diagnosis: Stomach, biopsy: gastritis.",
+        "Diagnosis: Barrett mucosa.\nPrior cases on file: adenocarcinoma.",
         "Diagnosis: Pancreatitis. Four tumour-free lymph nodes.",
     ],
 )
@@ -149,3 +152,20 @@ def test_a_benign_report_affirms_no_tumour(text):
 def test_microscopy_belongs_to_a_form_only_if_fields_follow(words, kinds):
     outline = Outline.of(f"SYNOPTIC REPORT\nTumor size: 12 mm\nMICROSCOPIC: {words}")
     assert [each.kind for each in outline.sections] == kinds
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Submitted diagnosis: Myxoma.\nHistory: A mass.\n\nConsultant's own diagnosis:\nThigh: Liposarcoma.",
+        "Diagnosis: A. Brain, left, Frozen Section: Glioblastoma. B. Dura: Fibrosis.",
+    ],
+)
+def test_a_cancer_is_not_lost_to_a_heading(text):
+    assert any(each.tumour_at is not None for each in Analysis(text).passages)
+
+
+def test_a_form_with_no_known_title_is_known_by_its_fields():
+    form = "LIVER\nSize     4 cm\nType     Trabecular\nExtent     Confined\nInvasion     No\nMargin     Clear"
+    outline = Outline.of(f"Liver, resection: Hepatocellular carcinoma.\n\n{form}")
+    assert [outline.text[each.start : each.end] for each in outline.of_kind("synoptic")] == [form]

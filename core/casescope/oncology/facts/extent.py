@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from casescope.oncology.facts.statement import Statement, Stretch
+from casescope.structure.anatomy import names_organ
 from casescope.structure.cues import cues
 from casescope.text.clinical import NUMBER_WORDS
 
@@ -14,7 +15,9 @@ _MEASURE = re.compile(
     rf"(?P<numbers>\d(?<![\d.,/-]\d)\d{{0,2}}(?:[.,]\d{{1,2}})?(?: ?(?:[cm]m)? ?[x×] ?{_NUMBER}){{0,2}})"
     r"[ -]?(?P<unit>cm|em|mm|millimet|centimet)\w*"
 )
-_UNIT_FIRST = re.compile(rf"\((?:in )?(?P<unit>cm|mm|centimet|millimet)\w*\)[\s:.]*(?P<numbers>{_NUMBER})\b")
+_UNIT_FIRST = re.compile(
+    rf"(?:\(|in )(?P<unit>cm|mm|centimet|millimet)\w*\)?[\s:.-]*(?P<numbers>{_NUMBER})\b"
+)
 _THICKNESS = re.compile(r"breslow|thickness")
 _SIZE_FIELD = re.compile(
     r"(?:(?:tumou?r|lesion|carcinoma|invasive|focus|nodule) (?:\w+ )?(?:size|dimension|diameter)"
@@ -24,14 +27,21 @@ _SIZE_FIELD = re.compile(
     r"[^\d]{0,70}$"
 )
 _A_TUMOUR = re.compile(r"oma\b|tumou?r|\bdcis|\bgist|cancer|neoplasm|\bmass\b|\b(?:it|this) measures")
+_A_LESION = re.compile(f"{_A_TUMOUR.pattern}|nodule|lesion|focus")
 _OTHER_MEASURE = re.compile(
-    r"margin|distance|depth|deep|thick|node|metasta|deposit|specimen|clear|within|from|closest|nearest"
+    r"margin|distance|depth|deep|thick|node|metasta|deposit|specimen|clear(?! cell)|within|from|closest"
+    r"|nearest"
     r"|additional dim"
-    r"|beyond|invades|extends|invasion|length|adenoma|myoma|cyst\b|polyp|smaller|second|weigh|extranodal|\bat\b|core|ulcer\b|\bbed\b"
+    r"|beyond|invades|extends|invasion|length|adenoma|myoma|cyst\b|polyp|smaller|second|weigh|extranodal"
+    r"|\bat\b(?! most| least)|core|ulcer\b|\bbed\b"
 )
 _MEASURES_ANOTHER = re.compile(
-    r"\W{0,2}(?:\w+ )?(?:from|away|to the|of the|deep|in depth|thick|in thick|beyond|into|of (?:a )?\d"
-    r"|margin|clear)"
+    r"(?:[^\w,]{0,2}(?:\w+ )?|\W{0,2})(?:from|away|to the|of the|deep|in depth|thick|in thick|beyond"
+    r"|(?<!, )into"
+    r"|of (?:a )?\d|margin|clear(?! cell))"
+)
+_NAMED_NEXT = re.compile(
+    r"(?:(?! with | in (?!situ|great|max|diam|size)| at | from | arising )(?:[^,;.()\n]|\.\d)){1,70}"
 )
 _COUNTS = [*NUMBER_WORDS, "seventeen", "eighteen", "nineteen"]
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty"]
@@ -45,10 +55,17 @@ _FRACTION = re.compile(
 _SOME_NODES = re.compile(
     rf"(?<!level )(?<!station )(?<![#.])({_COUNT})(?: \(\d+\))? (?:(?!cm|mm)[a-z-]+ ){{0,4}}?nodes?\b"
 )
+_AMONG = re.compile(
+    rf"({_COUNT}) (?:[a-z-]+ ){{0,3}}?(?:nodes(?: [a-z]+ed)?|examined),? (?:of which ({_COUNT})"
+    rf"|({_COUNT})(?: of which)?) "
+    r"(?:is |are |was |were )?(?:involved|positive|contain|show(?!s? no)|with met|ha(?:s|ve) met)"
+)
 _NODE_FIELD = re.compile(
-    r"(?:(?P<examined>examined|identified|retrieved|found|present|harvested|sampled|submitted|removed|total)"
-    r"|(?P<positive>involved|positive|with (?:tumou?r|(?:macro|micro)?metast|carcinoma)\w*))"
-    r"(?:[a-z ]|\([^()]*\)){0,40}?(?:[:=]|\.{3}|  |\t)[\s.:]*(?P<count>\d{1,3})\b(?![/.]\d| ?(?:of|/"
+    r"(?:(?P<examined>examined|identified|retrieved|found|present|harvested|sampled|submitted|removed|total"
+    r"|number of (?:lymph )?nodes(?=:))"
+    r"|(?P<positive>involved|positive|(?:with|containing) (?:tumou?r|(?:macro|micro)?metast|carcinoma)\w*))"
+    r"(?:[a-z ]|\([^()]*\)){0,40}?(?:[:=]|\.{3}|  |\t|\n(?= *\d+ *\n)|(?<=number examined) "
+    r"|(?<=number involved) )[\s.:]*(?P<count>\d{1,3})\b(?![/.]\d| ?(?:of|/"
     r"|[cm]m|%))"
 )
 _NO_NODE = re.compile(r"no (?:\w+ )?(?:lymph|nod)|adipose")
@@ -59,10 +76,13 @@ _CLEAR = re.compile(
 _INVOLVED = re.compile(
     r"positive|involv|metasta|extends? to|extending to|present at|reach|at the (?:\w+ )?margin|transected"
 )
-_MARGIN_CUES = cues("margin, r0, r1, completely excised, incompletely excised")
-_MARGIN = re.compile(r"margins?\b|(?P<short>r[01])\b|(?P<excised>(?:in)?completely) excised")
+_MARGIN_CUES = cues("margin, crm, r0, r1, completely excised, incompletely excised, excision is")
+_MARGIN = re.compile(
+    r"margins?\b|crm\b|(?P<short>r[01])\b|(?P<excised>(?:in)?completely excised|excision is (?:in)?complete)"
+)
 _UNDECIDED = re.compile(
-    r"cannot|indetermin|not applic|suspicious|equivocal|possib|not specif|not assess|\bsee\b.{0,12}$|\bif\b"
+    r"cannot|indetermin|not applic|suspicious|equivocal|possib|not specif|not assess"
+    r"|(?<!we )\bsee\b.{0,12}$|\bif\b"
 )
 _DENYING = re.compile(r"\bno\b|without|negative for|neither|absence|\bnor\b|free of")
 _AFFIRMING = re.compile(r"\W*(?:is )?(?:present|yes|identified|seen)")
@@ -98,12 +118,22 @@ def sizes(stretch: Stretch) -> Iterator[Statement]:
         if _MEASURES_ANOTHER.match(after) or "metasta" in before or "node" in before:
             continue
         field = _SIZE_FIELD.search(before)
+        if field and names_organ(before[: field.start()]) and not _A_LESION.search(before):
+            continue  # The organ's own size.
         subject = field or max(_A_TUMOUR.finditer(before), key=re.Match.start, default=None)
         since = before[max(0, subject.start() - (20 if field else 12)) :] if subject else before
-        if (subject or _A_TUMOUR.search(after[:45])) and not _OTHER_MEASURE.search(since):
+        if (
+            named := _NAMED_NEXT.match(lowered, max(0, start - 3))
+            if before.endswith((" a ", " an "))
+            else None
+        ):
+            since = named[0]  # In "a 22 mm adenoma", what follows is what was measured.
+            subject = subject if _A_LESION.search(since) else None
+            after = since
+        if (subject or _A_TUMOUR.search(after[: 60 if named else 45])) and not _OTHER_MEASURE.search(since):
             is_in_situ = re.search("in.situ|[dl]cis", since + after[:12]) and "invasive" not in since
             start -= len(before) - subject.start() if subject else 0
-            rank = IN_A_FIELD * bool(field) - 10 * bool(is_in_situ)
+            rank = (IN_A_FIELD + ("invasi" in since) if field else 0) - 10 * bool(is_in_situ)
             yield Statement("size_mm", value, max(0, start), found.end(), rank)
 
 
@@ -120,7 +150,8 @@ def nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
         is_near = "node" in lowered[max(0, found.start() - 150) : found.end()]
         if not is_near or re.search("core|deposit|block", words):
             continue
-        fact = "nodes_examined" if found["examined"] and not _INVOLVED.search(words) else "nodes_positive"
+        is_involved = found["positive"] or _INVOLVED.search(words) or "with tumo" in words
+        fact = "nodes_positive" if is_involved else "nodes_examined"
         if fact in fields and "micromet" in found[0]:
             count, start = str(int(count) + int(fields[fact].value)), fields[fact].start
         elif fact in fields and ("sentinel" in words or "total" not in words):
@@ -143,7 +174,7 @@ def margins(stretch: Stretch) -> Iterator[Statement]:
         is_the_tumours_edge = re.search(r"pushing|infiltrat\w+ $|invasive $", before[-14:])
         if found["short"] or found["excised"]:
             if found["excised"] or re.search(r"[tnm] ?[0-4x]|resect|residual|status|margin", before):
-                value = "positive" if found[0].startswith(("r1", "in")) else "negative"
+                value = "positive" if found[0] == "r1" or "incomplete" in found[0] else "negative"
                 yield Statement("margin", value, *found.span())
         elif not (is_the_tumours_edge or _UNDECIDED.search(after[:40])) and (value := _margin(before, after)):
             yield Statement(
@@ -154,7 +185,7 @@ def margins(stretch: Stretch) -> Iterator[Statement]:
 def _margin(before: str, after: str) -> str:
     """The words nearest to "margin" decide: "no invasion, but the margin is involved"."""
     own_before = re.split(r",? (?:but|with|and the) |, (?=[a-z ]*$)", before)[-1]
-    own_after = re.split(r" but | with no |, no ", after)[0]
+    own_after = re.split(r" but | with no |, no | although | whereas ", after)[0]
     is_measured = re.search(r"\d ?[cm]m|within|close|near", own_before[-45:])
     for words in (re.sub(r"^[^:]*(?:involv|positive)[^:]*: *(?=no\b)", "", own_after), own_before, before):
         involved, clear = _INVOLVED.search(words), _CLEAR.search(words)
@@ -197,14 +228,28 @@ def _counted_nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
         if fractions := list(_FRACTION.finditer(clause)):
             # "Two of nine (2/9)" says one thing twice.
             counts = list(dict.fromkeys((_count(each[1]), _count(each[2])) for each in fractions))
+            if counts[0] == tuple(map(sum, zip(*counts[1:], strict=True))):  # A total, and then each side's.
+                del counts[1:]
             span = start + fractions[0].start(), start + fractions[-1].end()
+            rest = clause[fractions[-1].end() :].partition(", and ")[2]
+            if (more := _SOME_NODES.search(rest)) and _CLEAR.search(rest):
+                counts.append((0, _count(more[1])))
+        elif among := _AMONG.search(clause):
+            counts = [(_count(among[2] or among[3]), _count(among[1]))]
+            span = start + among.start(), start + len(clause)
         elif (some := _SOME_NODES.search(clause)) and (_CLEAR.search(clause) or _INVOLVED.search(clause)):
             count, span = _count(some[1]), (start + some.start(), start + len(clause))
             counts = [(0 if _CLEAR.search(clause.partition(" with no ext")[0]) else count, count)]
         else:
             continue
         if all(positive <= examined > 0 for positive, examined in counts):
-            rank = IN_A_FIELD * bool(re.match(r"\W*(?:in )?(?:total|overall|all\b.{0,12}:)", clause))
+            rank = IN_A_FIELD * bool(
+                re.match(
+                    r"\W*(?:in )?(?:total|overall|all\b.{0,12}:)|[^:/]*total\W*:|.*(?:corrected"
+                    r"|revised) total",
+                    clause,
+                )
+            )
             yield Statement("nodes_positive", str(sum(each[0] for each in counts)), *span, rank)
             yield Statement("nodes_examined", str(sum(each[1] for each in counts)), *span, rank)
 

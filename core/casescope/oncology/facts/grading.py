@@ -30,6 +30,7 @@ _OF_SOMETHING_ELSE = re.compile(
     r"|necro)[^,;.]{0,25}$|previous|prior|original|changed from|from a|\bno\b|without|negative for"
 )
 _A_PRECURSOR = re.compile(r"dysplas|\b[pcv]in\b|panin|intraepithelial|adenoma\b|hyperplas|\b[hl]sil")
+_DENIED = re.compile(r"[a-z ]{0,25}: *(?:not|no|none|absent)\b")
 _IN_SITU = re.compile(r"in.situ|[dl]cis|intraductal")
 _A_SYSTEM = re.compile(r"nottingham|bloom|elston|sbr|histolog|overall|combined|who|figo|fuhrman|isup|fnclcc")
 _SUM_CUES = cues("nottingham, bloom, elston, sbr, msbr, total score")
@@ -57,6 +58,8 @@ def grades(stretch: Stretch) -> Iterator[Statement]:
         before, after = stretch.before(found.start()), stretch.after(found.end())
         near = before[-60:]
         if _OF_SOMETHING_ELSE.search(before[-35:]) or _is_about(_A_PRECURSOR, near, after):
+            continue
+        if _DENIED.match(after):
             continue
         if number := found["upper"] or found["number"] or found["short"]:
             value, rank = f"G{_NUMBERS[number]}", 3 + bool(_A_SYSTEM.search(near[-30:] + found[0]))

@@ -112,6 +112,10 @@ def _later(earlier: _Standing | None, new: _Standing, overrules: bool, procedure
         is_settled = now == "equivocal" and earlier.rank >= receptors.BY_HYBRIDIZATION
         return earlier if is_settled else new
     says_less = now in _NOT_ASSESSED or new.rank < 0 <= earlier.rank
+    if (name == "breslow_mm" and float(now) > float(before)) or (
+        name == "pt" and "T1" <= before < now < "T5"
+    ):
+        return new  # More of the tumour was found.
     is_a_remnant = name in ("pt", "size_mm", "grade", "lvi") and _REEXCISION.search(procedure)
     if says_less or is_a_remnant or earlier.is_of_resection > new.is_of_resection:
         return earlier
@@ -169,7 +173,7 @@ def _within_a_report(placed: list[_Placed]) -> dict[str, list[Statement]]:
 
 
 def _is_invasive(passage: Passage) -> bool:
-    return not {"invasive", "infiltrating", "idc", "ilc"}.isdisjoint(passage.finding.tokens)
+    return not {"invasive", "microinvasive", "infiltrating", "idc", "ilc"}.isdisjoint(passage.finding.tokens)
 
 
 def _chosen(fact: str, placed: list[_Placed]) -> list[Statement]:

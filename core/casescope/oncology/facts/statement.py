@@ -14,9 +14,10 @@ _NO_SENTENCE_END = re.compile(
     r"\.(?= )(?:(?= [a-z]{2})(?<![A-Z]{2}.)|(?<= (?i:of|or|is|to|in|by).)|(?<= (?i:for|and|the|not|are).)"
     r"|(?<= (?i:with).))"
 )
-_LEGEND_CUES = cues("interpret, reference, scoring, legend, criteria, note on, key")
+_LEGEND_CUES = cues("interpret, reference, scoring, legend, criteria, note on, key, definitions")
 _LEGEND = re.compile(
-    r"(?s)(?:interpretive|(?<!  )reference (?:range|value)|scoring (?:criteria|system:|guide)|legend"
+    r"(?s)(?:interpretive|(?<!  )reference (?:range|value)|scoring (?:criteria|system:|guide|key)|legend"
+    r"|definitions"
     r"|criteria:|note on|key:)"
     r"(?:(?!\n\s*\n).){0,500}"
 )
