@@ -12,8 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from casescope.cases import Case, Report
 from casescope.errors import InputError
-from casescope.exports import export_cases, export_history
-from casescope.exports.evidence import evidence_question
+from casescope.exports import evidence_question, export_cases, export_history
 from casescope.model_source import CHECKPOINT_SUFFIXES, ModelSource, NeedsHints, settings_in_use
 from casescope.output import WORKSPACE_SUFFIX
 from casescope.progress import Progress
@@ -78,7 +77,7 @@ class FileCommands(QObject):
             self._session.files.submit(
                 "recall",
                 lambda _: remembered_options(review, path, ReadOptions()),
-                partial(self._add_or_preview, request),
+                partial(self._read, request),
             )
 
     def ask_to_take_back(self) -> None:
@@ -94,14 +93,11 @@ class FileCommands(QObject):
         if review is self._session.review and review.batches()[-1].number == batch.number:
             self._session.take_back_batch()
 
-    def _add_or_preview(self, request: OpenRequest, options: ReadOptions | None) -> None:
+    def _read(self, request: OpenRequest, options: ReadOptions | None) -> None:
+        """With no `options`, the user is asked for them."""
         if options is None:
             self._preview(request)
-        else:
-            self._read(request, options)
-
-    def _read(self, request: OpenRequest, options: ReadOptions) -> None:
-        if request.into is None:
+        elif request.into is None:
             self._session.open_cases(request.path, options)
         elif request.into is self._session.review:
             self._session.add_reports(request.path, options)
@@ -236,7 +232,7 @@ class FileCommands(QObject):
         dialog = ImportPreview(request.path, request.options or ReadOptions(), self._window)
         if request.into:
             dialog.setWindowTitle(f"Add {request.path.name}")
-            dialog.open_button.setText("Add")
+            dialog.ok_button.setText("Add")
         dialog.accepted.connect(lambda: self._read(request, dialog.options()))
         dialog.open()
         if question is not None:

@@ -10,13 +10,14 @@ from casescope_app.widgets.layouts import MARGIN, Item, column, fill
 
 
 class Dialog(QDialog):
-    def __init__(self, title: str, parent: QWidget, verb: str = "") -> None:
+    def __init__(self, title: str, parent: QWidget | None, verb: str = "") -> None:
         """With a `verb` it has that button and Cancel; without, only Close."""
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         standard = QDialogButtonBox.StandardButton
-        self._buttons = QDialogButtonBox(standard.Cancel if verb else standard.Close)
+        self._buttons = QDialogButtonBox()
+        self.cancel_button = self._buttons.addButton(standard.Cancel if verb else standard.Close)
         self.ok_button = QPushButton(verb, self, default=True)
         if verb:
             self._buttons.addButton(self.ok_button, QDialogButtonBox.ButtonRole.AcceptRole)

@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QHeaderView, QSpinBox, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QDoubleSpinBox, QSpinBox, QWidget
 
+from casescope.display.tables import Cell, Table
 from casescope.wording import counted
 from casescope.workspace.bulk import BulkPlan, plan_bulk
 from casescope.workspace.store import Workspace
@@ -13,10 +14,10 @@ from casescope_app.dialogs.base import Dialog
 from casescope_app.jobs import Worker
 from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import row
+from casescope_app.widgets.result_table import TableView
 
 _CHANNEL = "bulk preview"
 _USUAL_THRESHOLD, _USUAL_SAMPLE = 97, 5
-_MOST_DIAGNOSES = 200
 
 
 class BulkAcceptDialog(Dialog):
@@ -35,11 +36,7 @@ class BulkAcceptDialog(Dialog):
         self.sample.setAccessibleName("Share to flag for checking")
         self.headline = plain.heading()
         self.headline.setWordWrap(True)
-        self.diagnoses = QTreeWidget()
-        self.diagnoses.setRootIsDecorated(False)
-        self.diagnoses.setHeaderLabels(["Cases", "Diagnosis"])
-        self.diagnoses.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
-        self.diagnoses.setAccessibleName("The diagnoses of the cases that qualify")
+        self.diagnoses = TableView("The diagnoses of the cases that qualify", by_row=True)
         self.record, self.left = plain.label(wrap=True), plain.label(wrap=True)
         caution = "The history and the exports will say that nobody looked at these cases."
         self.set_contents(
@@ -85,13 +82,8 @@ class BulkAcceptDialog(Dialog):
     def _show_plan(self, plan: BulkPlan) -> None:
         self._plan = plan
         self.record.setText(plan.record)
-        self.diagnoses.clear()
-        listed = plan.diagnoses.most_common(_MOST_DIAGNOSES)
-        others = len(plan.indices) - sum(count for _, count in listed)
-        for words, count in [*listed, *[("Other diagnoses", others)] * bool(others)]:
-            QTreeWidgetItem(self.diagnoses, [f"{count:,}", words]).setTextAlignment(
-                0, Qt.AlignmentFlag.AlignCenter
-            )
+        rows = [(Cell(f"{count:,}", count), Cell(words)) for words, count in plan.diagnoses.most_common()]
+        self.diagnoses.show_table(Table(("Cases", "Diagnosis"), rows), stretched=1)
         reasons = [f"    {count:,} because {reason}" for reason, count in plan.obstacles.most_common()]
         self.left.setText("\n".join(["Left for review:", *reasons] if reasons else []))
         self._show_counts()

@@ -62,7 +62,7 @@ class ColumnsChoice(QPushButton):
         self._menu = QMenu(self)
         self._menu.triggered.connect(self._announce)
         self.setMenu(self._menu)
-        self.setStyleSheet("QPushButton { text-align: left; padding: 3px 5px }")
+        self.setStyleSheet("QPushButton { text-align: left; padding-left: 9px }")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def offer(self, names: Sequence[str], value: tuple[str, ...] | None, detected: tuple[str, ...]) -> None:

@@ -39,4 +39,5 @@ class LearningDialog(Dialog):
         self.ok_button.setAutoDefault(False)
         self.ok_button.setEnabled(has_model)
         self.ok_button.setVisible(has_model)
+        self.cancel_button.setText("Keep the present one" if has_model else "Close")
         self.resize(self.width(), self.heightForWidth(self.width()))

@@ -1,25 +1,25 @@
 """The questions behind splitting a case, moving its reports, and looking at those that were replaced."""
 
-import textwrap
 from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QListWidget, QWidget
 
 from casescope.cases import Case, Report
 from casescope.oncology.diagnosis import in_words
+from casescope.oncology.timeline import report_gist, report_name
+from casescope.results import NO_TUMOURS
 from casescope.wording import counted
 from casescope.workspace.removed import Removed
 from casescope.workspace.store import Workspace
 from casescope_app.dialogs.base import Dialog
 from casescope_app.widgets import plain
+from casescope_app.widgets.plain import local_date
 from casescope_app.widgets.shaded_text import ShadedText
-
-_OPENING_CHARACTERS = 70
 
 
 def report_line(position: int, report: Report) -> str:
-    opening = textwrap.shorten(report.text[: 3 * _OPENING_CHARACTERS], _OPENING_CHARACTERS, placeholder=" …")
-    return " · ".join(filter(None, [str(position + 1), report.date, report.title, opening]))
+    parts = local_date(report.date), report_name(report), report_gist(report, position, NO_TUMOURS)
+    return " · ".join(filter(None, [str(position + 1), *parts]))
 
 
 class SplitDialog(Dialog):

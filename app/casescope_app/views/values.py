@@ -224,7 +224,8 @@ def _details(state: CaseState, task: Task) -> Iterator[str]:
     if (~prediction.masked[at]).sum() > 1 and answer.label:
         yield f"Mostly from report {state.places[strongest_report(prediction, task.name, at)] + 1}."
         if is_research and answer.isolated_label:
-            yield f"This report alone: {answer.isolated_label}, {percent(answer.isolated_probability or 0)}."
+            alone = f"{answer.isolated_label}, {percent(answer.isolated_probability or 0)}"
+            yield f"Report {state.places[at] + 1} alone: {alone}."
     if is_research:
         yield f"Perplexity {distribution_perplexity(probabilities.tolist()):.1f}."
         if given := state.case.reports[at].labels.get(task.name):

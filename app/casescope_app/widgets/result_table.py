@@ -8,7 +8,7 @@ from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
-from casescope.display.tables import DASH, Cell, Table
+from casescope.display.tables import DASH, Cell, Lazy, Table
 from casescope_app.widgets import plain
 from casescope_app.widgets.exporting import ExportButton
 from casescope_app.widgets.figure_export import write_numbers
@@ -87,6 +87,12 @@ class TableView(QTableView):
                 at, min(_WIDEST_COLUMN, max(map(metrics.horizontalAdvance, texts)) + _PADDING)
             )
         self.verticalScrollBar().setValue(place if is_alike else 0)
+
+    def show_texts(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        """The last column takes the room that is left. One that is empty throughout is hidden."""
+        self.show_table(Table(header, Lazy(rows, lambda row: [*map(Cell, row)])), stretched=len(header) - 1)
+        for at in range(len(header) - 1):
+            self.setColumnHidden(at, bool(rows) and not any(row[at] for row in rows))
 
     def fit_height(self, rows: int) -> None:
         header = max(self.horizontalHeader().sizeHint().height(), self.fontMetrics().height() + 8)

@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog
+from shiboken6 import isValid
 
 from casescope.readers.options import NeedsChoice, ReadOptions
 from casescope.readers.read import read_input
@@ -28,9 +29,8 @@ def preview(qtbot, tmp_path, settle):
         return dialog
 
     yield open_preview
-    for dialog in dialogs:
+    for dialog in filter(isValid, dialogs):
         dialog.reject()
-        dialog.deleteLater()
 
 
 def cells(dialog, heading):
@@ -67,11 +67,11 @@ def test_it_shows_the_columns_order_and_first_cases(qtbot, preview, data):
 def test_an_ambiguity_is_asked_and_answered_from_the_keyboard(qtbot, preview, settle):
     dialog = preview(AMBIGUOUS)
     assert "both day-first and month-first" in dialog.banner.text()
-    assert not dialog.open_button.isEnabled()
+    assert not dialog.ok_button.isEnabled()
     qtbot.keyClick(dialog.focusWidget(), Qt.Key.Key_Down)
     settle(dialog)
     assert (cells(dialog, "Date"), dialog.banner.text()) == (["2021-01-02", "2021-03-01"], "")
-    assert dialog.open_button.isEnabled()
+    assert dialog.ok_button.isEnabled()
     assert dialog.options() == ReadOptions(day_first=True)
 
 
@@ -104,13 +104,13 @@ def test_a_wrong_choice_can_be_taken_back(qtbot, preview, settle):
 def test_a_question_from_the_whole_input_stands_until_it_is_answered(qtbot, preview, settle):
     dialog = preview(AMBIGUOUS + "".join(f"c{n},,text\n" for n in range(300)))
     assert "from its start only" in dialog.headline.text()
-    assert dialog.open_button.isEnabled()
+    assert dialog.ok_button.isEnabled()
     dialog.ask(NeedsChoice("Which comes first?", "day_first"))
     settle(dialog)
-    assert (dialog.banner.text(), dialog.open_button.isEnabled()) == ("Which comes first?", False)
+    assert (dialog.banner.text(), dialog.ok_button.isEnabled()) == ("Which comes first?", False)
     qtbot.keyClick(dialog.focusWidget(), Qt.Key.Key_Down)
     settle(dialog)
-    assert dialog.open_button.isEnabled()
+    assert dialog.ok_button.isEnabled()
 
 
 def test_a_folder_offers_its_own_choices(qtbot, preview, settle, tmp_path):
@@ -125,7 +125,7 @@ def test_a_folder_offers_its_own_choices(qtbot, preview, settle, tmp_path):
 
 def test_a_bad_file_is_explained(preview):
     dialog = preview("")
-    assert (dialog.banner.level, dialog.open_button.isEnabled()) == ("error", False)
+    assert (dialog.banner.level, dialog.ok_button.isEnabled()) == ("error", False)
     assert "export.csv is empty" in dialog.banner.text()
 
 

@@ -197,9 +197,9 @@ def test_the_history_lists_the_newest_first_and_follows_the_case(qtbot, bar, rev
     review.correct(0, "site", "C34")
     bar.show_history()
     table = bar.history_dialog.table
-    assert [[table.topLevelItem(row).text(column) for column in range(1, 8)] for row in (0, 2)] == [
+    assert [[cell.text for cell in table.rows[row][1:]] for row in (0, 2)] == [
         ["ada", "correct", "State", "unreviewed", "edited", "", "aaaaaaaa"],
         ["ada", "correct", "Site", "", "C34", "C50 (99.0%)", "aaaaaaaa"],
     ]
     bar.show_case(review, 1)
-    assert (table.topLevelItemCount(), bar.history_dialog.heading.text()) == (0, "Case 2 has no history yet.")
+    assert (len(table.rows), bar.history_dialog.heading.text()) == (0, "Case 2 has no history yet.")
