@@ -85,6 +85,12 @@ class Checkpoint:
         numbered = all(name.isdigit() for name in sizes)
         return {name: sizes[name] for name in sorted(sizes, key=int)} if numbered else sizes
 
+    @property
+    def task_heads(self) -> list[str]:
+        """Every head but Ntask, which comes last and has one output."""
+        heads = list(self.head_sizes)
+        return heads[:-1] if len(heads) > 1 and self.head_sizes[heads[-1]] == 1 else heads
+
     def weights_with_heads(self, heads: Sequence[str]) -> dict[str, Tensor]:
         """The weights, with only these classifiers, numbered in this order."""
         if self.is_file:
@@ -109,16 +115,12 @@ class Checkpoint:
         return list(dict.fromkeys(_module_name(key, self.prefix) for key in keys))
 
 
-def read_checkpoint(path: Path, layer: str | None = None) -> Checkpoint:
-    """`layer` chooses among several case layers."""
+def read_checkpoint(source: Path | nn.Module | Mapping[str, Any], layer: str | None = None) -> Checkpoint:
+    """From a file, or from weights in memory. `layer` chooses among several case layers."""
+    name = type(source).__name__ if isinstance(source, nn.Module) else "state_dict"
+    path = source if isinstance(source, Path) else Path(name)
     with reading(path):
-        return _chosen(_candidates(path, read_saved(path), is_file=True), layer)
-
-
-def checkpoint_of(model: nn.Module | Mapping[str, Any], layer: str | None = None) -> Checkpoint:
-    name = Path(type(model).__name__ if isinstance(model, nn.Module) else "state_dict")
-    with reading(name):
-        return _chosen(_candidates(name, model, is_file=False), layer)
+        return _chosen(_candidates(path, source), layer)
 
 
 def checkpoints_in(folder: Path) -> list[Checkpoint]:
@@ -127,7 +129,7 @@ def checkpoints_in(folder: Path) -> list[Checkpoint]:
     for path in sorted(folder.glob("*")):
         if path.suffix in CHECKPOINT_SUFFIXES and path.is_file():
             with suppress(ModelError), reading(path):
-                found.append(_candidates(path, read_saved(path), is_file=True)[0])
+                found.append(_candidates(path, path)[0])
     return found
 
 
@@ -135,7 +137,9 @@ def prefer_finished(checkpoints: Sequence[Checkpoint]) -> Sequence[Checkpoint]:
     return [each for each in checkpoints if each.metadata is not None] or checkpoints
 
 
-def _candidates(path: Path, content: object, is_file: bool) -> list[Checkpoint]:
+def _candidates(path: Path, source: object) -> list[Checkpoint]:
+    is_file = isinstance(source, Path)
+    content = read_saved(path) if is_file else source
     values = list(_walk(content, "", set()))
     # torch.compile puts this before the names of whichever module it wraps.
     tensors = {name.replace("_orig_mod.", ""): value for name, value in values if isinstance(value, Tensor)}

@@ -48,14 +48,9 @@ def open_model(
         if is_our_file:
             return _with_limit_named(_adjusted(read_model(source), source, hints, function))
     from casescope.checkpoints.assemble import assemble
-    from casescope.checkpoints.checkpoint import checkpoint_of, read_checkpoint
+    from casescope.checkpoints.checkpoint import read_checkpoint
 
-    found = (
-        read_checkpoint(source, hints.layer)
-        if isinstance(source, Path)
-        else checkpoint_of(source, hints.layer)
-    )
-    return _with_limit_named(assemble(found, hints, memory, function))
+    return _with_limit_named(assemble(read_checkpoint(source, hints.layer), hints, memory, function))
 
 
 def open_encoder(path: Path, hints: ModelHints | None = None) -> TrainedEncoder:
@@ -76,7 +71,7 @@ def open_encoder(path: Path, hints: ModelHints | None = None) -> TrainedEncoder:
     try:
         model = open_model(path)
     except OnlyAnEncoderError:
-        from casescope.checkpoints.fresco.encoders import read_fresco_encoder
+        from casescope.checkpoints.fresco import read_fresco_encoder
 
         return read_fresco_encoder(path, hints.data)
     except NeedsHints as error:

@@ -11,7 +11,7 @@ import torch
 from casescope import __version__
 from casescope.cases import Case, Cohort
 from casescope.checkpoints.container import round_to_half
-from casescope.checkpoints.fresco.encoders import build_tokenizer
+from casescope.checkpoints.fresco import build_tokenizer
 from casescope.devices.choosing import Device
 from casescope.devices.faults import guarded
 from casescope.encoders.protocol import TokenEncoder

@@ -1,1 +1,0 @@
-"""FrESCO's checkpoints, of version 0.2.4 and of 0.2.7."""
