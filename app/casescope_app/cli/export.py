@@ -5,10 +5,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from casescope.errors import InputError
-from casescope.exports import export_cases, export_history
+from casescope.exports import evidence_question, export_cases, export_history
 from casescope.exports.case_summary import one_page
 from casescope.exports.case_table import CaseTable
-from casescope.exports.evidence import evidence_question
 from casescope.exports.protection import protect_inputs
 from casescope.exports.tables import history_rows
 from casescope.oncology.codes import CodeBook
@@ -102,7 +101,7 @@ def _export_summary(review: Workspace, index: int, args: argparse.Namespace, suf
         tumours = open_own_scorer(review, args)[0].predict(review.cases[index]).tumours
     page = one_page(review, index, tumours)
     if suffix == ".pdf":
-        from casescope.exports.summary_pdf import write_summary_pdf
+        from casescope.exports.pdf import write_summary_pdf
 
         return write_summary_pdf(review, page, args.output)
     protect_inputs(review, args.output)

@@ -56,7 +56,7 @@ class ReviewCommands(QObject):
 
     def _write_pdf(self, review: Review, page: OnePage, path: Path) -> None:
         def write(_: Progress) -> list[str]:
-            from casescope.exports.summary_pdf import write_summary_pdf
+            from casescope.exports.pdf import write_summary_pdf
 
             return write_summary_pdf(review, page, path)
 

@@ -3,12 +3,16 @@
 from pathlib import Path
 
 from casescope.errors import OutputError
+from casescope.explain.contributions import Question
 from casescope.exports.case_table import CaseTable
 from casescope.exports.naaccr import write_naaccr
 from casescope.exports.protection import protect_inputs
 from casescope.exports.tables import history_rows, write_cases, write_table
+from casescope.model_info import REPORTABLE_TASK, SITE_TASK
+from casescope.results import NOT_REPORTABLE
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace
+from casescope_resources import RETIRED_MODELS
 
 
 def export_cases(
@@ -36,3 +40,15 @@ def export_history(
     if path.suffix.lower() not in (".csv", ".xlsx"):
         raise OutputError(f"Cannot write the history as {path}. End the name in .csv or .xlsx.")
     return write_table(path, "History", history_rows(workspace, case_index), for_excel=for_excel)
+
+
+def evidence_question(workspace: Workspace, index: int, task: str | None = None) -> Question | None:
+    """What shades a PDF: the stored answer to `task`, else to the site. None if the model reads no words."""
+    model = workspace.model_of(index)
+    if model is None or model.digest in RETIRED_MODELS or not model.reads_text_of(workspace.cases[index]):
+        return None
+    if task:
+        return Question(model.task(task).name)
+    names, summary = [each.name for each in model.tasks], workspace.summaries.get(index)
+    task = SITE_TASK if SITE_TASK in names else names[0]
+    return Question(REPORTABLE_TASK if summary and summary.answers[task].flag == NOT_REPORTABLE else task)

@@ -60,13 +60,8 @@ class OnePage:
         def entry(line: str, quotation: str) -> str:
             return f"{line}\n    {quotation}" if quotation else line
 
-        lines = [
-            self.title,
-            self.diagnosis,
-            self.standing,
-            *(f"Warning: {each}" for each in self.warnings),
-            "",
-        ]
+        warnings = (f"Warning: {each}" for each in self.warnings)
+        lines = [self.title, self.diagnosis, self.standing, *warnings, ""]
         for title, value, source, quotation in self.findings:
             lines.append(entry(f"{title}: {value} ({source})" if source else f"{title}: {value}", quotation))
         visits = (entry(f"{date}  {report}".strip(), quotation) for date, report, quotation in self.timeline)

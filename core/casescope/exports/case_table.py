@@ -51,10 +51,8 @@ class CaseTable:
         self._workspace, self._tasks, self._codes = workspace, tasks, workspace.codes
         # Cases share few places and few kinds of tumour, and putting them in words is slow.
         self._name = lru_cache(_NAMES_KEPT)(workspace.label_name)
-        self._place, self._kind = (
-            lru_cache(_NAMES_KEPT)(self._place_of),
-            lru_cache(_NAMES_KEPT)(self._kind_of),
-        )
+        self._place = lru_cache(_NAMES_KEPT)(self._place_of)
+        self._kind = lru_cache(_NAMES_KEPT)(self._kind_of)
 
     def rows(self) -> Iterator[Row]:
         yield self._header()
@@ -92,16 +90,8 @@ class CaseTable:
         parts = ("suggestion", "probability", "final", "name")
         answers = [f"{task}_{part}" for task in self._tasks for part in parts]
         stated = [f"stated_{fact}" for fact in TITLES]
-        return [
-            "case_id",
-            *answers,
-            *_SIGN_OFF_COLUMNS,
-            "notes",
-            "diagnosis",
-            *NOTES,
-            *_REVIEW_COLUMNS,
-            *stated,
-        ]
+        review = [*_SIGN_OFF_COLUMNS, "notes", "diagnosis", *NOTES, *_REVIEW_COLUMNS]
+        return ["case_id", *answers, *review, *stated]
 
     def _columns(self, page: Overview) -> list[Sequence[Any]]:
         """Each holds only text, or only numbers and None."""
@@ -114,12 +104,8 @@ class CaseTable:
         for task, final in zip(self._tasks, _by_name(finals, self._tasks), strict=True):
             answers = [each.get(task, _NO_ANSWER) for each in page.answers]
             names = list(map(label_name, repeat(task), page.values, repeat(self._name)))
-            columns += [
-                list(map(itemgetter(0), answers)),
-                _rounded(map(itemgetter(1), answers)),
-                final,
-                names,
-            ]
+            suggested = list(map(itemgetter(0), answers))
+            columns += [suggested, _rounded(map(itemgetter(1), answers)), final, names]
         columns += review[: len(_SIGN_OFF_COLUMNS)]
         columns.append(list(map(self._notes, doubts, page.values, page.facts, page.answers, page.warnings)))
         columns.append(list(map(self._diagnosis, page.values)))
@@ -162,16 +148,8 @@ def _review_cells(verdict: Verdict) -> Row:
     who, when, threshold = (signed.reviewer, signed.time, signed.bulk_threshold) if signed else ("", "", None)
     others = ", ".join(decision.other_reviewers)
     differing = "; ".join(f"{by}: {task} {label or 'blank'}" for by, task, label in decision.disagreements)
-    return (
-        " ".join(verdict.doubts),
-        verdict.state.value,
-        who,
-        when,
-        decision.comment,
-        threshold,
-        others,
-        differing,
-    )
+    doubts = " ".join(verdict.doubts)
+    return doubts, verdict.state.value, who, when, decision.comment, threshold, others, differing
 
 
 def _as_csv(column: Sequence[Any]) -> Sequence[str]:

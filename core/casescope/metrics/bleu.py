@@ -86,10 +86,8 @@ def score_bleu(texts: Sequence[str], settings: ScoreSettings, progress: Progress
 
 
 def bleu_from_counts(counts: Counts, settings: ScoreSettings, references: int, *, corpus: bool) -> BleuScore:
-    precisions, effective = (
-        _precisions(counts, settings.smoothing),
-        settings.uses_effective_order(corpus=corpus),
-    )
+    precisions = _precisions(counts, settings.smoothing)
+    effective = not corpus if settings.effective_order is None else settings.effective_order
     if not (precisions and effective):
         precisions += [0.0] * (len(BLEU_ORDERS) - len(precisions))
     penalty = _brevity_penalty(counts.totals[0], counts.reference_totals[0])

@@ -33,11 +33,6 @@ class Confusion(Generic[Label]):
         correct: Bools = self.truth == self.predicted
         return correct
 
-    def matrix(self) -> Ints:
-        """[true class, predicted class]: the number of rows."""
-        size = len(self.classes)
-        return np.bincount(self.truth * size + self.predicted, minlength=size * size).reshape(size, size)
-
     def cells(self) -> tuple[Ints, Ints, Ints]:
         """The true class, the predicted class and the count of each cell that is not empty."""
         cells, counts = np.unique(self.truth * len(self.classes) + self.predicted, return_counts=True)
@@ -151,14 +146,15 @@ def macro_f1_estimate(table: Confusion[Label]) -> Estimate:
     )
 
 
-def confidence_bins(confidence: ArrayLike, bins: int = RELIABILITY_BINS) -> Ints:
-    """[row]: which of `bins` equal parts of 0 to 1 holds each confidence. An edge goes to the lower bin."""
-    return np.searchsorted(np.linspace(0, 1, bins + 1)[1:-1], np.asarray(confidence, dtype=np.float64))
+def confidence_bins(confidence: ArrayLike) -> Ints:
+    """[row]: which equal part of 0 to 1 holds each confidence. An edge goes to the lower bin."""
+    edges = np.linspace(0, 1, RELIABILITY_BINS + 1)[1:-1]
+    return np.searchsorted(edges, np.asarray(confidence, dtype=np.float64))
 
 
-def reliability(confidence: ArrayLike, correct: ArrayLike, bins: int = RELIABILITY_BINS) -> Reliability:
+def reliability(confidence: ArrayLike, correct: ArrayLike) -> Reliability:
     confidence, correct = _as_rows(confidence, correct)
-    bin_of_row = confidence_bins(confidence, bins)
+    bin_of_row = confidence_bins(confidence)
     counts = np.bincount(bin_of_row)
     used = counts > 0
     return Reliability(
@@ -168,8 +164,8 @@ def reliability(confidence: ArrayLike, correct: ArrayLike, bins: int = RELIABILI
     )
 
 
-def calibration_error(confidence: ArrayLike, correct: ArrayLike, bins: int = RELIABILITY_BINS) -> float:
-    return reliability(confidence, correct, bins).error
+def calibration_error(confidence: ArrayLike, correct: ArrayLike) -> float:
+    return reliability(confidence, correct).error
 
 
 def coverage_curve(confidence: ArrayLike, correct: ArrayLike) -> CoverageCurve:

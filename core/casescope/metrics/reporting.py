@@ -138,11 +138,9 @@ def _figures(scores: Scores, name: str) -> str:
 
 
 def _versus_lines(scores: Scores, versus: Versus) -> Iterator[str]:
-    line, size, differing = (
-        "{:<10} {:>10} {:>8} {:>11} {:>7}  {}".format,
-        len(scores.segments),
-        versus.most_different,
-    )
+    line = "{:<10} {:>10} {:>8} {:>11} {:>7}  {}".format
+    size = len(scores.segments)
+    differing = versus.most_different
     yield f"\nPaired bootstrap of {size:,} segments"
     yield line(
         "", "Candidate", "Versus", "Difference", "p", "95% interval of versus" * bool(scores.intervals)

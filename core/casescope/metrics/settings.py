@@ -40,9 +40,6 @@ class ScoreSettings:
         if not all(1 <= order <= MAX_ORDER for order in self.rouge_orders):
             raise InputError(f"The N of ROUGE-N runs from 1 to {MAX_ORDER}.")
 
-    def uses_effective_order(self, *, corpus: bool) -> bool:
-        return not corpus if self.effective_order is None else self.effective_order
-
     def signature(self, reference_count: int, own_fields: str) -> str:
         """A metric's own fields, between those that every metric has."""
         typography = "|typography:plain" if self.plain_typography else ""

@@ -89,7 +89,7 @@ def score_files(
 def column_names(path: Path, encoding: str | None = None) -> tuple[str, ...]:
     """Empty for a document."""
     try:
-        return read_columns(path, [None], encoding).header if _is_table(path) else ()
+        return read_columns(path, [None], encoding).header if is_table(path) else ()
     except NeedsChoice as choice:
         if choice.layout and choice.layout.columns.names:
             return choice.layout.columns.names
@@ -122,9 +122,9 @@ def _second_system(sources: Sources) -> list[Side]:
 def read_sides(
     path: Path, columns: Sequence[str | None], encoding: str | None, option: str = "column"
 ) -> list[Side]:
-    if not any(columns) and not _is_table(path):
-        document = read_text(path, encoding)
-        return [Side(str(path), document.text, _naming(path, document.notices))]
+    if not any(columns) and not is_table(path):
+        text, notices = read_text(path, encoding)
+        return [Side(str(path), text, _naming(path, notices))]
     try:
         table = read_columns(path, columns, encoding)
     except NeedsChoice as choice:
@@ -139,11 +139,6 @@ def read_sides(
         Side(f"{path} (column {column})" if column else str(path), cells, _naming(path, table.notices))
         for column, cells in zip(columns, table.cells, strict=True)
     ]
-
-
-def _is_table(path: Path) -> bool:
-    # A pipe can be read only once, so it cannot be looked into first.
-    return path.is_file() and is_table(path)
 
 
 def _naming(path: Path, notices: Sequence[str]) -> tuple[str, ...]:

@@ -15,12 +15,6 @@ _TABLE_START = re.compile(rb'PAR1\x15|(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"[^"\n]
 
 
 @dataclass(frozen=True)
-class Text:
-    text: str = field(repr=False)
-    notices: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
 class TextColumns:
     cells: list[list[str]] = field(repr=False)
     """A list for each name that was asked for."""
@@ -28,15 +22,17 @@ class TextColumns:
     notices: tuple[str, ...] = ()
 
 
-def read_text(path: Path, encoding: str | None = None) -> Text:
-    """Never its markup. A plain file's line ends are kept as they are."""
+def read_text(path: Path, encoding: str | None = None) -> tuple[str, tuple[str, ...]]:
+    """With notices. Never its markup. A plain file's line ends are kept as they are."""
     document = read_document(read_bytes(path), path.name, encoding)
     remarks = [f"{path.name} {document.remark}."] if document.remark else []
-    return Text(document.text, (*guess_notices(document.encoding, encoding), *remarks))
+    return document.text, (*guess_notices(document.encoding, encoding), *remarks)
 
 
 def is_table(path: Path) -> bool:
     """Plain text may hold commas and tabs, so only its extension makes a file a CSV."""
+    if not path.is_file():  # A pipe can be read only once, so it cannot be looked into first.
+        return False
     is_named = Path(path.name.lower().removesuffix(".gz")).suffix in _TABLES
     return is_named or bool(_TABLE_START.match(read_bytes(path, 4096)))
 

@@ -115,9 +115,8 @@ def take_back(workspace: Workspace, progress: Progress = no_progress) -> Batch:
             asked = [PatientQuestion(*row) for row in batch.earlier_questions]
             asked = [each for each in asked if len(workspace.case_infos(each[:2])) == len(set(each[:2]))]
             put_questions(workspace, asked)
-            put_questions(
-                workspace, [], [each for each in workspace.questions() if each.batch == batch.number]
-            )
+            own = [each for each in workspace.questions() if each.batch == batch.number]
+            put_questions(workspace, [], own)
             database.execute("DELETE FROM batches WHERE number = ?", batch.number)
             search.forget_words(database)
             workspace.note("", "take back batch", "batch", f"{batch.number}: {batch.name}", "")

@@ -126,10 +126,10 @@ class Database:
         """Text is bound as bytes: cast it."""
         self._connection.executemany(statement, map(_encoded, rows))
 
-    def get(self, table: str, clause: str = "", *parameters: object) -> list[DbRow]:
-        """Whole rows, as they were put."""
+    def get(self, table: str, clause: str = "", *parameters: object, only: str = "") -> list[DbRow]:
+        """Whole rows, as they were put, or `only` some columns."""
         with self.reading():
-            return list(self.scan(table, clause, *parameters))
+            return list(self.scan(table, clause, *parameters, only=only))
 
     def scan(self, table: str, clause: str = "", *parameters: object, only: str = "") -> Iterator[DbRow]:
         """Inside a block. SQLite checks its own structure, but not the bytes of a value."""
@@ -149,8 +149,7 @@ class Database:
     def of_cases(self, table: str, indices: Iterable[int], then: str = "", *, only: str = "") -> list[DbRow]:
         """The rows of these cases, in order of index and `then` of that column."""
         clause = f"WHERE case_index {AMONG} ORDER BY case_index{then and ', '}{then}"
-        with self.reading():
-            return list(self.scan(table, clause, to_json(list(indices)), only=only))
+        return self.get(table, clause, to_json(list(indices)), only=only)
 
     def setting(self, name: str) -> Any:
         return next((json.loads(value) for _, value in self.get("settings", "WHERE name = ?", name)), None)

@@ -17,7 +17,6 @@ from casescope.readers.options import ReadOptions
 from casescope.workspace import schema
 from casescope.workspace.batches import add_batch
 from casescope.workspace.database import Database
-from casescope.workspace.input_labels import InputLabels
 from casescope.workspace.migration import CHECKED_ON_OPENING_BYTES, upgrade
 from casescope.workspace.store import Workspace
 
@@ -77,7 +76,6 @@ class WorkspaceFile(Workspace):
                 with copy.writing():
                     copy.put_settings(scratch=False, place=self.place)
             release, self.database = self._release, copy
-            self._labels = InputLabels(copy)
             release()
             self._adopt(copy)
         self.is_scratch = False

@@ -258,8 +258,7 @@ def _plan(workspace: Workspace, action: str, changes: Mapping[int, CaseEdit]) ->
 
 def _patients(workspace: Workspace, case: Case) -> dict[str, bool]:
     """Those whose reports this case holds, as later batches know them, and whether theirs follow."""
-    with workspace.database.reading():
-        homes = workspace.database.get("homes", "WHERE case_id = ?", case.id)
+    homes = workspace.database.get("homes", "WHERE case_id = ?", case.id)
     names = {name: bool(follows) for name, _, follows in homes}
     return names if case.key == () else names | {removed.patient_name(case): True}
 

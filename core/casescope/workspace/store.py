@@ -14,16 +14,15 @@ import numpy as np
 from casescope.arrays import Ints
 from casescope.cases import Case
 from casescope.errors import InputError
-from casescope.model_info import ModelInfo
+from casescope.model_info import ModelInfo, Task
 from casescope.model_source import ModelHints, ModelSource, hints_as_json
 from casescope.oncology.codes import CodeBook
 from casescope.readers.imported import Ids
-from casescope.readers.labels import named, named_report
+from casescope.readers.labels import label_columns, named, named_report, numbered_tasks, with_cells
 from casescope.results import CaseResult, CaseSummary
 from casescope.workspace import rows, search
 from casescope.workspace.database import AMONG, Database
 from casescope.workspace.decisions import UNDECIDED, CaseInfo, CaseStatus, Decision, Event, PatientQuestion
-from casescope.workspace.input_labels import InputLabels
 from casescope.workspace.listing import CaseRow, Listing, Trait
 from casescope.workspace.rows import Batch as Batch
 from casescope.workspace.rows import DbRow, StoredReport, to_json
@@ -47,7 +46,9 @@ class Workspace:
         self.reviewer = _login_name()
         self.revision = 0
         """Rises when reports or the model change. An answer worked out before that may be stale."""
-        self._labels = InputLabels(database)
+        self._label_columns: dict[tuple[int, str], dict[str, int]] = {}
+        self._numbered: dict[tuple[int, str], list[Task]] = {}
+        """Both are by batch and model: which cells are labels, and of what, depends on the model."""
         with database.reading():
             self.is_scratch = bool(self.setting("scratch"))
             """Nothing has been decided or added, and the file goes when it is closed."""
@@ -177,8 +178,8 @@ class Workspace:
         found: dict[int, dict[str, str]] = {}
         with self.database.reading():
             for row in self.database.of_cases("reports", indices, "position"):
-                labels = self._labels.of_report(row, self.model)
-                found.setdefault(row[1], {}).update(named(labels, self._labels.numbered(row[3], self.model)))
+                labels = named(self._input_labels(row), self._numbered_tasks(row[3]))
+                found.setdefault(row[1], {}).update(labels)
         return found
 
     def summary_rows(self, indices: Iterable[int]) -> list[DbRow]:
@@ -196,7 +197,7 @@ class Workspace:
             found = []
             for row in self.database.of_cases("reports", [index], "position"):
                 [content] = self.database.scan("contents", "WHERE number = ?", row[0])
-                report = rows.read_report(row, content, self._labels.of_report(row, self.model))
+                report = rows.read_report(row, content, self._input_labels(row))
                 found.append(StoredReport(row[0], row[3], report))
         return found
 
@@ -315,7 +316,9 @@ class Workspace:
     # For the modules that change a workspace, inside the database's `writing` block.
 
     def put_batch(self, batch: Batch) -> None:
-        self._labels.forget()
+        # It may have been judged by a part, or have a removed one's number.
+        self._label_columns.clear()
+        self._numbered.clear()
         self.database.put("batches", [(batch.number, to_json(batch))])
 
     def relist(self, indices: Sequence[int] | Ints) -> None:
@@ -347,7 +350,7 @@ class Workspace:
         with self.database.reading():
             for head in self.case_infos([index]):
                 reports = tuple(
-                    named_report(each.report, self._labels.numbered(each.batch, self.model))
+                    named_report(each.report, self._numbered_tasks(each.batch))
                     for each in self.stored_reports(index)
                 )
                 if len(reports) != head.report_count:
@@ -355,6 +358,31 @@ class Workspace:
                 key = None if head.key is None else tuple(json.loads(head.key))
                 return Case(head.id, reports, head.split, head.patient, head.tumour, key)
         return None
+
+    def _input_labels(self, row: DbRow) -> dict[str, str]:
+        """Those that the reader found, and those in the columns that are named like the model's tasks."""
+        batch, model = row[3], self.model
+        labels: dict[str, str] = json.loads(row[7])
+        if batch is None or model is None:
+            return labels
+        if (batch, model.digest) not in self._label_columns:
+            tasks = (task.name for task in model.tasks)
+            self._label_columns[batch, model.digest] = label_columns(tasks, self._batch(batch).header)
+        columns = self._label_columns[batch, model.digest]
+        return with_cells(labels, columns, json.loads(row[-1])) if columns.keys() - labels.keys() else labels
+
+    def _numbered_tasks(self, batch: int | None) -> list[Task]:
+        """The tasks whose labels in this batch are class numbers. Only the stored reports keep those."""
+        if batch is None or (model := self.model) is None:
+            return []
+        if (batch, model.digest) not in self._numbered:
+            labels = (json.loads(row[7]) for row in self.database.scan("reports", "WHERE batch = ?", batch))
+            self._numbered[batch, model.digest] = numbered_tasks(model, self._batch(batch).name, labels)
+        return self._numbered[batch, model.digest]
+
+    def _batch(self, number: int) -> Batch:
+        [(_, details)] = self.database.get("batches", "WHERE number = ?", number)
+        return Batch(**json.loads(details))
 
     def _model(self, digest: str) -> ModelInfo:
         [(_, info, _)] = self.database.get("models", "WHERE digest = ?", digest)

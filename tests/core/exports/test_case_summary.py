@@ -5,7 +5,7 @@ from pypdf import PdfReader
 from casescope import load_model
 from casescope.cases import Case, Cohort, Report
 from casescope.exports.case_summary import one_page
-from casescope.exports.summary_pdf import write_summary_pdf
+from casescope.exports.pdf import write_summary_pdf
 from tests.core.workspace import samples
 
 

@@ -5,7 +5,7 @@ import pytest
 from pypdf import PdfReader
 
 from casescope.cases import Report
-from casescope.exports import pdf_layout
+from casescope.exports import pdf as pdf_export
 from casescope.exports.pdf import write_case_pdf
 from casescope.results import Phrase, WordEvidence, WordScores
 from casescope.workspace.reports import paste_report
@@ -67,7 +67,7 @@ def test_every_word_of_a_very_long_line_is_printed(review, tmp_path):
 
 
 def test_other_scripts_are_drawn_where_a_font_is_installed(review, tmp_path):
-    if not all(map(pdf_layout._find_font, "рак乳א")):
+    if not all(map(pdf_export._find_font, "рак乳א")):
         pytest.skip("needs fonts for Cyrillic, Chinese and Hebrew")
     text, notices = write_text(review, tmp_path, "рак 乳腺癌\nא")
     assert "рак 乳腺癌" in text
@@ -76,7 +76,7 @@ def test_other_scripts_are_drawn_where_a_font_is_installed(review, tmp_path):
 
 def test_a_character_without_a_font_does_not_vanish(review, tmp_path, monkeypatch):
     (tmp_path / "broken.ttf").write_bytes(b"not a font")
-    monkeypatch.setattr(pdf_layout, "_installed", lambda: [tmp_path / "broken.ttf"])
+    monkeypatch.setattr(pdf_export, "_installed", lambda: [tmp_path / "broken.ttf"])
     text, [notice] = write_text(review, tmp_path, "café 乳\0")
     assert "café [U+4E73][U+0000]" in text
     assert notice in text

@@ -22,7 +22,9 @@ def test_scores_equal_scikit_learns(rows):
     assert scores.macro_f1(truth, predicted) == pytest.approx(
         peer.f1_score(truth, predicted, average="macro")
     )
-    assert (scores.confusion(truth, predicted).matrix() == peer.confusion_matrix(truth, predicted)).all()
+    matrix = peer.confusion_matrix(truth, predicted)
+    filled = (*matrix.nonzero(), matrix[matrix > 0])
+    assert np.array_equal(scores.confusion(truth, predicted).cells(), filled)
 
 
 @pytest.mark.parametrize(("right", "rows"), [(0, 7), (1, 1), (81, 263), (50, 50)])

@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 import torch
 
-from casescope.summaries.beam import beam_search
 from casescope.summaries.network import SummarizerNet
 from casescope.summaries.results import SummarizerCard
 from casescope.summaries.settings import ENCODERS, SummarizerSettings
-from casescope.summaries.summarizer import Summarizer
+from casescope.summaries.summarizer import Summarizer, beam_search
 from casescope.text.vocabulary import Vocabulary
 
 
