@@ -1,34 +1,39 @@
 """Files with a segment per line or a row: corpus scores, their intervals, and a second system beside them."""
 
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSpinBox
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QLineEdit, QMenu, QPlainTextEdit, QSpinBox, QWidget
 
+from casescope.display.tables import Cell, Lazy, Table, number_cell
 from casescope.metrics.advice import advise
 from casescope.metrics.corpus import DEFAULT_SEED
 from casescope.metrics.pair import Scores
-from casescope.metrics.reporting import segment_rows
+from casescope.metrics.reporting import segment_rows, segment_texts
 from casescope.metrics.sources import Sources, column_names, score_files
 from casescope.output import refuse_to_overwrite, replacing_text, write_csv
 from casescope.progress import Progress
 from casescope.readers.options import NeedsChoice
+from casescope.wording import counted
 from casescope_app.dialogs.base import PathDialog
-from casescope_app.views.text_metrics.page import ScoringPage
-from casescope_app.views.text_metrics.segment_panel import SegmentPanel
-from casescope_app.views.text_metrics.source_picker import SourcePicker
-from casescope_app.widgets import plain
+from casescope_app.views.text_metrics.page import COLUMN_HELP, ScoringPage
+from casescope_app.widgets import plain, theme
 from casescope_app.widgets.choice import Choice
-from casescope_app.widgets.layouts import column, fill, panel, row, splitter
+from casescope_app.widgets.layouts import card, column, fill, panel, row, splitter
 from casescope_app.widgets.pages import EmptyPage
+from casescope_app.widgets.result_table import TableView
 
 _PURPOSE = (
     "Choose a candidate file and its reference files: documents with a segment per line, or tables with a "
     "segment per row. One table can hold them all, in columns."
 )
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "cp850", "cp932", "gb18030")
+_CAPTION_WIDTH = 130
+_LONGEST_SHOWN = 4000
 
 
 class CorpusPage(ScoringPage):
@@ -148,6 +153,140 @@ class CorpusPage(ScoringPage):
 
     def _ask_where_to_export(self) -> None:
         PathDialog("Export the segments", self, self.export, "CSV (*.csv)").for_saving("segments").open()
+
+
+class SourcePicker(QWidget):
+    """One side's files, and a menu of their columns if they are tables."""
+
+    changed = Signal()
+
+    def __init__(self, title: str, empty: str, *, several: bool = False) -> None:
+        super().__init__()
+        self._title, self._empty, self._several = title, empty, several
+        self.paths, self.columns = tuple[Path, ...](), tuple[str, ...]()
+        self.button = plain.button(f"{title}…", self.ask_for_files)
+        self.button.setMinimumWidth(self.fontMetrics().averageCharWidth() * 20)
+        self.names = QLineEdit(readOnly=True)
+        self.names.setAccessibleName(title)
+        self._remove = self.names.addAction(theme.icon("close"), QLineEdit.ActionPosition.TrailingPosition)
+        self._remove.setToolTip("Remove (Delete)")
+        self._remove.setShortcut(Qt.Key.Key_Delete)
+        self._remove.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self._remove.triggered.connect(self._remove_files)
+        self.column_menu = QMenu(self)
+        self.column_menu.triggered.connect(self._toggle_column)
+        self.column_button = plain.button("", self.column_menu)
+        self.column_button.setAccessibleName(f"Column of the {title.lower()}")
+        fill(self, row(self.button, (self.names, 1), self.column_button), 0)
+        self.offer_columns(())
+
+    def ask_for_files(self) -> None:
+        dialog = PathDialog(self._title, self, str)
+        if self._several:
+            dialog.setFileMode(PathDialog.FileMode.ExistingFiles)
+        dialog.filesSelected.connect(self.set_paths)
+        dialog.open()
+
+    def set_paths(self, paths: Sequence[str | Path]) -> None:
+        self.paths = tuple(map(Path, paths))
+        self._show()
+        self.changed.emit()
+
+    def offer_columns(self, names: Sequence[str]) -> None:
+        """Those already chosen stay chosen, if they are still on offer."""
+        self.columns = tuple(name for name in self.columns if name in names)
+        self.column_menu.clear()
+        for name in names:
+            action = self.column_menu.addAction(plain.caption(name))
+            action.setData(name)
+            action.setCheckable(True)
+        self.column_button.setVisible(bool(names))
+        self._show()
+
+    def _show(self) -> None:
+        self.names.setText(", ".join(path.name for path in self.paths))
+        self.names.setCursorPosition(0)
+        self.names.setToolTip(plain.tooltip("\n".join(map(str, self.paths))))
+        self.names.setPlaceholderText("the candidate's file" if self.columns else self._empty)
+        self._remove.setVisible(bool(self.paths))
+        for action in self.column_menu.actions():
+            action.setChecked(action.data() in self.columns)
+        chosen = ", ".join(self.columns)
+        caption = self.fontMetrics().elidedText(chosen, Qt.TextElideMode.ElideRight, _CAPTION_WIDTH)
+        self.column_button.setText(plain.caption(caption) or "Column")
+        self.column_button.setToolTip(plain.tooltip(chosen or "Choose which column holds the text"))
+
+    def _toggle_column(self, action: QAction) -> None:
+        ticked = tuple(each.data() for each in self.column_menu.actions() if each.isChecked())
+        self.columns = (action.data(),) if action.isChecked() and not self._several else ticked
+        self.changed.emit()
+
+    def _remove_files(self) -> None:
+        self.columns = ()
+        self.set_paths(())
+
+
+class SegmentPanel(QWidget):
+    """The table of a corpus's segments, and the selected one's texts. The page lays out `detail`."""
+
+    opened = Signal(str, list)
+    """The user wants to see one segment's working: a system's text, and the references."""
+    _scores: Scores
+    """Set before the panel is first shown."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._order = list[int]()
+        self.title, self.table = plain.heading(), TableView("Segments", COLUMN_HELP, by_row=True)
+        self.title.setMargin(4)
+        self.export_button = plain.button("Export CSV…")
+        self.texts = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.texts.setAccessibleName("Texts of the selected segment")
+        self.versus_button = plain.button("Versus as a pair", self._open_versus)
+        opening = plain.button("Open as a pair", self._open_candidate, "Show this segment's working (Enter)")
+        self.detail = column((self.texts, 1), row(opening, self.versus_button, None))
+        fill(self, column(card(row(self.title, None, self.export_button), self.table)), 0)
+        self.table.row_chosen.connect(self._show_texts)
+        self.table.row_opened.connect(self._open_candidate)
+
+    def show_segments(self, scores: Scores) -> None:
+        """With two systems, the segments that differ most come first."""
+        differing = scores.versus.most_different if scores.versus else []
+        self._scores, self._order = scores, list(dict.fromkeys([*differing, *range(len(scores.segments))]))
+        titles = ("chrF", "Versus", "Difference") if scores.versus else ("BLEU", "chrF", "R-1", "R-2", "R-L")
+        rows = Lazy(self._order, partial(_cells, scores))
+        self.table.show_table(Table(("Line", *titles, "Candidate"), rows), stretched=len(titles) + 1)
+        self.table.selectRow(0)
+        remark = f"; chrF differs in {len(differing):,}" if scores.versus else ""
+        self.title.setText(counted(len(rows), "segment") + remark)
+        self.versus_button.setVisible(bool(scores.versus))
+
+    def _show_texts(self) -> None:
+        chosen = self.table.chosen_row
+        texts = () if chosen is None else segment_texts(self._scores, self._order[chosen], _LONGEST_SHOWN)
+        self.texts.setPlainText("\n".join(map(": ".join, texts)))
+
+    def _open_candidate(self) -> None:
+        self._open(self._scores)
+
+    def _open_versus(self) -> None:
+        self._open(self._scores.versus.scores if self._scores.versus else self._scores)
+
+    def _open(self, system: Scores) -> None:
+        if (chosen := self.table.chosen_row) is not None:
+            candidate, *references = system.segments[self._order[chosen]].texts
+            self.opened.emit(candidate, references)
+
+
+def _cells(scores: Scores, at: int) -> list[Cell]:
+    own = scores.segments[at]
+    if versus := scores.versus:
+        cells = [number_cell(each.chrf.score, "{:.2f}") for each in (own, versus.scores.segments[at])]
+        cells.append(number_cell(versus.differences[at], "{:+.2f}"))
+    else:
+        cells = [number_cell(each.score, "{:.2f}") for each in (own.bleu, own.chrf)]
+        cells += [number_cell(own.rouge[name].f, "{:.3f}") for name in ("rouge1", "rouge2", "rougeL")]
+    return [number_cell(at + 1, "{}"), *cells, Cell(own.texts[0])]
 
 
 # These run on the worker's thread.

@@ -1,26 +1,38 @@
 """One candidate against its references, scored as the user types."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QWidget
 
+from casescope.arrays import Ints
+from casescope.display.tables import Cell, Lazy, Table, number_cell
 from casescope.errors import InputError
-from casescope.metrics.pair import MAX_CHARACTERS
+from casescope.metrics.advice import Advice, advise, advise_on_sentences
+from casescope.metrics.chrf import CHRF
+from casescope.metrics.counts import Ngram, ngrams
+from casescope.metrics.matches import Matches, NgramRow, find_matches
+from casescope.metrics.pair import MAX_CHARACTERS, Scores, TextTooLongError, score_pair
+from casescope.metrics.reporting import metric_title
+from casescope.metrics.rouge import ROUGE_LSUM
+from casescope.metrics.settings import ScoreSettings
 from casescope.metrics.sources import Side, read_sides
 from casescope.progress import Progress
 from casescope.readers.options import NeedsChoice
 from casescope_app.dialogs.base import PathDialog
-from casescope_app.views.text_metrics.ngram_panel import NgramPanel
+from casescope_app.views.text_metrics.editor import EditorText, Marks, TextPanes
 from casescope_app.views.text_metrics.page import ScoringPage
-from casescope_app.views.text_metrics.text_panes import TextPanes
-from casescope_app.views.text_metrics.working import ScoredTexts, Working, score_texts, work_out
 from casescope_app.widgets import plain
-from casescope_app.widgets.layouts import column, fill, panel, row, splitter
+from casescope_app.widgets.choice import Choice
+from casescope_app.widgets.layouts import card, column, fill, panel, row, splitter
 from casescope_app.widgets.pages import EmptyPage
+from casescope_app.widgets.result_table import TableView
 from casescope_app.widgets.shaded_text import Legend
 from casescope_app.widgets.theme import colors
 
@@ -39,6 +51,45 @@ _EXAMPLES = {
 # Up to this many characters, scoring is over before the next key. Longer texts wait for a pause.
 _SCORED_AT_EACH_KEY = 12_000
 _PAUSE_MS = 400
+_COLUMNS = {
+    "N-gram": "",
+    "Candidate": "How often the candidate has it",
+    "Reference": "For ROUGE, summed over the references used; for BLEU, the most in one",
+    "Matched": "What it adds to the score's numerator",
+    "Clipped": "The candidate's occurrences that earn nothing, though a reference has it",
+    "Missed": "The references' occurrences that nothing matched",
+}
+_FILTERS = [
+    ("All", None),
+    *((title, attrgetter(title.lower())) for title in ("Matched", "Clipped", "Missed")),
+    ("In no reference", lambda ngram: not ngram.in_references),
+]
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class ScoredTexts:
+    scores: Scores
+    contents: dict[int, EditorText]
+    """Each scored text, by the number of its editor. Blank references are left out."""
+    advice: list[Advice]
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Working:
+    matches: Matches
+    marks: dict[int, Marks]
+    token_positions: dict[int, Ints]
+    """Both are by the number of the editor."""
+    advice: list[Advice]
+
+    def places_of(self, ngram: Ngram) -> dict[int, Ints]:
+        places, order = {}, self.matches.order
+        for tokens, (editor, positions) in zip(
+            self.matches.tokens, self.token_positions.items(), strict=True
+        ):
+            starts = [at for at, each in enumerate(ngrams(tokens.words, order)) if each == ngram]
+            places[editor] = _cover(positions, starts, order)
+        return places
 
 
 class PairPage(ScoringPage):
@@ -172,8 +223,72 @@ class PairPage(ScoringPage):
             editor.set_marks({})
 
 
+class NgramPanel(QWidget):
+    """The table of what matched, what was clipped and what was missed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._all, self.listed, self._gap = list[NgramRow](), list[NgramRow](), " "
+        self.title, self.table = plain.heading(), TableView("N-grams", _COLUMNS, by_row=True)
+        self.title.setMargin(4)
+        self.filter = plain.styled(Choice("Which n-grams to list", _FILTERS), "quiet")
+        self.filter.currentIndexChanged.connect(self._show_rows)
+        fill(self, column(card(row(self.title, None, self.filter), (self.table, 1))), 0)
+
+    def show_matches(self, matches: Matches, metric: str) -> None:
+        self._all, self._gap = matches.rows, " " * (metric != CHRF)
+        self.title.setText(
+            f"{'Character ' * (metric == CHRF)}{matches.order}-grams of {metric_title(metric)}"
+        )
+        self._show_rows()
+
+    def _show_rows(self) -> None:
+        self.listed, join = list(filter(self.filter.value(), self._all)), self._gap.join
+        rows = Lazy(
+            self.listed, lambda each: [Cell(join(each[0])), *(number_cell(n, "{}") for n in each[1:])]
+        )
+        self.table.show_table(Table(list(_COLUMNS), rows), stretched=0)
+
+
+# The rest runs on the worker's thread.
+
+
+def score_texts(contents: Sequence[EditorText], settings: ScoreSettings, progress: Progress) -> ScoredTexts:
+    # A reference that is yet to be typed must not halve the pooled precision.
+    editors = [0, *([index for index, each in enumerate(contents) if index and each.text.strip()] or [1])]
+    candidate, *references = (contents[index].text for index in editors)
+    try:
+        scores = score_pair(candidate, references, settings, progress)
+    except TextTooLongError as error:
+        raise TextTooLongError(editors[error.index], error.problem) from None
+    return ScoredTexts(scores, {index: contents[index] for index in editors}, advise(scores, progress))
+
+
+def work_out(scored: ScoredTexts, metric: str, progress: Progress) -> Working:
+    matches, marks, positions = find_matches(scored.scores, metric, progress), dict[int, Marks](), {}
+    quirks = next((advice.places for advice in scored.advice if advice.places), None)
+    for at, (editor, contents) in enumerate(scored.contents.items()):
+        progress(at, len(scored.contents))
+        positions[editor] = contents.positions(matches.tokens[at].spans())
+        marks[editor] = {
+            "matched": _cover(positions[editor], matches.matched[at], matches.order),
+            "clipped": _cover(positions[editor], [] if at else matches.clipped, matches.order),
+            "quirk": contents.positions(quirks[at] if quirks else []),
+        }
+    advice = scored.advice + (advise_on_sentences(scored.scores) if metric == ROUGE_LSUM else [])
+    return Working(matches, marks, positions, advice)
+
+
+def _cover(token_positions: Ints, starts: Sequence[int], order: int) -> Ints:
+    """[mark, 2]: the stretches that n-grams cover. Those that share a token become one."""
+    first = np.sort(np.array(starts, dtype=np.intp))
+    opens = np.diff(first, prepend=-order) >= order
+    last = first[np.roll(opens, -1)] + order - 1
+    return np.stack([token_positions[first[opens], 0], token_positions[last, 1]], axis=1)
+
+
 def _read(path: Path, progress: Progress) -> Side:
-    """On the worker's thread. A text too long to score would also stall its editor."""
+    """A text too long to score would also stall its editor."""
     try:
         [read] = read_sides(path, [None], None)
     except NeedsChoice as choice:
