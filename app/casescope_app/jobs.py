@@ -172,21 +172,17 @@ class Worker(QObject):
     # The methods below run on the worker's thread.
 
     def _serve(self) -> None:
-        while self._run_next():
-            pass
+        while job := self._wait_for_job():
+            self._attempt(*job)
+            del job  # It may hold a model, which must not outlive its replacement.
 
-    def _run_next(self) -> bool:
-        job = self._wait_for_job()
-        if job is None:
-            return False
-        channel, number, run = job
+    def _attempt(self, channel: str, number: int, run: Callable[[str, int], None]) -> None:
         try:
             run(channel, number)
         except Cancelled:
             pass
         except Exception as error:
             self._finish(channel, number, "error", error)
-        return True
 
     def _wait_for_job(self) -> tuple[str, int, Callable[[str, int], None]] | None:
         with self._wake:

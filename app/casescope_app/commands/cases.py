@@ -83,13 +83,11 @@ class CaseCommands(QObject):
         if case := self._state.case:
             shown = self._state.selection.source
             dialog = SupersedeDialog(case, shown, self._window)
-            self._ask(
-                dialog,
-                lambda review, index: regrouping.supersede(
-                    review, index, shown, dialog.successor.currentData()
-                ),
-                f"Report {shown + 1} is marked as superseded.",
-            )
+
+            def plan(review: Review, index: int) -> Regrouping:
+                return regrouping.supersede(review, index, shown, dialog.successor.currentData())
+
+            self._ask(dialog, plan, f"Report {shown + 1} is marked as superseded.")
 
     def supersede(self, position: int, by: int) -> None:
         plan = partial(regrouping.supersede, position=position, by=by)
@@ -140,11 +138,9 @@ class CaseCommands(QObject):
         with session.messages.showing_refusals():
             change = plan(review, index)
             shown = change.apply()
-            review.remember(
-                UndoEntry(
-                    partial(self._again, review, change.reverse), partial(self._again, review, change.redo)
-                )
-            )
+            undo = partial(self._again, review, change.reverse)
+            redo = partial(self._again, review, change.redo)
+            review.remember(UndoEntry(undo, redo))
             self._session.after_edit(None, shown)
             session.messages.show(f"{done} Case > Undo Decision reverses this.")
 

@@ -48,7 +48,6 @@ class CaseState(QObject):
     changed = Signal()
     words_changed = Signal()
     """Only `evidence`, `attention_words` or `removal` has changed."""
-    failed = Signal(Exception)
 
     def __init__(self, host: ModelHost, parent: QObject) -> None:
         super().__init__(parent)
@@ -324,7 +323,7 @@ class CaseState(QObject):
     def test_removal(self) -> None:
         if self._modelled and self.prediction and self.has_words:
             work = partial(case_jobs.test_removal, self._modelled, self.question)
-            self._host.submit("removal", work, self._take_removal, self.failed.emit)
+            self._host.submit("removal", work, self._take_removal)
 
     def _select(self, selection: Selection) -> None:
         if selection == self.selection:
@@ -371,7 +370,7 @@ class CaseState(QObject):
         if self._modelled and self.is_live:
             unchanged = self.stored_case if self.what_if else None
             work = partial(case_jobs.predict, self.stages, self._modelled, self._rules(), unchanged)
-            self._host.submit("case", work, self._take_prediction, self.failed.emit)
+            self._host.submit("case", work, self._take_prediction)
         self.changed.emit()
 
     def _drop_words(self) -> None:
@@ -387,11 +386,11 @@ class CaseState(QObject):
             is_visible = not self.prediction.masked[self.selection.report, source]
             if self.evidence is None or (is_visible and self.evidence.reports[source] is None):
                 work = partial(case_jobs.find_evidence, case, self.question, source)
-                self._host.submit("words", work, self._take_evidence, self.failed.emit)
+                self._host.submit("words", work, self._take_evidence)
         elif self.shading != "none":
             self.attention_words = None
             attend = partial(case_jobs.find_attention, case.reports[source], self.shading == "lines")
-            self._host.submit("words", attend, partial(self._take_attention, source), self.failed.emit)
+            self._host.submit("words", attend, partial(self._take_attention, source))
 
     def _encode_ahead(self, case: Case, start: int) -> None:
         if start < len(case.reports):

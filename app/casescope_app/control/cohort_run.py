@@ -27,7 +27,6 @@ class CohortRun(QObject):
     advanced = Signal(object)
     """With the indices of the cases that were just coded, or None if it is not known which."""
     ended = Signal()
-    failed = Signal(Exception)
 
     def __init__(self, host: ModelHost, parent: QObject) -> None:
         super().__init__(parent)
@@ -53,9 +52,7 @@ class CohortRun(QObject):
     def renew_second_opinions(self, workspace: Workspace, stages: Stages) -> None:
         if not workspace.read_only:
             renewed = renew_second_opinions(stages, workspace)
-            self._host.worker.stream(
-                "opinions", renewed, self.advanced.emit, self.ended.emit, self.failed.emit
-            )
+            self._host.worker.stream("opinions", renewed, self.advanced.emit, self.ended.emit)
 
     def cancel(self) -> None:
         worker = self._host.worker
@@ -72,7 +69,7 @@ class CohortRun(QObject):
 
     def _fail(self, error: Exception) -> None:
         self.cancel()
-        self.failed.emit(error)
+        self._host.worker.failed.emit(error)
 
 
 def _chunks(workspace: Workspace, stages: Stages, recodes: bool, engine: "Engine") -> Iterator[list[int]]:

@@ -108,7 +108,7 @@ class ModelHost(QObject):
                 engine = self._default = self._default or _load(ModelSource(), None, "cpu", None).engine
             return work(engine)
 
-        self.submit(channel, run, on_done, self.worker.failed.emit)
+        self.submit(channel, run, on_done)
 
     def move_to(self, device: str) -> None:
         if self._loading or self._loaded is None:
@@ -126,7 +126,7 @@ class ModelHost(QObject):
         channel: str,
         work: Callable[["Engine", Progress], T],
         on_done: Callable[[T], None],
-        on_error: OnError,
+        on_error: OnError | None = None,
     ) -> None:
         if self._loaded:
             self.worker.submit(channel, partial(_run, work, self._loaded.engine), on_done, on_error)

@@ -99,8 +99,7 @@ class Session(QObject):
         self.opener.cancelled.connect(self._after_adding)
         self.files.failed.connect(messages.show_error)
         self.run.advanced.connect(self._on_coded)
-        for failed in (self.run.failed, self.state.failed, self.host.worker.failed):
-            failed.connect(self._on_model_error)
+        self.host.worker.failed.connect(self._on_model_error)
 
     def start(
         self,

@@ -197,3 +197,8 @@ def test_help_pages_and_appearance(launch):
     app = launch()
     assert app.case.report_pane.text.document().size().height() > 1.1 * size
     assert app.window.palette().base().color().lightness() < 128
+
+
+def test_a_case_without_replaced_reports_is_no_error(app):
+    app.do("replaced")
+    assert (app.message, app.window.banner.level) == ("No report of this case has been replaced.", "info")
