@@ -18,7 +18,7 @@ from casescope.arrays import Floats, Ints
 from casescope.checkpoints.load import open_model
 from casescope.devices.choosing import choose_device
 from casescope.encoders.packing import pad
-from casescope.encoders.words.cnn import Cnn
+from casescope.encoders.words.plain import Cnn
 from casescope.explain.contributions import Question
 from casescope.explain.evidence import (
     log_odds,

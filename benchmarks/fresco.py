@@ -24,9 +24,8 @@ from casescope.arrays import Floats, Ints
 from casescope.checkpoints.model_file import write_model
 from casescope.devices.choosing import choose_device
 from casescope.devices.faults import guarded
-from casescope.encoders.words.cnn import Cnn, CnnSettings
 from casescope.encoders.words.encoder import WordEncoder
-from casescope.encoders.words.hisan import Hisan, HisanSettings
+from casescope.encoders.words.plain import Cnn, CnnSettings, Hisan, HisanSettings
 from casescope.model import Model
 from casescope.model_info import Task
 from casescope.nets.case_context import CaseLevelContext

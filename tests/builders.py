@@ -9,9 +9,8 @@ import torch
 from casescope.api.models import Predictor
 from casescope.cases import Case, Report
 from casescope.devices.choosing import choose_device
-from casescope.encoders.words.cnn import Cnn, CnnSettings
 from casescope.encoders.words.encoder import WordEncoder
-from casescope.encoders.words.hisan import Hisan, HisanSettings
+from casescope.encoders.words.plain import Cnn, CnnSettings, Hisan, HisanSettings
 from casescope.model import Model
 from casescope.model_info import Task
 from casescope.nets.case_context import CaseLevelContext

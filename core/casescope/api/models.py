@@ -14,7 +14,7 @@ from casescope.checkpoints.load import Weights, open_model
 from casescope.devices.choosing import choose_device
 from casescope.devices.faults import guarded
 from casescope.display.figures import Figure
-from casescope.encoders.function import EmbedTexts
+from casescope.encoders.outside import EmbedTexts
 from casescope.errors import InputError
 from casescope.explain.contributions import Question
 from casescope.explain.evidence import removal_test, word_attention, word_evidence

@@ -20,8 +20,7 @@ from casescope.checkpoints.fresco import (
 )
 from casescope.checkpoints.remembered import Remembered
 from casescope.checkpoints.tasks import make_tasks
-from casescope.encoders.function import EmbedTexts, FunctionEncoder
-from casescope.encoders.given import GivenEmbeddings
+from casescope.encoders.outside import EmbedTexts, FunctionEncoder, GivenEmbeddings
 from casescope.encoders.protocol import Encoder
 from casescope.model import Model
 from casescope.model_info import ALIGNMENTS, PARAMETER_FREE_ALIGNMENTS, Alignment
@@ -57,7 +56,7 @@ def outside_encoder(
 ) -> tuple[Encoder[Any], str | None]:
     """A function, a transformer's folder, or none. With it, the prefix of any weights taken from `beside`."""
     if function is not None:
-        return FunctionEncoder(function, size), None
+        return FunctionEncoder(size, function=function), None
     if hints.no_encoder or hints.encoder is None:
         if not hints.no_encoder and (hints.pooling, hints.normalize) != (None, None):
             raise NeedsHints(

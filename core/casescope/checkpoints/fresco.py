@@ -9,9 +9,8 @@ from typing import Any
 
 from casescope.checkpoints.checkpoint import Checkpoint, checkpoints_in, prefer_finished, read_checkpoint
 from casescope.checkpoints.container import reading
-from casescope.encoders.words.cnn import Cnn, CnnSettings
 from casescope.encoders.words.encoder import WordEncoder
-from casescope.encoders.words.hisan import Hisan, HisanSettings
+from casescope.encoders.words.plain import Cnn, CnnSettings, Hisan, HisanSettings
 from casescope.errors import ModelError
 from casescope.model import TrainedEncoder
 from casescope.model_info import Task

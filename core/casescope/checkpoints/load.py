@@ -10,7 +10,7 @@ from torch import nn
 from casescope.checkpoints.container import is_ours, reading
 from casescope.checkpoints.model_file import read_model
 from casescope.checkpoints.remembered import Remembered
-from casescope.encoders.function import EmbedTexts
+from casescope.encoders.outside import EmbedTexts
 from casescope.encoders.protocol import TokenEncoder
 from casescope.errors import ModelError
 from casescope.model import Model, TrainedEncoder

@@ -8,11 +8,10 @@ import torch
 from torch import Tensor
 
 from casescope.checkpoints.container import read_container, reading, write_container
-from casescope.encoders.given import GivenEmbeddings
+from casescope.encoders.outside import GivenEmbeddings
 from casescope.encoders.protocol import Encoder
-from casescope.encoders.words.cnn import Cnn, CnnSettings
 from casescope.encoders.words.encoder import KNOWN_PAIRS, WordEncoder
-from casescope.encoders.words.hisan import Hisan, HisanSettings
+from casescope.encoders.words.plain import Cnn, CnnSettings, Hisan, HisanSettings
 from casescope.model import CONTEXT_PREFIX, ENCODER_PREFIX, Model
 from casescope.model_info import Task
 from casescope.nets.case_context import CaseLevelContext

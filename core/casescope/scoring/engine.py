@@ -14,7 +14,7 @@ from casescope.cases import Case, Report, fingerprint
 from casescope.devices.choosing import Device
 from casescope.devices.faults import guarded, is_out_of_memory
 from casescope.devices.transfer import Download, to_device
-from casescope.encoders.given import GivenEmbeddings
+from casescope.encoders.outside import GivenEmbeddings
 from casescope.encoders.packing import starts_of
 from casescope.encoders.protocol import Encoder, placed
 from casescope.errors import InputError, ModelError

@@ -23,8 +23,7 @@ from casescope.cases import Case, Cohort
 from casescope.checkpoints.load import open_model
 from casescope.devices.choosing import Device, choose_device
 from casescope.devices.faults import guarded
-from casescope.encoders.function import FunctionEncoder
-from casescope.encoders.given import GivenEmbeddings
+from casescope.encoders.outside import FunctionEncoder, GivenEmbeddings
 from casescope.encoders.protocol import Encoder
 from casescope.encoders.words.encoder import WordEncoder
 from casescope.errors import CaseScopeError
@@ -150,7 +149,7 @@ def _random_encoder(kind: Any) -> Encoder[Any]:
     if kind == "transformer":
         return _random_transformer(vocabulary)
     if kind in (None, "function"):
-        return FunctionEncoder(_hashed_words, _SIZE) if kind else GivenEmbeddings(_SIZE)
+        return FunctionEncoder(_SIZE, function=_hashed_words) if kind else GivenEmbeddings(_SIZE)
     net = new_word_net(TrainingSettings(encoder=kind, word_size=_SIZE, filters=_SIZE), len(vocabulary), [3])
     return WordEncoder(Tokenizer(splitter, vocabulary, len(vocabulary)), net)
 

@@ -67,15 +67,14 @@ def find_tasks(cases: Sequence[Case], names: Sequence[str] = (), withhold: Seque
         for report in case.reports:
             for name, label in report.labels.items():
                 classes.setdefault(name, set()).add(label)
-    flags = {
-        name: next((flag for flag in withhold if flag in labels), "") for name, labels in classes.items()
-    }
+    flags = {}
     for name, labels in classes.items():
-        if len(labels.intersection(withhold)) > 1:
+        if len(withheld := labels.intersection(withhold)) > 1:
             raise InputError(
                 f"The task {name!r} has more than one of the labels to withhold. It may have one."
             )
-        labels.discard(flags[name])
+        flags[name] = next(iter(withheld), "")
+        labels -= withheld
     chosen = list(dict.fromkeys(names)) or [name for name, labels in classes.items() if len(labels) > 1]
     if not chosen:
         raise InputError("The input has no labels to learn. Name the label columns with --tasks.")
@@ -100,17 +99,12 @@ def make_examples(
         for task in tasks
         if task.no_ground_flag
     ]
+
+    def targets(report: Report) -> list[int]:
+        return [index.get(report.labels.get(name, ""), MISSING) for name, index in indices]
+
     return [
-        Example(
-            [read(report) for report in case.reports],
-            np.array(
-                [
-                    [index.get(report.labels.get(name, ""), MISSING) for name, index in indices]
-                    for report in case.reports
-                ]
-            ),
-        )
-        for case in cases
+        Example(list(map(read, case.reports)), np.array(list(map(targets, case.reports)))) for case in cases
     ]
 
 

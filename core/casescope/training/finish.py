@@ -29,11 +29,8 @@ def calibrate(network: Network, validation: Sequence[Example]) -> None:
     outputs = network.evaluate(validation)
     last = outputs.is_last
     for task, targets in enumerate(outputs.targets.T):
-        _divide(network.encoder.classify_layers[task], best_temperature(outputs.alone[task], targets))
-        _divide(
-            network.context.classify_layers[task],
-            best_temperature(outputs.in_context[task][last], targets[last]),
-        )
+        _scale(network.encoder.classify_layers[task], outputs.alone[task], targets)
+        _scale(network.context.classify_layers[task], outputs.in_context[task][last], targets[last])
 
 
 @torch.no_grad()
@@ -58,7 +55,8 @@ def best_temperature(logits: Tensor, targets: Tensor) -> float:
 
 
 @torch.no_grad()
-def _divide(layer: nn.Module, temperature: float) -> None:
+def _scale(layer: nn.Module, logits: Tensor, targets: Tensor) -> None:
+    temperature = best_temperature(logits, targets)
     for parameter in layer.parameters():
         parameter.div_(temperature)
 

@@ -2,24 +2,95 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from casescope.checkpoints.container import read_container, reading, write_container
 from casescope.devices.faults import BatchLimit, slices
 from casescope.errors import InputError
+from casescope.nets.weights import under
 from casescope.progress import Progress
 from casescope.training.dataset import MISSING, Example, class_weights
 from casescope.training.network import Network, Outputs
-from casescope.training.resume import ResumeFile, TrainingState
 from casescope.training.settings import TrainingSettings
 
+_KIND, _VERSION = "training state", 1
+_COUNTERS = ("phase", "epoch", "best_epoch", "best_score")
+_TENSOR_GROUPS = ("weights", "best_weights", "moments")
 _WARM_UP_SHARE = 0.1
 _MAX_GRADIENT_NORM = 5.0
 # Between epochs of equal accuracy, the lower loss wins.
 _TIE_BREAK = 1e-6
+
+
+@dataclass
+class TrainingState:
+    """Of a run, after its latest epoch."""
+
+    phase: int = 0
+    epoch: int = 0
+    """The number of finished epochs of this phase."""
+    best_epoch: int = 0
+    best_score: float = -1.0
+    weights: dict[str, Tensor] = field(default_factory=dict, repr=False)
+    best_weights: dict[str, Tensor] = field(default_factory=dict, repr=False)
+    moments: dict[str, Tensor] = field(default_factory=dict, repr=False)
+    """The optimizer's state, keyed "parameter index.name"."""
+
+    def record_epoch(self, network: nn.Module, optimizer: torch.optim.Optimizer, score: float) -> None:
+        self.epoch += 1
+        self.weights = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+        self.moments = {
+            f"{index}.{name}": tensor
+            for index, moments in optimizer.state_dict()["state"].items()
+            for name, tensor in moments.items()
+        }
+        if score > self.best_score:
+            self.best_epoch, self.best_score, self.best_weights = self.epoch, score, self.weights
+
+    def restore(self, network: nn.Module, optimizer: torch.optim.Optimizer) -> None:
+        if self.epoch == 0:
+            return
+        network.load_state_dict(self.weights)
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, tensor in self.moments.items():
+            index, name = key.split(".")
+            moments.setdefault(int(index), {})[name] = tensor
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
+
+
+@dataclass(frozen=True)
+class ResumeFile:
+    path: Path
+    run: str
+    """A digest of the data and the settings. Only the same run may go on from the file."""
+
+    def load(self) -> TrainingState:
+        if not self.path.exists():
+            return TrainingState()
+        description, tensors = read_container(self.path, _KIND, _VERSION)
+        with reading(self.path):
+            if description["run"] != self.run:
+                raise InputError(
+                    f"{self.path} is from an interrupted run with other data or settings. Repeat that run's "
+                    "command to finish it, or delete the file to start again."
+                )
+            groups: dict[str, Any] = {group: under(f"{group}/", tensors) for group in _TENSOR_GROUPS}
+            return TrainingState(**{name: description[name] for name in _COUNTERS}, **groups)
+
+    def save(self, state: TrainingState) -> None:
+        description = {"run": self.run, **{name: getattr(state, name) for name in _COUNTERS}}
+        tensors = {
+            f"{group}/{name}": tensor
+            for group in _TENSOR_GROUPS
+            for name, tensor in getattr(state, group).items()
+        }
+        write_container(self.path, _KIND, _VERSION, description, tensors)
 
 
 @dataclass(frozen=True)
@@ -75,13 +146,16 @@ class Loop:
         on_epoch: Callable[[EpochReport], None],
     ) -> None:
         """Leave the network with the weights that did best on the validation cases."""
-        state = (resume and resume.load()) or TrainingState()
+        state = resume.load() if resume else TrainingState()
         per_phase = self._settings.epochs * self._steps
         for number, phase in list(enumerate(phases))[state.phase :]:
             optimizer = self._begin(phase, state)
             while state.epoch < self._settings.epochs and not self._is_stale(state):
+                # Seeded by the epoch alone, so that a resumed run draws what an unbroken one would.
+                random = np.random.default_rng([self._settings.seed, number, state.epoch])
+                torch.manual_seed(int(random.integers(2**31)))
                 losses = []
-                for step, batch, random in self._batches(number, state.epoch):
+                for step, batch in enumerate(self._batches(random), state.epoch * self._steps):
                     losses.append(self._step(phase, optimizer, step, batch, random))
                     progress(number * per_phase + step + 1, len(phases) * per_phase)
                 accuracy, validation_loss = self._validate(phase)
@@ -108,19 +182,12 @@ class Loop:
     def _is_stale(self, state: TrainingState) -> bool:
         return state.epoch - state.best_epoch >= self._settings.patience
 
-    def _batches(self, phase: int, epoch: int) -> list[tuple[int, list[Example], np.random.Generator]]:
-        # Seeded by the epoch alone, so that a resumed run draws what an unbroken one would.
-        random = np.random.default_rng([self._settings.seed, phase, epoch])
-        torch.manual_seed(int(random.integers(2**31)))
+    def _batches(self, random: np.random.Generator) -> list[list[Example]]:
         examples = [
             (self._merged if random.random() < self._settings.merge_share else self._training)[index]
             for index in random.permutation(len(self._training))
         ]
-        size = self._settings.batch_cases
-        return [
-            (epoch * self._steps + step, examples[step * size : (step + 1) * size], random)
-            for step in range(self._steps)
-        ]
+        return [examples[part] for part in slices(len(examples), self._settings.batch_cases)]
 
     def _step(
         self,

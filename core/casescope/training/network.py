@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
+from torch.nn.utils import parametrize
 
 from casescope.arrays import Ints
 from casescope.checkpoints.container import round_to_half
@@ -15,12 +16,11 @@ from casescope.devices.faults import BatchLimit, slices
 from casescope.devices.transfer import to_device
 from casescope.encoders.protocol import TokenEncoder
 from casescope.encoders.words.packed import PackedEncoder
-from casescope.nets.case_context import CaseLevelContext
-from casescope.nets.report_heads import ReportHeads
+from casescope.nets.case_context import CaseLevelContext, ReportHeads
 from casescope.progress import Progress, no_progress
 from casescope.training.dataset import Example
 from casescope.training.settings import TrainingSettings
-from casescope.training.sharing import fold_name_words, with_plain_embedding
+from casescope.training.sharing import with_plain_embedding
 from casescope.training.word_encoders import AnyWordNet, embed_with_gradients
 
 _CASES_AT_ONCE = 64
@@ -74,7 +74,8 @@ class Network(nn.Module):
 
     def settle(self) -> None:
         """After the last epoch, turn the weights into those that will be saved."""
-        fold_name_words(self)
+        for layer in filter(parametrize.is_parametrized, self.context.classify_layers):
+            parametrize.remove_parametrizations(layer, "weight")
 
     def forward(self, embeddings: Tensor, examples: Sequence[Example]) -> Outputs:
         counts = np.array([len(example.reports) for example in examples])

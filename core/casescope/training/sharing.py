@@ -101,9 +101,3 @@ def with_plain_embedding(encoder: AnyWordNet) -> AnyWordNet:
     vectors = pieced.pieces(pieced.weight).detach()
     plain = nn.Embedding(len(vectors), vectors.shape[1], padding_idx=0, _weight=vectors)
     return deepcopy(encoder, {id(pieced): plain})
-
-
-def fold_name_words(network: nn.Module) -> None:
-    for layer in list(network.modules()):
-        if parametrize.is_parametrized(layer):
-            parametrize.remove_parametrizations(layer, "weight")

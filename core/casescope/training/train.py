@@ -32,16 +32,11 @@ from casescope.text.vocabulary import Vocabulary
 from casescope.text.words import Splitter, WordSplitter
 from casescope.training.dataset import Example, find_tasks, head_sizes, make_examples, split_cases
 from casescope.training.finish import calibrate, join_ground_heads, out_of_scope, validation_scores
-from casescope.training.loop import CASE_LAYER, ENCODER, JOINT, EpochReport, Loop, Phase
+from casescope.training.loop import CASE_LAYER, ENCODER, JOINT, EpochReport, Loop, Phase, ResumeFile
 from casescope.training.network import FrozenNetwork, Network, WordNetwork, embed_examples
-from casescope.training.resume import ResumeFile
 from casescope.training.settings import ENCODER_SETTINGS, TrainingSettings
-from casescope.training.sharing import (
-    PiecedEmbedding,
-    share_name_words,
-)
-from casescope.training.word_encoders import AnyWordNet, new_word_net
-from casescope.training.word_vectors import word_vectors
+from casescope.training.sharing import PiecedEmbedding, share_name_words
+from casescope.training.word_encoders import AnyWordNet, new_word_net, word_vectors
 
 _SPLITTERS: dict[str, Callable[[], Splitter]] = {
     "plain": WordSplitter,

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from casescope import ModelHints
-from casescope.encoders.words.packed_cnn import PackedCnn
+from casescope.encoders.words.packed import PackedCnn
 from casescope.model_source import ModelSource
 from casescope_app.dialogs.import_preview import ImportPreview, ImportSummary
 from tests.builders import labelled_table

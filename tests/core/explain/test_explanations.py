@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from casescope import contributions
 from casescope.encoders.packing import pad
-from casescope.encoders.words.cnn import Cnn, CnnSettings
 from casescope.encoders.words.packed import PackedEncoder
+from casescope.encoders.words.plain import Cnn, CnnSettings
 from casescope.errors import InputError, ModelError
 from casescope.explain.contributions import Question, strongest_phrases
 from casescope.explain.evidence import word_evidence

@@ -12,7 +12,7 @@ from casescope.devices import choosing as device
 from casescope.devices import faults
 from casescope.devices.choosing import choose_device, find_gpus, leaving_cores_free
 from casescope.devices.faults import guarded
-from casescope.encoders.words.packed_cnn import PackedCnn
+from casescope.encoders.words.packed import PackedCnn
 from casescope.errors import DeviceError
 from casescope.model_info import ALIGNMENTS
 from casescope.training.dataset import Example

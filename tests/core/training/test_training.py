@@ -13,10 +13,10 @@ from casescope.checkpoints.load import open_model
 from casescope.encoders.packing import pad
 from casescope.errors import InputError
 from casescope.model_info import ALIGNMENTS, Task
-from casescope.training import resume
 from casescope.training.dataset import Example, class_weights, split_cases
 from casescope.training.finish import best_temperature, out_of_scope
-from casescope.training.sparse_cnn import sparse_forward
+from casescope.training.loop import ResumeFile
+from casescope.training.word_encoders import sparse_forward
 from casescope_resources import SAMPLE_CASES
 from tests.builders import (
     MAX_WORDS,
@@ -146,7 +146,7 @@ def test_the_same_seed_gives_the_same_file_even_after_an_interruption(train, mon
     flags = ("--schedule", "two-step", "--epochs", 3)
     unbroken = train(*flags)[0].read_bytes()
     assert train(*flags, "--seed", 1)[0].read_bytes() != unbroken
-    save, saves = resume.ResumeFile.save, []
+    save, saves = ResumeFile.save, []
 
     def interrupting(self, state):
         save(self, state)
@@ -154,7 +154,7 @@ def test_the_same_seed_gives_the_same_file_even_after_an_interruption(train, mon
         if len(saves) in (2, 4):
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(resume.ResumeFile, "save", interrupting)
+    monkeypatch.setattr(ResumeFile, "save", interrupting)
     train(*flags, status=130)
     assert "other data or settings" in train(*flags, "--seed", 1, status=2)
     train(*flags, status=130)

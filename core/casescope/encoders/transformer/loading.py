@@ -15,7 +15,7 @@ from casescope.encoders.transformer.encoder import TransformerEncoder, Transform
 from casescope.errors import CaseScopeError, ModelError
 from casescope.model_info import POOLINGS, Pooling
 from casescope.model_source import ModelHints, NeedsHints
-from casescope.nets.report_heads import ReportHeads
+from casescope.nets.case_context import ReportHeads
 from casescope.nets.weights import check_finite, under, with_weights
 
 MAX_TOKENS = 8192

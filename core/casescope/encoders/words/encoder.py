@@ -16,9 +16,8 @@ from casescope.cases import Report
 from casescope.devices.transfer import to_device
 from casescope.encoders.packing import pad
 from casescope.encoders.protocol import TokenEncoder, placed
-from casescope.encoders.words.cnn import Cnn
-from casescope.encoders.words.hisan import Hisan
 from casescope.encoders.words.packed import PackedEncoder
+from casescope.encoders.words.plain import Cnn, Hisan
 from casescope.errors import ModelError
 from casescope.nets.projection import Projection
 from casescope.results import EMPTY_REPORT, WordScores

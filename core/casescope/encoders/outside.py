@@ -1,4 +1,4 @@
-"""Any Python callable from texts to vectors, as the encoder."""
+"""Embeddings that are computed outside CaseScope: beforehand, or by the user's function."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -13,11 +13,12 @@ from casescope.arrays import Bools, Floats
 from casescope.cases import Report
 from casescope.devices.faults import slices
 from casescope.devices.transfer import to_device
-from casescope.encoders.protocol import Encoder
-from casescope.errors import ModelError
+from casescope.encoders.protocol import Encoder, Reading
+from casescope.errors import InputError, ModelError
 from casescope.results import EMPTY_REPORT, WordScores
 from casescope.text.words import span_array
 
+_REPORTS_AT_ONCE = 1024
 EmbedTexts = Callable[[list[str]], Any]
 """Gives an array, a tensor or nested lists of the shape [text, size]."""
 
@@ -26,12 +27,9 @@ _TEXTS_AT_ONCE = 64
 
 
 @dataclass(frozen=True, eq=False)
-class FunctionEncoder(Encoder[str]):
-    function: EmbedTexts
+class _OutsideEncoder(Encoder[Reading]):
     width: int
     device: torch.device = field(default=torch.device("cpu"))
-    kind = "function"
-    batch_length = 200_000  # Characters.
 
     @property
     def size(self) -> int:
@@ -39,6 +37,46 @@ class FunctionEncoder(Encoder[str]):
 
     def on(self, device: torch.device) -> Self:
         return replace(self, device=device)
+
+
+class GivenEmbeddings(_OutsideEncoder[Floats]):
+    """No encoder: the reports come with their embeddings."""
+
+    kind = None
+
+    @property
+    def batch_length(self) -> int:
+        return _REPORTS_AT_ONCE * self.width
+
+    def read(self, report: Report) -> Floats:
+        if report.embedding is None:
+            raise ModelError(
+                "The model is a case layer with no report encoder, so it reads no words. Give it report "
+                "embeddings (--embeddings FILE.npy), or open it with its encoder (--encoder-file)."
+            )
+        with np.errstate(over="ignore"):
+            embedding = np.asarray(report.embedding, dtype=np.float32)
+        if embedding.shape != (self.width,):
+            found = f"size {embedding.size}" if embedding.ndim == 1 else f"the shape {list(embedding.shape)}"
+            raise InputError(
+                f"The embeddings have {found}, but this model takes size {self.width}. Compute them with the "
+                "encoder that it was trained on."
+            )
+        if not np.isfinite(embedding).all():
+            raise InputError(f"The embedding of report {report.id} holds NaN or infinity. Compute it again.")
+        return embedding
+
+    def embed(self, readings: Sequence[Floats]) -> Tensor:
+        return to_device(np.stack(readings), self.device)
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionEncoder(_OutsideEncoder[str]):
+    """Any Python callable from texts to vectors."""
+
+    function: EmbedTexts = field(kw_only=True)
+    kind = "function"
+    batch_length = 200_000  # Characters.
 
     def read(self, report: Report) -> str:
         return report.text
