@@ -94,7 +94,7 @@ def test_cards_tasks_and_phrases_move_the_one_selection(researcher):
     select(app, "Histology")
     app.click_row(app.case.timeline, 3)
     assert (app.state.selection.task, app.state.selection.source) == ("histology", 3)
-    assert "This report alone: " in app.case.details.text()
+    assert "Report 4 alone: " in app.case.details.text()
     app.pick(pane.mode, MODES.index(PHRASES))
     first = pane.phrases.rows[0]
     app.click_row(pane.phrases, 0)
