@@ -13,8 +13,7 @@ import numpy as np
 
 from benchmarks.common import parser_with_data, peak_of_command, print_table, seconds_of_command, tcga
 from casescope import Case
-from casescope.pipeline.executors import Inline
-from casescope.pipeline.scorer import Scorer
+from casescope.pipeline.scorer import Inline, Scorer
 
 
 def write_table(texts: list[str], count: int, folder: Path) -> Path:

@@ -18,8 +18,6 @@ TITLES = {
     "function": "a Python function",
     None: "none: it reads report embeddings",
 }
-WITH_WORD_ATTENTION = ("hisan",)
-
 
 Alignment = Literal["scaled-dot", "dot", "general", "additive", "content", "location"]
 ALIGNMENTS: tuple[Alignment, ...] = get_args(Alignment)
@@ -163,7 +161,7 @@ class ModelInfo:
 
     @property
     def has_word_attention(self) -> bool:
-        return self.encoder in WITH_WORD_ATTENTION
+        return self.encoder == "hisan"
 
     def reads_text_of(self, case: Case) -> bool:
         """Otherwise it takes the case's embeddings. Given both, it trusts the encoder it was trained with."""

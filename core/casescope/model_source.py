@@ -115,18 +115,15 @@ def hints_as_json(hints: ModelHints) -> dict[str, Any]:
 
 def in_words(hints: Mapping[str, Any]) -> str:
     """Of `hints_as_json`. A path is given by its last part."""
-    values = {
-        name: ("on" if value else "off")
-        if isinstance(value, bool)
-        else Path(value).name
-        if isinstance(value, str)
-        else value
-        for name, value in hints.items()
-    }
-    return ", ".join(
-        f"{name.replace('_', ' ')} {'as given' if isinstance(value, Mapping) else value}"
-        for name, value in values.items()
-    )
+
+    def word(value: object) -> object:
+        if isinstance(value, bool):
+            return "on" if value else "off"
+        if isinstance(value, str):
+            return Path(value).name
+        return "as given" if isinstance(value, Mapping) else value
+
+    return ", ".join(f"{name.replace('_', ' ')} {word(value)}" for name, value in hints.items())
 
 
 class OnlyAnEncoderError(ModelError):

@@ -17,7 +17,7 @@ class Option(NamedTuple):
     choices: Sequence[str]
     help: str
     flag: str
-    metavar: str = ""
+    metavar: str
     caption: str = ""
     opposite: tuple[str, str] | None = None
     """The flag that sets it to False, and its help, if that is not --no-NAME."""
@@ -42,7 +42,8 @@ def options_of(settings: Any) -> dict[str, Option]:
             is_list = get_origin(kind) is tuple
             choices = get_args(kind) if get_origin(kind) is Literal else ()
             kind = get_args(kind)[0] if is_list else str if choices else kind
-            details = {"flag": f"--{each.name.replace('_', '-')}", **each.metadata["details"]}
+            usual = {"flag": f"--{each.name.replace('_', '-')}", "metavar": "NAME" if kind is str else "N"}
+            details = usual | each.metadata["details"]
             found[each.name] = Option(
                 each.name, each.default, kind, is_list, choices, each.metadata["help"], **details
             )

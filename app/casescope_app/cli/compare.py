@@ -42,11 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_hint_arguments(parser)
     own = "Each of those flags also exists as --first-… and --second-…, for one model alone."
     for prefix in _PREFIXES:
-        add_options(
-            group := parser.add_argument_group(description=own if prefix == "first-" else None),
-            ModelHints,
-            prefix=prefix,
-        )
+        group = parser.add_argument_group(description=own if prefix == "first-" else None)
+        add_options(group, ModelHints, prefix=prefix)
         for action in group._group_actions:
             action.help = argparse.SUPPRESS
 
@@ -74,7 +71,5 @@ def _source(args: argparse.Namespace, path: Path | None, prefix: str) -> ModelSo
     from casescope.checkpoints.container import is_ours
 
     is_checkpoint = path is not None and not (path.is_file() and is_ours(path))
-    return ModelSource(
-        path,
-        ModelHints(**(given(args, ModelHints) if is_checkpoint else {}) | given(args, ModelHints, prefix)),
-    )
+    shared = given(args, ModelHints) if is_checkpoint else {}
+    return ModelSource(path, ModelHints(**shared | given(args, ModelHints, prefix)))

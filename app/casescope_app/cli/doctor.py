@@ -12,7 +12,7 @@ from casescope_resources import SAMPLE_CASES
 
 if TYPE_CHECKING:
     from casescope.devices.choosing import Device
-    from casescope.self_check.checks import Outcome
+    from casescope.self_check import Outcome
 
 _PACKAGES = ("torch", "numpy", "safetensors", "transformers", "PySide6-Essentials", "pyqtgraph")
 
@@ -67,7 +67,7 @@ def _version(package: str) -> str:
 
 
 def _check_quickly(gpu: "Device") -> bool:
-    from casescope.self_check.checks import compare, quick_check
+    from casescope.self_check import compare, quick_check
 
     (outcome,) = compare([quick_check()], gpu)
     print(f"{gpu.name}: {gpu.description}, {outcome.fault or f'within {outcome.gap:.1e} of the CPU'}")
@@ -75,7 +75,7 @@ def _check_quickly(gpu: "Device") -> bool:
 
 
 def _check_fully(device: "Device") -> bool:
-    from casescope.self_check.checks import all_checks, compare, has_transformers
+    from casescope.self_check import all_checks, compare, has_transformers
 
     subject = "No GPU works here, so this is the CPU" if device.name == "cpu" else device.description
     print(f"\n{subject} against the CPU\n")

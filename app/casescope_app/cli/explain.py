@@ -9,8 +9,7 @@ from casescope.cases import Case, Cohort
 from casescope.display.figures import Figure
 from casescope.errors import InputError
 from casescope.explain.figures import VIEWS
-from casescope.pipeline.executors import Inline
-from casescope.pipeline.scorer import Scorer, Stages
+from casescope.pipeline.scorer import Inline, Scorer, Stages
 from casescope_app.cli.inputs import add_input_arguments
 from casescope_app.cli.models import add_model_arguments, add_rule_arguments, given_rules
 from casescope_app.cli.results import add_figure_arguments, check_figure, save_figure

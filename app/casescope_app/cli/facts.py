@@ -4,8 +4,7 @@ import argparse
 
 from casescope.exports.predictions import FACT_HEADER, fact_rows
 from casescope.pipeline.scorer import Stages
-from casescope_app.cli.rows import add_job_arguments, write_rows
-from casescope_app.cli.scoring import opened_job
+from casescope_app.cli.scoring import add_job_arguments, opened_job, write_rows
 
 add_arguments = add_job_arguments
 

@@ -119,9 +119,7 @@ def naming_flags(error: NeedsHints, hints: ModelHints) -> ModelError:
             return "--model FILE"
         if each.kind is bool:
             return f"{each.flag} or --no-{each.flag[2:]}"
-        return (
-            f"{each.flag} {'|'.join(each.choices) or each.metavar or ('NAME' if each.kind is str else 'N')}"
-        )
+        return f"{each.flag} {'|'.join(each.choices) or each.metavar}"
 
     verb = "Give" if any(getattr(hints, need) is None for need in error.needs) else "Check"
     return ModelError(f"{error} {verb} {' and '.join(map(usage, error.needs))}.")

@@ -59,13 +59,9 @@ def _parsing(option: Option) -> dict[str, Any]:
         return {"action": "store_true" if option.is_switch else argparse.BooleanOptionalAction}
     if option.choices:
         return {"choices": option.choices}
-    metavar = option.metavar or ("NAME" if option.kind is str else "N")
     if option.repeats:
-        return {"action": "append", "metavar": metavar}
+        return {"action": "append", "metavar": option.metavar}
     if option.is_list:
-        return {"type": partial(comma_separated, kind=option.kind), "metavar": metavar}
-    return {
-        "type": option.kind,
-        "metavar": metavar,
-        **({} if option.kind in (int, float, str) else {"action": Once}),
-    }
+        return {"type": partial(comma_separated, kind=option.kind), "metavar": option.metavar}
+    action = "store" if option.kind in (int, float, str) else Once
+    return {"type": option.kind, "metavar": option.metavar, "action": action}

@@ -15,8 +15,14 @@ from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace, pages
 from casescope_app.cli.inputs import read_options
 from casescope_app.cli.models import add_codes_argument
-from casescope_app.cli.rows import add_job_arguments, write_rows
-from casescope_app.cli.scoring import Job, code_waiting_cases, opened_job, use_model
+from casescope_app.cli.scoring import (
+    Job,
+    add_job_arguments,
+    code_waiting_cases,
+    opened_job,
+    use_model,
+    write_rows,
+)
 from casescope_app.cli.terminal import progress_bar
 
 

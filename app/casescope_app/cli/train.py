@@ -3,21 +3,30 @@
 import argparse
 import json
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from casescope.errors import InputError
-from casescope.model_source import ModelHints, NeedsHints
+from casescope.model_source import ModelHints, ModelSource, NeedsHints
 from casescope.oncology.codes import CodeBook
-from casescope.progress import Progress
+from casescope.output import WORKSPACE_SUFFIX, replacing
+from casescope.progress import Progress, finish
 from casescope.readers.decoding import read_text
 from casescope.readers.options import ReadOptions
+from casescope.summaries.settings import SUMMARY_COLUMN, SummarizerSettings, SummaryTraining
 from casescope.training.settings import ENCODER_SETTINGS, TrainingSettings
-from casescope_app.cli import learn, train_summarizer
+from casescope.workspace.review import Review
 from casescope_app.cli.inputs import add_input_arguments, read_cases
-from casescope_app.cli.models import add_device_argument, chosen_device, naming_flags
+from casescope_app.cli.models import (
+    add_device_argument,
+    chosen_device,
+    naming_flags,
+    open_scorer,
+    read_for,
+    with_class_names,
+)
 from casescope_app.cli.options import Once, add_options, comma_separated, given
 from casescope_app.cli.terminal import check_model_output, notice, progress_bar
 
@@ -64,7 +73,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_device_argument(parser)
     add_input_arguments(parser)
     add_options(parser.add_argument_group("settings"), TrainingSettings)
-    train_summarizer.add_arguments(parser)
+    group = parser.add_argument_group("training a summarizer", "These apply with --summarizer.")
+    group.add_argument(
+        "--summary-column",
+        default=SUMMARY_COLUMN,
+        metavar="NAME",
+        help="holds each report's summary (default: %(default)s)",
+    )
+    group.add_argument("--summary-note", default="", metavar="TEXT", help="shown beside every draft")
+    for settings in (SummarizerSettings, SummaryTraining):
+        add_options(group, settings, prefix="summary-")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -75,7 +93,7 @@ def run(args: argparse.Namespace) -> None:
     if args.start_from:
         others = [*given(args, TrainingSettings), *given(args, ModelHints), *["summarizer"] * args.summarizer]
         _refuse_flags([*for_new_models, *others], "--start-from")
-        learn.run(args)
+        _teach(args)
         return
     if args.frozen_encoder is None:
         _refuse_flags(given(args, ModelHints), "training without --frozen-encoder")
@@ -85,7 +103,7 @@ def run(args: argparse.Namespace) -> None:
             [*sorted(given(args, TrainingSettings).keys() - {"seed", "epochs"}), *for_new_models],
             "a summarizer",
         )
-        train_summarizer.run(args)
+        _train_summarizer(args)
     else:
         _train_model(args)
 
@@ -183,3 +201,53 @@ def _print_epoch(report: "EpochReport") -> None:
             f"{report.phase}, epoch {report.epoch}: loss {report.loss:.3f}, "
             f"validation accuracy {report.validation_accuracy:.3f}"
         )
+
+
+def _teach(args: argparse.Namespace) -> None:
+    """The model of --start-from, from sign-offs or labels."""
+    from casescope.checkpoints.model_file import write_model
+    from casescope.learning.learn import learn
+    from casescope.learning.lessons import Lessons
+
+    scorer, _ = open_scorer(
+        args, ModelSource(None if args.start_from == Path("default") else args.start_from)
+    )
+    with ExitStack() as opened:
+        if args.input.suffix.lower() == WORKSPACE_SUFFIX:
+            workspace = opened.enter_context(closing(Review.open(args.input, read_only=True)))
+            lessons = finish(Lessons.of_sign_offs(workspace))
+        else:
+            lessons = Lessons.of_cases(with_class_names(read_for(args, scorer.info), scorer.info).cases)
+        learned = finish(
+            learn(scorer.engine, lessons), opened.enter_context(progress_bar("Learning", "steps"))
+        )
+    print("\n".join(learned.sentences))
+    if learned.model:
+        write_model(learned.model, args.output)
+    notice(f"Wrote {args.output}." if learned.model else "No file was written.")
+
+
+def _train_summarizer(args: argparse.Namespace) -> None:
+    from casescope.summaries.file import save_summarizer
+    from casescope.summaries.training import TrainingData, train_summarizer
+
+    settings = SummarizerSettings(**given(args, SummarizerSettings, "summary-"))
+    training = SummaryTraining(**given(args, TrainingSettings), **given(args, SummaryTraining, "summary-"))
+    device = chosen_device(args)
+    data = TrainingData.from_cohort(
+        read_cases(args, [args.summary_column]), args.summary_column, training.seed
+    )
+    notice(f"Training on {len(data.train):,} reports, and validating on {len(data.validation):,}.")
+    if data.skipped:
+        notice(f"  Left out for lack of text or of a summary: {data.skipped:,}.")
+    if cut := data.summaries_longer_than(settings.line_words):
+        notice(f"  Summaries cut to {settings.line_words} words (see --summary-line-words): {cut:,}.")
+    # Entered first, so that a place that cannot be written is refused before the training, not after it.
+    with replacing(args.output) as temporary, progress_bar("Training", "batches", always=True) as progress:
+        summarizer = train_summarizer(
+            data, settings, training, note=args.summary_note, device=device.name, progress=progress
+        )
+        save_summarizer(summarizer, temporary)
+    perplexity = summarizer.card.validation_perplexity
+    measured = "" if perplexity is None else f" Its validation perplexity is {perplexity:.3f}."
+    notice(f"Saved the summarizer as {args.output}.{measured}")

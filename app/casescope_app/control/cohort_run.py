@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from casescope.errors import InputError
-from casescope.pipeline.executors import Inline
-from casescope.pipeline.scorer import Scorer, Stages
+from casescope.pipeline.scorer import Inline, Scorer, Stages
 from casescope.pipeline.workspaces import describe_refusals, renew_second_opinions, score_workspace
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace

@@ -11,8 +11,7 @@ from casescope.errors import InputError
 from casescope.evaluation.heads import HeadStatistics
 from casescope.evaluation.report import Evaluation
 from casescope.model_info import AttentionRules
-from casescope.pipeline.executors import Inline
-from casescope.pipeline.scorer import Scorer, Stages
+from casescope.pipeline.scorer import Inline, Scorer, Stages
 from casescope.progress import Progress, finish, no_progress
 from casescope.readers.labels import label_columns, named_cohort, with_cells
 from casescope.studies import two_models
@@ -43,9 +42,8 @@ def compare(
 ) -> two_models.Comparison:
     """By their best labels, flagged or not, on the tasks that they share."""
     cohort = _labelled(_labelled(cases, first), second)
-    return finish(
-        two_models.compare(Study.of_cases(engine_of(first), cohort.cases), engine_of(second)), progress
-    )
+    study = Study.of_cases(engine_of(first), cohort.cases)
+    return finish(two_models.compare(study, engine_of(second)), progress)
 
 
 def show(model: Predictor, cases: Iterable[Case]) -> None:
@@ -53,9 +51,8 @@ def show(model: Predictor, cases: Iterable[Case]) -> None:
     cohort = _cohort(cases)
     if len({case.id for case in cohort}) < len(cohort):
         raise InputError("The window tells cases apart by their ids, so each needs its own.")
-    import_module("casescope_app.desktop").show_window(
-        engine_of(model).model, engine_of(model).device.name, cohort
-    )
+    engine = engine_of(model)
+    import_module("casescope_app.desktop").show_window(engine.model, engine.device.name, cohort)
 
 
 class CohortStudy:
@@ -112,9 +109,8 @@ def _labelled(cases: Iterable[Case], model: Predictor) -> Cohort:
     """As in the window, a column that is named like one of the model's tasks holds its labels."""
     cohort = named_cohort(_cohort(cases), model.info)
     found = {task for case in cohort for task in case.labels}
-    if not (
-        unread := label_columns([t.name for t in model.info.tasks if t.name not in found], cohort.columns)
-    ):
+    unread = label_columns([t.name for t in model.info.tasks if t.name not in found], cohort.columns)
+    if not unread:
         return cohort
 
     def relabelled(report: Report) -> Report:

@@ -7,8 +7,7 @@ from casescope.cases import Case
 from casescope.errors import InputError
 from casescope.evaluation.report import Evaluation, Labelled, evaluate_cases
 from casescope.evaluation.slices import slicer
-from casescope.pipeline.executors import Executor
-from casescope.pipeline.scorer import Scorer
+from casescope.pipeline.scorer import Executor, Scorer
 from casescope.progress import Progress
 
 

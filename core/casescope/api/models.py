@@ -137,11 +137,9 @@ class Predictor:
     ) -> Figure:
         """Of each report to each or, for each head, to `report`."""
         question, figures = Question(task, report, label, against), self._figures(case, rules)
-        return (
-            figures.contribution(question, by_head=True)
-            if head == "each"
-            else figures.contribution(question, head)
-        )
+        if head == "each":
+            return figures.contribution(question, by_head=True)
+        return figures.contribution(question, head)
 
     def course_figure(self, case: Case, task: str, *, rules: AttentionRules | None = None) -> Figure:
         """The likeliest classes' probabilities as the reports arrive."""

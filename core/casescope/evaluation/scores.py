@@ -28,7 +28,6 @@ SCORE_TITLES = ("Accuracy (95% interval)", "Macro F1 (95% interval)", "Calibrati
 
 # A note quotes only what looks like a code: the wrong column may have been taken for the labels.
 _QUOTABLE = re.compile(r"[\w./-]{1,12}")
-_CASES_PER_STEP = 2_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from casescope.arrays import Floats
-from casescope.errors import InputError
 from casescope.model_info import AttentionRules
 from casescope.results import Phrase, Prediction, WordScores
 
@@ -48,11 +47,7 @@ def contributions(
     prediction: Prediction, task: str, label: str | None = None, against: str | None = None
 ) -> Contributions:
     """Split the logit of `label`, or of each report's own predicted class, less that of `against`."""
-    if task not in prediction.classifiers:
-        raise InputError(
-            f"The model has no task {task!r}. Its tasks are {', '.join(prediction.classifiers)}."
-        )
-    classifier = prediction.classifiers[task]
+    classifier = prediction.classifiers[prediction.model.task(task).name]
     classes = prediction.logits[task].argmax(axis=1)
     if label is not None:
         classes[:] = classifier.task.index(label)
@@ -61,11 +56,10 @@ def contributions(
         rival = classifier.task.index(against)
         weight, bias = weight - classifier.weight[rival], bias - classifier.bias[rival]
     # einsum, not matmul: the window calls this, and numpy's BLAS threads would fight torch's for the cores.
-    votes = (
-        np.einsum("qhd,hkd->hqk", weight, prediction.values)
-        if label is None
-        else (np.einsum("hd,hkd->hk", weight[0], prediction.values)[:, None])
-    )
+    if label is None:
+        votes = np.einsum("qhd,hkd->hqk", weight, prediction.values)
+    else:
+        votes = np.einsum("hd,hkd->hk", weight[0], prediction.values)[:, None]
     parts = prediction.attention * votes
     parts += 0.0  # This turns the -0.0 of masked cells into 0.0.
     return Contributions(parts, bias)

@@ -17,8 +17,7 @@ from dataclasses import replace
 from casescope.cases import Case
 from casescope.errors import ModelError
 from casescope.model_source import ModelSource
-from casescope.pipeline.executors import chunk_characters, chunks
-from casescope.pipeline.scorer import Scorer, Stages
+from casescope.pipeline.scorer import Scorer, Stages, chunks
 from casescope.readers.imported import without_cycle_collection
 from casescope.results import CaseResult
 
@@ -60,7 +59,7 @@ class Processes:
     def score(self, scorer: Scorer, cases: Iterable[Case], count: int) -> Iterator[list[CaseResult]]:
         pending: deque[tuple[list[Case], ProcessPoolExecutor | None, _Reply]] = deque()
         seconds, own_cases = 0.0, 0
-        for chunk in chunks(cases, chunk_characters(scorer)):
+        for chunk in chunks(cases, scorer.chunk_characters):
             count -= len(chunk)
             left = seconds / own_cases * count if seconds > _SECONDS_BEFORE_JUDGING else 0
             self._start(int(left / _SECONDS_FOR_A_WORKER))

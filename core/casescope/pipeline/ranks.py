@@ -20,8 +20,7 @@ from torch import distributed
 
 from casescope.cases import Case, fingerprint
 from casescope.errors import CaseScopeError, InputError
-from casescope.pipeline.executors import chunk_characters, chunks
-from casescope.pipeline.scorer import Scorer
+from casescope.pipeline.scorer import Scorer, chunks
 from casescope.results import Answer, CaseResult, Fact, Finding, Tumour, Tumours
 
 # Rank 0 may be storing an archive for hours. A rank that dies closes its sockets, which is noticed at once.
@@ -76,7 +75,7 @@ class Ranks:
 
     def score(self, scorer: Scorer, cases: Iterable[Case], count: int) -> Iterator[list[CaseResult]]:
         """On rank 0. The cases are those of the input, or the ones that `only` names."""
-        characters = chunk_characters(scorer)
+        characters = scorer.chunk_characters
         for rank in range(1, self.count):
             self._send(rank, [characters, None if self.only is None else list(self.only)])
         own = self._share(scorer, cases, characters)

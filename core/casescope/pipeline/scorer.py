@@ -1,11 +1,15 @@
-"""The stages that a case goes through: the engine, its findings and facts, and then the second opinion."""
+"""The stages that a case goes through: the engine, its findings and facts, and then the second opinion.
+
+Importing this does not import torch.
+"""
 
 import json
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, tee
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from casescope.cases import Case
 from casescope.errors import InputError, ModelError
@@ -22,6 +26,11 @@ if TYPE_CHECKING:
     from casescope.scoring.engine import Engine
 
 NO_FINDINGS = "This model reads each report as a whole, so it has no findings. The default model has."
+_LEAST_CHARGED = 200
+_CHARACTERS_OF_A_WORD = 5
+# A GPU computes one batch while the next is prepared, and that starts anew with each chunk.
+_GPU_BATCHES_IN_A_CHUNK = 8
+_FIRST_TIMED_CHUNK = 10_000.0
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,11 @@ class Scorer:
     @property
     def info(self) -> ModelInfo:
         return self.engine.info
+
+    @property
+    def chunk_characters(self) -> int:
+        batches = 1 if self.engine.device.name == "cpu" else _GPU_BATCHES_IN_A_CHUNK
+        return batches * _CHARACTERS_OF_A_WORD * self.engine.batch_length
 
     def predict(
         self, case: Case, rules: AttentionRules | None = None, progress: Progress = no_progress
@@ -136,3 +150,43 @@ def _explanation(case: Case, prediction: Prediction) -> dict[str, Any]:
     if prediction.ntask_logits is not None:
         record["ntask_logits"] = prediction.ntask_logits.tolist()
     return record
+
+
+class Executor(Protocol):
+    """Who scores a stream of cases, a chunk at a time."""
+
+    def score(self, scorer: Scorer, cases: Iterable[Case], count: int) -> Iterator[list[CaseResult]]:
+        """In order. `count` says about how many cases there are."""
+
+
+@dataclass(frozen=True)
+class Inline:
+    """This thread. With `seconds`, chunks grow or shrink to take about that long, as a window needs."""
+
+    seconds: float | None = None
+
+    def score(self, scorer: Scorer, cases: Iterable[Case], count: int) -> Iterator[list[CaseResult]]:
+        if self.seconds is None:
+            yield from map(scorer.results, chunks(cases, scorer.chunk_characters))
+            return
+        waiting, characters = iter(cases), _FIRST_TIMED_CHUNK
+        while chunk := _take(waiting, characters):
+            started = time.monotonic()
+            results = scorer.results(chunk)
+            characters *= 1.25 if time.monotonic() - started < self.seconds else 0.8
+            yield results
+
+
+def chunks(cases: Iterable[Case], characters: int) -> Iterator[list[Case]]:
+    """The same whoever scores them, so that even the rounding is the same."""
+    return iter(partial(_take, iter(cases), characters), [])
+
+
+def _take(cases: Iterator[Case], characters: float) -> list[Case]:
+    taken = []
+    for case in cases:
+        taken.append(case)
+        characters -= sum(max(len(report.text), _LEAST_CHARGED) for report in case.reports)
+        if characters <= 0:
+            break
+    return taken

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from casescope.pipeline.executors import Executor
-from casescope.pipeline.scorer import Scorer, Stages
+from casescope.pipeline.scorer import Executor, Scorer, Stages
 from casescope.workspace.listing import Trait
 from casescope.workspace.store import Workspace, pages
 

@@ -37,10 +37,8 @@ class ReportsSeen(Result):
         for steps in self.tasks.values():
             title = steps[0].task.title
             cells = (
-                number_cell(
-                    _accuracy(each), "{:.1%}", each.wrong_after, f"{title}: errors, reports seen: {seen}"
-                )
-                for seen, each in zip(self.seen, steps, strict=True)
+                number_cell(accuracy, "{:.1%}", each.wrong_after, f"{title}: errors, reports seen: {seen}")
+                for seen, each, accuracy in zip(self.seen, steps, _accuracies(steps), strict=True)
             )
             rows.append([Cell(title), *cells])
         return Table(("Reports seen", *self.seen), rows)
@@ -50,7 +48,7 @@ class ReportsSeen(Result):
 
     def as_dict(self) -> dict[str, Any]:
         tasks = {
-            name: {"labelled": len(steps[0].labelled), "accuracy": list(map(_accuracy, steps))}
+            name: {"labelled": len(steps[0].labelled), "accuracy": _accuracies(steps)}
             for name, steps in self.tasks.items()
         }
         return {"cases": self.cases, "reports_seen": list(self.seen), "tasks": tasks}
@@ -62,7 +60,7 @@ class ReportsSeen(Result):
         series = [
             Series(
                 steps[0].task.title,
-                np.array(list(map(_accuracy, steps))),
+                np.array(_accuracies(steps)),
                 counts=np.array([len(each.labelled) for each in steps]),
             )
             for steps in (self.tasks.values() if task is None else [one_task(self.tasks, task)])
@@ -94,5 +92,5 @@ def reports_seen(study: "Study") -> Resumable[ReportsSeen]:
     return ReportsSeen(study.caption(), len(study.members), seen, tasks)
 
 
-def _accuracy(change: Change) -> float:
-    return 1 - len(change.wrong_after) / len(change.labelled)
+def _accuracies(steps: Sequence[Change]) -> list[float | None]:
+    return [each.accuracy(each.wrong_after) for each in steps]

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import casescope
+from casescope import self_check
 from casescope.checkpoints.load import open_model
-from casescope.self_check import checks as self_check
 from casescope.workspace.review import Review
 from casescope_app.cli import doctor
 from casescope_resources import DEFAULT_MODEL, SAMPLE_CASES

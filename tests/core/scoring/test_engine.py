@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from casescope import Case, CaseScopeError, Report
 from casescope.devices.transfer import Download
 from casescope.encoders.packing import pad
-from casescope.encoders.words import word_table
 from casescope.encoders.words.packed import PackedEncoder
 from casescope.errors import ModelError
 from casescope.model_info import Task
@@ -42,7 +41,7 @@ def test_the_fast_path_equals_the_plain_pass_of_each_report_alone(kind, bag, see
 
 @pytest.mark.parametrize("kind", ["cnn", "hisan"])
 def test_a_full_word_table_evicts_and_stays_right(kind, monkeypatch):
-    monkeypatch.setattr(word_table, "TABLE_BYTES", 1)
+    monkeypatch.setattr("casescope.encoders.words.packed.TABLE_BYTES", 1)
     net = random_model(kind).encoder.net
     net.max_words = 10
     packed, random = PackedEncoder(net), np.random.default_rng(0)

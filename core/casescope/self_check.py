@@ -1,4 +1,4 @@
-"""Every path that computes, as steps that can be run on a device and on the CPU, and compared.
+"""Every path that computes, as steps that `doctor --full` runs on a device and on the CPU, and compares.
 
 They need no outside data: the models are the shipped ones, or small ones with seeded random weights.
 """
@@ -87,15 +87,17 @@ def has_transformers() -> bool:
 
 
 def quick_check() -> Check:
-    return Check("Default model", lambda device: _predictions(_default_model(), _samples().cases, device))
+    return Check("Default model", partial(_coding, _samples().cases))
 
 
 def all_checks() -> list[Check]:
     kinds = ["cnn", "hisan", "function", *["transformer"] * has_transformers()]
+    cohort = list(islice(cycle(_samples()), COHORT_CASES))
+    one_report = replace(cohort[0], reports=cohort[0].reports[:1])
     return [
         quick_check(),
-        Check(f"Default model, {COHORT_CASES} cases", _cohort),
-        Check("A case of one report", _one_report),
+        Check(f"Default model, {COHORT_CASES} cases", partial(_coding, cohort)),
+        Check("A case of one report", partial(_coding, [one_report])),
         *(Check(f"Encoder: {kind}", partial(_encoding, kind)) for kind in kinds),
         *(Check(f"Alignment on embeddings: {name}", partial(_aligning, name)) for name in ALIGNMENTS),
         *(Check(f"Word evidence: {kind}", partial(_explaining, kind)) for kind in kinds),
@@ -185,13 +187,8 @@ def _predictions(model: Model, cases: Sequence[Case], device: Device) -> list[Fl
     return [array for each in predictions for array in (each.attention, *each.logits.values())]
 
 
-def _cohort(device: Device) -> list[Floats]:
-    return _predictions(_default_model(), list(islice(cycle(_samples()), COHORT_CASES)), device)
-
-
-def _one_report(device: Device) -> list[Floats]:
-    case = _samples().cases[0]
-    return _predictions(_default_model(), [replace(case, reports=case.reports[:1])], device)
+def _coding(cases: Sequence[Case], device: Device) -> list[Floats]:
+    return _predictions(_default_model(), cases, device)
 
 
 def _encoding(kind: str, device: Device) -> list[Floats]:

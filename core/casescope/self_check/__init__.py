@@ -1,1 +1,0 @@
-"""Comparing a device with the CPU, for `doctor --full`."""
