@@ -18,7 +18,7 @@ from benchmarks.common import peak_of_command
 from benchmarks.made_up import add_answers, new_workspace
 from casescope.workspace.review import Review
 from casescope_app.jobs import Jobs
-from casescope_app.views.worklist import Worklist
+from casescope_app.views.worklist.worklist import Worklist
 
 QUERIES: dict[str, dict[str, object]] = {
     "Sort by confidence": {"sort_by": "CONFIDENCE"},

@@ -21,7 +21,7 @@ from casescope_app.control.session import Session
 from casescope_app.dialogs.manual import show_manual
 from casescope_app.dialogs.pages import about_page, model_card_page, shortcuts_page
 from casescope_app.tabs import ATTENTION, CASE, TITLES, Tabs
-from casescope_app.views.worklist import Worklist
+from casescope_app.views.worklist.worklist import Worklist
 from casescope_app.widgets import plain
 from casescope_resources import SAMPLE_CASES
 

@@ -8,15 +8,15 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from casescope_app.control.session import Session
 from casescope_app.control.studies import Studies
-from casescope_app.views.case import CaseView
-from casescope_app.views.worklist import Worklist
+from casescope_app.views.case.view import CaseView
+from casescope_app.views.worklist.worklist import Worklist
 from casescope_app.widgets.layouts import column, fill
 
 if TYPE_CHECKING:
-    from casescope_app.views.attention import AttentionView
-    from casescope_app.views.cohort import CohortView
-    from casescope_app.views.summary import SummaryView
-    from casescope_app.views.text_metrics import TextMetricsView
+    from casescope_app.views.attention.view import AttentionView
+    from casescope_app.views.cohort.view import CohortView
+    from casescope_app.views.summary.view import SummaryView
+    from casescope_app.views.text_metrics.view import TextMetricsView
 
 CASE, ATTENTION, COHORT, METRICS, SUMMARY = range(5)
 TITLES = ("Case", "Attention", "Cohort", "Text scores", "Summarizer")
@@ -47,29 +47,30 @@ class Tabs(QStackedWidget):
 
     @cached_property
     def attention(self) -> "AttentionView":
-        from casescope_app.views.attention import AttentionView
+        from casescope_app.views.attention.view import AttentionView
 
         return self._place(ATTENTION, AttentionView(self.studies))
 
     @cached_property
     def cohort(self) -> "CohortView":
-        from casescope_app.views.cohort import CohortView
+        from casescope_app.views.cohort.view import CohortView
 
         return self._place(COHORT, CohortView(self.studies))
 
     @cached_property
     def metrics(self) -> "TextMetricsView":
-        from casescope_app.views.text_metrics import TextMetricsView
+        from casescope_app.views.text_metrics.view import TextMetricsView
 
         return self._place(METRICS, TextMetricsView())
 
     @cached_property
     def summary(self) -> "SummaryView":
-        from casescope_app.views.summary import SummaryView
+        from casescope_app.views.summary.view import SummaryView
 
         host = self._session.host
         view = SummaryView(self._session.state, host.worker, lambda: host.device_request)
         view.compare_requested.connect(self._compare)
+        view.open_requested.connect(self.case.open_requested)
         return self._place(SUMMARY, view)
 
     @property

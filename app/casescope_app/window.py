@@ -23,7 +23,7 @@ from casescope_app.menus import Menus
 from casescope_app.preferences import Preferences
 from casescope_app.tabs import Tabs
 from casescope_app.top_bar import SIDE_WIDTH, TopBar
-from casescope_app.views.worklist import Worklist
+from casescope_app.views.worklist.worklist import Worklist
 from casescope_app.widgets.banner import Banner
 from casescope_app.widgets.layouts import column, panel, settle_layouts, splitter
 from casescope_resources import SAMPLE_CASES

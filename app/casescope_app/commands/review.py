@@ -17,7 +17,7 @@ from casescope_app.control.session import Session
 from casescope_app.dialogs.base import PathDialog
 from casescope_app.dialogs.bulk_accept import BulkAcceptDialog
 from casescope_app.dialogs.case_summary import CaseSummaryDialog
-from casescope_app.views.sign_off import SignOffBar
+from casescope_app.views.sign_off.bar import SignOffBar
 
 
 class ReviewCommands(QObject):

@@ -33,6 +33,7 @@ class SplitDialog(Dialog):
         self._places[shown] = 1 if len(case.reports) > 1 else 2
         self.reports = QListWidget()
         self.reports.setAccessibleName("Reports")
+        self.reports.setWordWrap(True)
         self.reports.addItems([""] * len(case.reports))
         self.reports.setCurrentRow(shown)
         self.place = QComboBox()

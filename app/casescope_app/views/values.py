@@ -131,11 +131,15 @@ def _entered(state: CaseState, status: CaseStatus) -> dict[str, ValueRow]:
     for name in dict.fromkeys([*status.decision.corrections, *status.disputes]):
         label, task, answer = status.values.get(name, ""), tasks.get(name), state.answers.get(name)
         said = [f"The model says {answer.flag or task.describe(answer.label)}."] if task and answer else []
+        if name in status.disputes and not label:
+            continue  # A blank was signed. What is suggested now says more.
         if label or (answer and answer.label) or name in status.disputes:
             value = _in_words(task, status.values) if task else local_date(state.hiding(label))
             note = "✎ entered" if name in status.decision.corrections else "signed"
             title = _SHORT_TITLES.get(name) or task_title(name)
             row = ValueRow("entered", title, value or "blank", note, name in status.disputes)
+            if name in status.disputes and answer:
+                row = replace(row, note=f"{note}; now {answer.label or 'blank'}")
             rows[name] = replace(row, task=name * bool(task), details=said.__iter__)
     if comment := state.hiding(status.decision.comment):
         rows["comment"] = ValueRow("entered", "Comment", comment, details=[comment].__iter__)

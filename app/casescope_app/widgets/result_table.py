@@ -6,7 +6,7 @@ from math import inf
 
 from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
-from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
+from PySide6.QtWidgets import QDialog, QHeaderView, QTableView, QWidget
 
 from casescope.display.tables import DASH, Cell, Lazy, Table
 from casescope_app.widgets import plain
@@ -100,7 +100,8 @@ class TableView(QTableView):
 
     def event(self, event: QEvent) -> bool:
         is_key = event.type() in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
-        if not (is_key and isinstance(event, QKeyEvent) and (event.key() in ENTER or event.text() == "s")):
+        own_keys = () if isinstance(self.window(), QDialog) else ENTER  # A dialog has its own use for it.
+        if not (is_key and isinstance(event, QKeyEvent) and (event.key() in own_keys or event.text() == "s")):
             return super().event(event)
         event.accept()  # With the focus here, these keys are the table's, whatever the window binds them to.
         index, header = self.currentIndex(), self.horizontalHeader()

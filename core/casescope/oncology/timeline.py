@@ -19,7 +19,7 @@ from casescope.text.passages import Passage, analysis_of
 _WORD = re.compile("[a-z][a-z-]*")
 _IN_FULL = {"bx": "biopsy", "biopsies": "biopsy"}
 _IN_FULL |= {each: each.upper() for each in ("fna", "turbt", "turp", "leep")}
-_OF_NODES = {"lymph": "node", "nodes": "node", "ln": "node", "nodal": "node"}
+_NAMES = dict.fromkeys(("lymph", "node", "nodes", "ln", "nodal"), "lymph node") | {"soft": "soft tissue"}
 _TOGETHER = (
     ("pt", "pn", "pm", "stage"),
     ("gleason", "grade_group"),
@@ -76,9 +76,11 @@ def report_name(report: Report) -> str:
         organ = next((each for each in words if each in ORGANS and not PROCEDURES.places(each)), "")
         if procedures := [_IN_FULL.get(each, each) for each in words if PROCEDURES.places(f" {each}")]:
             procedure = max(reversed(procedures), key=lambda each: each.endswith("ectomy"))
-            name = procedure if procedure in ORGANS else f"{_OF_NODES.get(organ, organ)} {procedure}".strip()
+            name = procedure if procedure in ORGANS else f"{_NAMES.get(organ, organ)} {procedure}".strip()
             return name[0].upper() + name[1:]
-    title = " ".join(report.title.split())[:_LONGEST_LINE]
+    named = _WORD.findall(" ".join(outline.text[slice(*each)] for each in lines).lower())
+    organ = next((_NAMES.get(each, each) for each in named if each in ORGANS), "")
+    title = " ".join(report.title.split())[:_LONGEST_LINE] or organ
     return title[:1].upper() + title[1:]
 
 

@@ -29,6 +29,7 @@ def stated(*texts):
         ("Carcinoma.\nLymphovascular invasion . . . . . . Not identified", {"lvi": "absent"}),
         ("Carcinoma.\n| Parenchymal margin | Uninvolved |", {"margin": "negative"}),
         ("A 5.6 cm clear cell carcinoma beside a 7 cm cyst.", {"size_mm": "56"}),
+        ("Carcinoma, pN0 (0/23).", {"pn": "N0", "nodes_positive": "0", "nodes_examined": "23"}),
         ("Adenocarcinoma arising in a 22 mm adenoma.", {}),
         ("Carcinoma.\nKidney greatest dimension: 13 cm", {}),
         ("Carcinoma.\nHigh-grade transformation: Not identified", {}),

@@ -112,7 +112,7 @@ class ReportPane(QWidget):
         if evidence is None or evidence.reports[at] is None:
             return None
         task, against = state.prediction.model.task(evidence.task), state.selection.against
-        meanings = f"for {task.title.lower()} {evidence.label}", f"for {against}" if against else "against"
+        meanings = f"for {task.title.lower()}: {evidence.label}", f"for {against}" if against else "against"
         figure = replace(
             evidence_figure(state.prediction, state.case, evidence, at), caption=caption, meanings=meanings
         )

@@ -97,4 +97,5 @@ class Timeline(RowList):
         self.setFixedHeight(
             self.row_height + (len(self.rows) > count) * self.horizontalScrollBar().sizeHint().height()
         )
+        self.updateGeometries()  # Or the scroll bar keeps the range of the earlier cards.
         self.scrollTo(self.currentIndex())

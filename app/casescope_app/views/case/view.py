@@ -16,7 +16,7 @@ from casescope_app.views.case.header import CaseHeader
 from casescope_app.views.case.report_pane import ReportPane
 from casescope_app.views.case.timeline import Timeline
 from casescope_app.views.case.why_pane import BY_HEAD, WhyPane
-from casescope_app.views.sign_off import SignOffBar
+from casescope_app.views.sign_off.bar import SignOffBar
 from casescope_app.views.values import ValueList
 from casescope_app.views.what_if import WhatIfBar
 from casescope_app.widgets import plain

@@ -159,7 +159,7 @@ class WhyPane(QWidget):
             rows.setdefault(each if is_research else text.lower(), row)
         self._listed = list(rows.values())[: None if is_research else _FEW_PHRASES]
         self.phrases.set_rows(self._listed)
-        label = f"{state.evidence.task.replace('_', ' ')} {state.evidence.label}" if state.evidence else ""
+        label = f"{state.evidence.task.replace('_', ' ')}: {state.evidence.label}" if state.evidence else ""
         self.phrases_title.setText(f"Key words for {label}" if label else "Key words")
         self.removal.setVisible(test is not None)
         if test is not None:

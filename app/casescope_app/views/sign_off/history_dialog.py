@@ -33,7 +33,8 @@ class HistoryDialog(Dialog):
 
     def set_events(self, case_id: str, events: Sequence[Event]) -> None:
         self.heading.setText(f"Case {case_id}" if events else f"Case {case_id} has no history yet.")
-        self.table.show_texts(_HEADINGS, [_cells(each) for each in reversed(events)])
+        telling = [each for each in reversed(events) if each.old or each.new or each.action != "accept"]
+        self.table.show_texts(_HEADINGS, list(map(_cells, telling)))
 
 
 def _cells(event: Event) -> list[str]:

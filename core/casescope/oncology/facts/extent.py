@@ -68,6 +68,7 @@ _NODE_FIELD = re.compile(
     r"|(?<=number involved) )[\s.:]*(?P<count>\d{1,3})\b(?![/.]\d| ?(?:of|/"
     r"|[cm]m|%))"
 )
+_OF_NODES = re.compile(r"n(?:ode|[0-3][a-c]? ?\(\d+/\d+\))")
 _NO_NODE = re.compile(r"no (?:\w+ )?(?:lymph|nod)|adipose")
 _ALL_CLEAR = re.compile(r"all (?:\w+ ){0,2}nodes (?:are )?(?:negative|free)")
 _CLEAR = re.compile(
@@ -141,7 +142,7 @@ def nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
     """A form's totals, or else each clause's count. One with no value stands for nodes that were not
     counted."""
     lowered = stretch.lowered
-    if "node" not in lowered and not is_of_nodes:
+    if not (is_of_nodes or _OF_NODES.search(lowered)):
         return
     fields: dict[str, Statement] = {}
     for found in _NODE_FIELD.finditer(lowered):
@@ -222,7 +223,7 @@ def _counted_nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
         is_a_value = clause.rstrip(" :").endswith(("node", "nodes"))
         clause, start = stretch.after(at), at
         at += len(clause) + 1
-        is_about_nodes = is_of_nodes or is_a_value or "node" in clause
+        is_about_nodes = is_of_nodes or is_a_value or _OF_NODES.search(clause)
         if not is_about_nodes or re.search("isolated tumo|grade|score|cores", clause):
             continue
         if fractions := list(_FRACTION.finditer(clause)):

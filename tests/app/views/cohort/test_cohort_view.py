@@ -15,7 +15,7 @@ from casescope_app.control.session import Session
 from casescope_app.control.studies import Studies
 from casescope_app.jobs import Jobs
 from casescope_app.preferences import Preferences
-from casescope_app.views.cohort import CohortView
+from casescope_app.views.cohort.view import CohortView
 from casescope_app.widgets.banner import Banner
 from casescope_app.widgets.layouts import column, fill
 from tests.core.workspace import samples

@@ -6,7 +6,7 @@ from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from casescope.workspace.review import Review
-from casescope_app.views.sign_off import SignOffBar
+from casescope_app.views.sign_off.bar import SignOffBar
 from casescope_app.widgets.layouts import column, panel
 from tests.core.workspace import samples
 

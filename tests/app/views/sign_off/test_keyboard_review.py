@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from casescope.workspace.review import Review
 from casescope_app.jobs import Jobs
-from casescope_app.views.sign_off import SignOffBar
-from casescope_app.views.worklist import Worklist
+from casescope_app.views.sign_off.bar import SignOffBar
+from casescope_app.views.worklist.worklist import Worklist
 from casescope_app.widgets.layouts import fill, row
 from tests.core.workspace import samples
 

@@ -10,7 +10,7 @@ from casescope.summaries.file import load_summarizer, save_summarizer
 from casescope.summaries.network import SummarizerNet
 from casescope_app.control.selection import Selection
 from casescope_app.jobs import Worker
-from casescope_app.views.summary import SummaryView
+from casescope_app.views.summary.view import SummaryView
 
 LUNG = Report("r1", "🔬 Specimen:\r\nleft lung. Tumor present.", title="biopsy", labels={"summary": "given"})
 KIDNEY = Report("r2", "Specimen: right kidney. Tumor present.")

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtWidgets import QFileDialog, QLineEdit
 
 from casescope_app.jobs import Jobs
-from casescope_app.views.text_metrics import TextMetricsView
+from casescope_app.views.text_metrics.view import TextMetricsView
 
 
 @pytest.fixture

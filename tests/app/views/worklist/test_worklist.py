@@ -8,9 +8,9 @@ from casescope.cases import Report
 from casescope.workspace.reports import paste_report
 from casescope_app.control.selection import Presentation
 from casescope_app.jobs import Jobs
-from casescope_app.views.worklist import Worklist
 from casescope_app.views.worklist import worklist as worklist_module
 from casescope_app.views.worklist.filters import LEAST_SURE
+from casescope_app.views.worklist.worklist import Worklist
 from tests.core.workspace import samples
 
 BREAST, LUNG, COLON = [0, 3, 6, 9], [1, 4, 7, 10], [2, 5, 8, 11]
