@@ -103,12 +103,8 @@ def _can_decide(w: Parts) -> bool:
 
 
 def _can_try(w: Parts) -> bool:
-    return (
-        _has_case(w)
-        and w.tabs.currentIndex() in (CASE, ATTENTION)
-        and w.session.state.is_live
-        and _is_research(w)
-    )
+    shows_map = w.tabs.currentIndex() in (CASE, ATTENTION)
+    return _has_case(w) and shows_map and w.session.state.is_live and _is_research(w)
 
 
 def _can_regroup(w: Parts) -> bool:
@@ -208,13 +204,10 @@ def _field(task: str, title: str, key: str) -> Action:
 
 
 def _reason(number: int, reason: str) -> Action:
-    return Action(
-        f"not_reportable_{number}",
-        reason,
-        lambda w: w.reviewing.mark_not_reportable(reason),
-        str(number),
-        _can_decide,
-    )
+    def mark(w: Parts) -> None:
+        w.reviewing.mark_not_reportable(reason)
+
+    return Action(f"not_reportable_{number}", reason, mark, str(number), _can_decide)
 
 
 def _tab(index: int) -> Action:

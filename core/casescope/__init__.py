@@ -39,50 +39,32 @@ _MODULE_OF = {
     "show": "api.cohorts",
     "text_perplexity": "metrics.perplexity",
 }
-
-__all__ = [
-    "AttentionRules",
-    "Case",
-    "CaseLevelContext",
-    "CaseScopeError",
-    "Cohort",
-    "CohortStudy",
-    "ModelHints",
-    "Prediction",
-    "Predictor",
-    "ReadOptions",
-    "Report",
-    "ScoreSettings",
-    "compare",
-    "contributions",
-    "distribution_perplexity",
-    "evaluate",
-    "load_model",
-    "read_cohort",
-    "read_segments",
-    "score_corpus",
-    "score_pair",
-    "show",
-    "text_perplexity",
-]
+__all__ = [*_MODULE_OF]
 
 if TYPE_CHECKING:
-    from casescope.api.cohorts import CohortStudy, compare, evaluate, show
-    from casescope.api.models import Predictor, load_model
-    from casescope.cases import Case, Cohort, Report
-    from casescope.errors import CaseScopeError
-    from casescope.explain.contributions import contributions
-    from casescope.metrics.corpus import score_corpus
-    from casescope.metrics.pair import score_pair
-    from casescope.metrics.perplexity import distribution_perplexity, text_perplexity
-    from casescope.metrics.settings import ScoreSettings
-    from casescope.metrics.sources import read_segments
-    from casescope.model_info import AttentionRules
-    from casescope.model_source import ModelHints
-    from casescope.nets.case_context import CaseLevelContext
-    from casescope.readers.options import ReadOptions
-    from casescope.readers.read import read_cohort
-    from casescope.results import Prediction
+    from casescope.api.cohorts import CohortStudy as CohortStudy
+    from casescope.api.cohorts import compare as compare
+    from casescope.api.cohorts import evaluate as evaluate
+    from casescope.api.cohorts import show as show
+    from casescope.api.models import Predictor as Predictor
+    from casescope.api.models import load_model as load_model
+    from casescope.cases import Case as Case
+    from casescope.cases import Cohort as Cohort
+    from casescope.cases import Report as Report
+    from casescope.errors import CaseScopeError as CaseScopeError
+    from casescope.explain.contributions import contributions as contributions
+    from casescope.metrics.corpus import score_corpus as score_corpus
+    from casescope.metrics.pair import score_pair as score_pair
+    from casescope.metrics.perplexity import distribution_perplexity as distribution_perplexity
+    from casescope.metrics.perplexity import text_perplexity as text_perplexity
+    from casescope.metrics.settings import ScoreSettings as ScoreSettings
+    from casescope.metrics.sources import read_segments as read_segments
+    from casescope.model_info import AttentionRules as AttentionRules
+    from casescope.model_source import ModelHints as ModelHints
+    from casescope.nets.case_context import CaseLevelContext as CaseLevelContext
+    from casescope.readers.options import ReadOptions as ReadOptions
+    from casescope.readers.read import read_cohort as read_cohort
+    from casescope.results import Prediction as Prediction
 else:
 
     def __getattr__(name: str) -> Any:

@@ -35,8 +35,7 @@ STAND_IN_NOTICE = (
 
 @dataclass(frozen=True)
 class AttentionRules:
-    """What can be changed in the case layer without training it again. None leaves a rule as it was
-    trained."""
+    """What can be changed in the case layer without training. None leaves a rule as it was trained."""
 
     forward_mask: bool | None = None
     alignment: Alignment | None = None

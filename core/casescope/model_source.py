@@ -105,11 +105,8 @@ def is_transformer_folder(path: Path) -> bool:
 
 def hints_as_json(hints: ModelHints) -> dict[str, Any]:
     """What a workspace keeps, to open its model again. `ModelHints(**json)` reads it."""
-    given = {
-        name: value
-        for name, value in vars(hints).items()
-        if value is not None and (value or name != "no_encoder")
-    }
+    present = {name: value for name, value in vars(hints).items() if value is not None}
+    given = {name: value for name, value in present.items() if value or name != "no_encoder"}
     return {name: str(value.resolve()) if isinstance(value, Path) else value for name, value in given.items()}
 
 
@@ -167,12 +164,8 @@ def settings_in_use(model: ModelInfo) -> NeedsHints:
         "alignment": model.alignment,
         "hard": model.hard,
     }
-    names = [
-        *rules,
-        "labels",
-        "encoder",
-        *("max_words", "pooling", "normalize") * (model.encoder == "transformer"),
-    ]
+    of_a_transformer = ("max_words", "pooling", "normalize") if model.encoder == "transformer" else ()
+    names = [*rules, "labels", "encoder", *of_a_transformer]
     reason = (
         f"{model.name} runs with {in_words(rules | dict(model.given))}. A blank field leaves it to the files."
     )

@@ -206,8 +206,7 @@ class CaseResult:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """For each report, its text's warning, any other tumours and the second opinions, or an empty
-        string."""
+        """For each report, its text's warning, any other tumours and the second opinions."""
         others = map(self.tumours.announcement, range(len(self.answers)))
         by_report = zip(self.text_warnings, others, self.second_opinions, strict=True)
         return tuple(" ".join(filter(None, each)) for each in by_report)

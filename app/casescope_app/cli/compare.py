@@ -28,15 +28,9 @@ _PREFIXES = ("first-", "second-")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_cohort_arguments(parser)
-    parser.add_argument(
-        "--model",
-        dest="models",
-        action="append",
-        required=True,
-        type=Path,
-        metavar="PATH",
-        help="give it twice for two models, or once to compare the default model with this one",
-    )
+    twice = "give it twice for two models, or once to compare the default model with this one"
+    add = parser.add_argument
+    add("--model", dest="models", action="append", required=True, type=Path, metavar="PATH", help=twice)
     parser.set_defaults(model=None)
     add_device_argument(parser)
     add_hint_arguments(parser)

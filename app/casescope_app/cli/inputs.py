@@ -21,13 +21,8 @@ _ALSO_SETTLED_BY = {"date_column": ["order_by"], "order_by": ["date_column", "or
 
 
 def add_input_arguments(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
-    parser.add_argument(
-        "input",
-        type=Path,
-        nargs=None if required else "?",
-        metavar="INPUT",
-        help="a table, an HL7 or FHIR file, a document, a folder of them, a FrESCO data folder or embeddings",
-    )
+    kinds = "a table, an HL7 or FHIR file, a document, a folder of them, a FrESCO data folder or embeddings"
+    parser.add_argument("input", type=Path, nargs=None if required else "?", metavar="INPUT", help=kinds)
     group = parser.add_argument_group(
         "reading the input", "Each is detected unless given. A column named '' means that there is none."
     )

@@ -49,13 +49,8 @@ def add_codes_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_arguments(parser: argparse.ArgumentParser, default_device: str | None = "auto") -> None:
-    parser.add_argument(
-        "--model",
-        action=Once,
-        type=Path,
-        metavar="PATH",
-        help="a CaseScope model file, a checkpoint, or its folder (default: the included model)",
-    )
+    kinds = "a CaseScope model file, a checkpoint, or its folder (default: the included model)"
+    parser.add_argument("--model", action=Once, type=Path, metavar="PATH", help=kinds)
     add_device_argument(parser, default_device)
     add_hint_arguments(parser)
 

@@ -38,13 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parsers["phrases"].add_argument
     add("--task", required=True, metavar="T")
     add("--label", required=True, metavar="CLASS")
-    add(
-        "--most-cases",
-        type=int,
-        default=MOST_CASES,
-        metavar="N",
-        help="how many cases to read (default: %(default)s)",
-    )
+    most = "how many cases to read (default: %(default)s)"
+    add("--most-cases", type=int, default=MOST_CASES, metavar="N", help=most)
     add = parsers["similar"].add_argument
     add("--case", required=True, metavar="ID")
     add("--task", required=True, metavar="T", help="the task whose answers and labels are listed")

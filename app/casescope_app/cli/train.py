@@ -38,34 +38,14 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the .safetensors file to write")
-    add(
-        "--tasks",
-        type=comma_separated,
-        default=(),
-        metavar="A,B,...",
-        help="label columns (default: the usual ones)",
-    )
-    add(
-        "--withhold",
-        type=comma_separated,
-        default=(),
-        metavar="LABEL,...",
-        help='labels, such as "not stated", that the model learns to give as a flag',
-    )
-    add(
-        "--frozen-encoder",
-        action=Once,
-        type=Path,
-        metavar="PATH",
-        help="train only a new case layer: on this encoder, this model's, or this transformer's folder",
-    )
-    add(
-        "--start-from",
-        action=Once,
-        type=Path,
-        metavar="MODEL",
-        help="teach this model, or `default`, from INPUT's labels or, if it is a workspace, its sign-offs",
-    )
+    tasks = "label columns (default: the usual ones)"
+    withhold = 'labels, such as "not stated", that the model learns to give as a flag'
+    frozen = "train only a new case layer: on this encoder, this model's, or this transformer's folder"
+    start = "teach this model, or `default`, from INPUT's labels or, if it is a workspace, its sign-offs"
+    add("--tasks", type=comma_separated, default=(), metavar="A,B,...", help=tasks)
+    add("--withhold", type=comma_separated, default=(), metavar="LABEL,...", help=withhold)
+    add("--frozen-encoder", action=Once, type=Path, metavar="PATH", help=frozen)
+    add("--start-from", action=Once, type=Path, metavar="MODEL", help=start)
     add_options(parser, ModelHints, "pooling", "normalize")
     add("--codes", type=Path, metavar="FOLDER", help="SEER's lookup files, to name the classes")
     add("--card", type=Path, metavar="FILE", help="JSON with the model's name, about, limits and label_names")
@@ -74,12 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_arguments(parser)
     add_options(parser.add_argument_group("settings"), TrainingSettings)
     group = parser.add_argument_group("training a summarizer", "These apply with --summarizer.")
-    group.add_argument(
-        "--summary-column",
-        default=SUMMARY_COLUMN,
-        metavar="NAME",
-        help="holds each report's summary (default: %(default)s)",
-    )
+    holds = "holds each report's summary (default: %(default)s)"
+    group.add_argument("--summary-column", default=SUMMARY_COLUMN, metavar="NAME", help=holds)
     group.add_argument("--summary-note", default="", metavar="TEXT", help="shown beside every draft")
     for settings in (SummarizerSettings, SummaryTraining):
         add_options(group, settings, prefix="summary-")

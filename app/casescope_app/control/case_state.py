@@ -153,11 +153,8 @@ class CaseState(QObject):
         names, by_part = [task.name for task in tasks], self.info.reads_by_part
         left_out = {name for name, each in answers.items() if each.flag in (NOT_REPORTABLE, NOT_APPLICABLE)}
         left_out |= {SUBSITE_TASK} if SITE_TASK in names else set()
-        left_out |= {
-            name
-            for name in OPTIONAL_TASKS
-            if by_part and (name not in answers or answers[name].source != INFERRED)
-        }
+        inferred = {name for name, each in answers.items() if each.source == INFERRED}
+        left_out |= OPTIONAL_TASKS - inferred if by_part else set()
         return [task for task in tasks if task.name not in left_out or task.name == self.selection.task]
 
     @property

@@ -92,11 +92,8 @@ class BulkAcceptDialog(Dialog):
         if plan := self._plan:
             flagged = plan.sample_size(self.sample.value() / 100)
             accepted = counted(len(plan.indices) - flagged, "case")
-            self.headline.setText(
-                f"{accepted} will be accepted, and {flagged:,} flagged."
-                if plan.indices
-                else "No case qualifies."
-            )
+            outcome = f"{accepted} will be accepted, and {flagged:,} flagged."
+            self.headline.setText(outcome if plan.indices else "No case qualifies.")
             self.ok_button.setEnabled(bool(plan.indices))
 
     def _finish(self, result: int) -> None:

@@ -3,67 +3,50 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QMenu, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFileDialog, QFormLayout, QMenu, QPushButton, QSizePolicy, QWidget
 
 from casescope.readers.imported import Layout
 from casescope.readers.options import ReadOptions
 from casescope_app.widgets import plain
-
-Choices = Sequence[tuple[str, object]]
-"""Captions with the value that each gives its option."""
+from casescope_app.widgets.choice import Choice, Options
 
 _AUTOMATIC = "Automatic"
+Field = TypeVar("Field", bound="OptionChoice | ColumnsChoice")
 _ASK = object()
-_SEPARATORS: Choices = (("Comma", ","), ("Semicolon", ";"), ("Tab", "\t"), ("Pipe", "|"))
+_SEPARATORS: Options = (("Comma", ","), ("Semicolon", ";"), ("Tab", "\t"), ("Pipe", "|"))
 _ENCODINGS = ("utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "mac-roman", "cp850", "cp932", "gb18030")
-_ORDERS: Choices = (("Date", "date"), ("Report number", "number"), ("As in the input", "row"))
-_DATE_STYLES: Choices = (("Day first (31/12)", True), ("Month first (12/31)", False))
+_ORDERS: Options = (("Date", "date"), ("Report number", "number"), ("As in the input", "row"))
+_DATE_STYLES: Options = (("Day first (31/12)", True), ("Month first (12/31)", False))
 _COLUMN_OPTIONS = ("case_columns", "text_columns", "report_column", "date_column", "order_column")
 
 
-class OptionChoice(QComboBox):
+class OptionChoice(Choice):
     """One of several values, or None for whatever is detected."""
 
-    chosen = Signal(str, object)
-
-    def __init__(self, option: str) -> None:
-        super().__init__()
-        self._option = option
-        self._values: list[object] = []
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.activated.connect(self._announce)
-
-    def offer(self, choices: Choices, value: object, detected: str = "") -> None:
-        self.clear()
-        listed = [(f"{_AUTOMATIC}: {detected}" if detected and value is None else _AUTOMATIC, None), *choices]
+    def offer(self, options: Options, value: object, detected: str = "") -> None:
+        listed = [(f"{_AUTOMATIC}: {detected}" if detected and value is None else _AUTOMATIC, None), *options]
         if all(value != each for _, each in listed):
             listed.append((str(value), value))
-        self._values = [each for _, each in listed]
-        self.addItems([caption for caption, _ in listed])
-        self.setCurrentIndex(self._values.index(value))
-
-    def _announce(self, index: int) -> None:
-        self.chosen.emit(self._option, self._values[index])
+        super().offer(listed, value)
 
 
 class ColumnsChoice(QPushButton):
     """Any number of columns, ticked in a menu, or None for whatever is detected."""
 
-    chosen = Signal(str, object)
+    chosen = Signal(object)
 
-    def __init__(self, option: str) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__(autoDefault=False)
-        self._option = option
+        self.setAccessibleName(name)
         self._ticked: tuple[str, ...] = ()
         self._menu = QMenu(self)
         self._menu.triggered.connect(self._announce)
         self.setMenu(self._menu)
         self.setStyleSheet("QPushButton { text-align: left; padding-left: 9px }")
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def offer(self, names: Sequence[str], value: tuple[str, ...] | None, detected: tuple[str, ...]) -> None:
         self._ticked = detected if detected or value is None else value
@@ -83,11 +66,11 @@ class ColumnsChoice(QPushButton):
 
     def _announce(self, action: QAction) -> None:
         if not action.isCheckable():
-            self.chosen.emit(self._option, None)
+            self.chosen.emit(None)
             return
         others = tuple(name for name in self._ticked if name != action.data())
         self._ticked = (*others, action.data()) if action.isChecked() else others
-        self.chosen.emit(self._option, self._ticked)
+        self.chosen.emit(self._ticked)
 
 
 class FileChoice(OptionChoice):
@@ -97,14 +80,14 @@ class FileChoice(OptionChoice):
         self.offer([*([(path.name, path)] if path else []), ("Choose a .npy file…", _ASK)], path)
         self.setItemText(0, "None")
 
-    def _announce(self, index: int) -> None:
-        if self._values[index] is not _ASK:
-            super()._announce(index)
+    def _announce(self) -> None:
+        if self.value() is not _ASK:
+            super()._announce()
             return
         name, _ = QFileDialog.getOpenFileName(
             self, "Embeddings, one for each row", "", "NumPy arrays (*.npy)"
         )
-        self.chosen.emit(self._option, Path(name) if name else None)
+        self.chosen.emit(Path(name) if name else None)
 
 
 class ChoicesForm(QWidget):
@@ -121,20 +104,19 @@ class ChoicesForm(QWidget):
         self._form.setContentsMargins(0, 0, 0, 0)
         self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self._form.setLabelAlignment(Qt.AlignmentFlag.AlignLeft)
-        self._sheet = self._add_choice("&Sheet", "sheet")
-        self._case = self._add_columns("C&ase", "case_columns")
-        self._text = self._add_columns("&Text", "text_columns")
-        self._report = self._add_choice("&Report id", "report_column")
-        self._date = self._add_choice("&Date", "date_column")
-        self._number = self._add_choice("Report &number", "order_column")
-        self._order = self._add_choice("Order &by", "order_by")
-        self._day_first = self._add_choice("Date st&yle", "day_first")
-        self._separator = self._add_choice("Se&parator", "separator")
-        self._encoding = self._add_choice("&Encoding", "encoding")
-        self._one_case = self._add_choice("&Files", "one_case")
-        self._by_tumour = self._add_choice("A case &is", "by_tumour")
-        self._embeddings = FileChoice("embeddings")
-        self._add("E&mbeddings", "embeddings", self._embeddings)
+        self._sheet = self._add(OptionChoice, "&Sheet", "sheet")
+        self._case = self._add(ColumnsChoice, "C&ase", "case_columns")
+        self._text = self._add(ColumnsChoice, "&Text", "text_columns")
+        self._report = self._add(OptionChoice, "&Report id", "report_column")
+        self._date = self._add(OptionChoice, "&Date", "date_column")
+        self._number = self._add(OptionChoice, "Report &number", "order_column")
+        self._order = self._add(OptionChoice, "Order &by", "order_by")
+        self._day_first = self._add(OptionChoice, "Date st&yle", "day_first")
+        self._separator = self._add(OptionChoice, "Se&parator", "separator")
+        self._encoding = self._add(OptionChoice, "&Encoding", "encoding")
+        self._one_case = self._add(OptionChoice, "&Files", "one_case")
+        self._by_tumour = self._add(OptionChoice, "A case &is", "by_tumour")
+        self._embeddings = self._add(FileChoice, "E&mbeddings", "embeddings")
         self.show_layout(Layout(""))
 
     def show_layout(self, layout: Layout, order: str = "") -> None:
@@ -174,23 +156,15 @@ class ChoicesForm(QWidget):
         self.show()
         self.fields[option].setFocus()
 
-    def _add_choice(self, caption: str, option: str) -> OptionChoice:
-        field = OptionChoice(option)
-        self._add(caption, option, field)
-        return field
-
-    def _add_columns(self, caption: str, option: str) -> ColumnsChoice:
-        field = ColumnsChoice(option)
-        self._add(caption, option, field)
-        return field
-
-    def _add(self, caption: str, option: str, field: OptionChoice | ColumnsChoice) -> None:
-        field.setAccessibleName(caption.replace("&", ""))
+    def _add(self, kind: type[Field], caption: str, option: str) -> Field:
+        field = self.fields[option] = kind(caption.replace("&", ""))
+        field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         field.chosen.connect(self._choose)
         self._form.addRow(caption, field)
-        self.fields[option] = field
+        return field
 
-    def _choose(self, option: str, value: object) -> None:
+    def _choose(self, value: object) -> None:
+        [option] = (name for name, field in self.fields.items() if field is self.sender())
         changes: dict[str, Any] = {option: bool(value) if option == "one_case" else value}
         if option in ("sheet", "separator"):  # They give other columns.
             changes |= dict.fromkeys(_COLUMN_OPTIONS)

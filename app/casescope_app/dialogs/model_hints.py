@@ -38,11 +38,8 @@ class _Field(QWidget):
         written = ",".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
         self.box.setCurrentText(next((text for text, each in self._named.items() if each == value), written))
         asks = (("File…", _FILES, self._ask_for_file), ("Folder…", _FOLDERS, self._ask_for_folder))
-        fill(
-            self,
-            row((self.box, 1), *(plain.button(text, ask) for text, names, ask in asks if name in names)),
-            0,
-        )
+        buttons = [plain.button(text, ask) for text, names, ask in asks if name in names]
+        fill(self, row((self.box, 1), *buttons), 0)
 
     def value(self) -> Any:
         if (text := self.box.currentText().strip()) in self._named or not text:

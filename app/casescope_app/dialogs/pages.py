@@ -40,12 +40,8 @@ def about_page(parent: QWidget) -> Page:
         "are from ICD-O (WHO and IARC) and NCI SEER. The sample cases are fictional and model-written.",
         "MIT licence. Built with PyTorch, Qt for Python (LGPL), pyqtgraph and NumPy.",
     )
-    return Page(
-        "About CaseScope",
-        _tag("h2", f"CaseScope {__version__}") + "".join(_tag("p", each) for each in paragraphs),
-        parent,
-        340,
-    )
+    html = _tag("h2", f"CaseScope {__version__}") + "".join(_tag("p", each) for each in paragraphs)
+    return Page("About CaseScope", html, parent, 340)
 
 
 def list_page(title: str, items: Iterable[str], parent: QWidget) -> Page:

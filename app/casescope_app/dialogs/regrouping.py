@@ -119,11 +119,8 @@ class ReplacedReportsDialog(Dialog):
         self.reports.setAccessibleName("Replaced reports")
         for each in removed:
             [report] = each.case.reports
-            why = (
-                f"corrected or retracted in batch {each.by_batch}"
-                if each.by_batch
-                else "marked as superseded"
-            )
+            batch = each.by_batch
+            why = f"corrected or retracted in batch {batch}" if batch else "marked as superseded"
             self.reports.addItem(
                 hiding(" · ".join(filter(None, [report.id, report.date, report.title, why])))
             )

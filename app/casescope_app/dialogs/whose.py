@@ -68,12 +68,8 @@ class WhoseDialog(Dialog):
         asked = sorted(self._workspace.questions(), key=lambda each: self._first not in each[:2])
         self.list.clear()
         self._questions = asked[:_MOST_LISTED]
-        self.list.addItems(
-            [
-                each.reason if self._hides else describe_question(self._workspace, each)
-                for each in self._questions
-            ]
-        )
+        for each in self._questions:
+            self.list.addItem(each.reason if self._hides else describe_question(self._workspace, each))
         self.list.setCurrentRow(0)
 
     def _show(self, at: int) -> None:

@@ -45,19 +45,11 @@ class RulesMenu(QMenu):
                 ("Every head", heads),
             ):
                 changes = {each: getattr(rules, each) - chosen for each in HEAD_RULES}
-                _offer(
-                    self._submenus[name],
-                    text,
-                    chosen <= own,
-                    replace(rules, **changes | ({} if chosen <= own else {name: own | chosen})),
-                )
+                changes[name] = own - chosen if chosen <= own else own | chosen
+                _offer(self._submenus[name], text, chosen <= own, replace(rules, **changes))
         for alignment in dict.fromkeys((self.info.alignment, *PARAMETER_FREE_ALIGNMENTS)):
-            _offer(
-                self._submenus["alignment"],
-                alignment,
-                alignment == rules.alignment,
-                replace(rules, alignment=alignment),
-            )
+            changed = replace(rules, alignment=alignment)
+            _offer(self._submenus["alignment"], alignment, changed == rules, changed)
         for menu in self._submenus.values():
             self.addMenu(menu)
         _offer(self, "Forward mask", rules.forward_mask, replace(rules, forward_mask=not rules.forward_mask))

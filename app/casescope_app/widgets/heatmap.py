@@ -43,8 +43,7 @@ class Heatmap(PlotWidget[Matrix]):
     """With the same, or with nothing once the mouse has left."""
 
     def __init__(self, *controls: QWidget, has_legend: bool = True, is_compact: bool = False) -> None:
-        """A compact one leaves the axes' titles to its tooltip. An export always has those, and the
-        legend."""
+        """A compact one leaves the axes' titles to its tooltip. An export has those and the legend."""
         reset_button = plain.tool("Reset zoom")
         super().__init__(reset_button, *controls)
         self.reset_button, self._has_legend, self._is_compact = reset_button, has_legend, is_compact

@@ -118,12 +118,8 @@ def draw_shade(painter: QPainter, box: QRectF, share: float, scheme: Colors) -> 
     strength = min(abs(share), 1)
     if strength >= FAINTEST_SHARE:
         box = box.adjusted(-1, 0.5, 1, -0.5)
-        draw_rounded(
-            painter,
-            box,
-            translucent(scheme.positive if share > 0 else scheme.negative, _STRONGEST_FILL * strength),
-            3,
-        )
+        color = scheme.positive if share > 0 else scheme.negative
+        draw_rounded(painter, box, translucent(color, _STRONGEST_FILL * strength), 3)
         if share < 0:
             draw_frame(painter, box, QPen(translucent(scheme.text, strength)))
 

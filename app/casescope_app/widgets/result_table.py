@@ -135,17 +135,8 @@ class ResultTable(QWidget):
         super().__init__()
         self.title, self.view, self.export_button = plain.Elided(), TableView(""), ExportButton(picture=False)
         self.cases_chosen = self.view.cases_chosen
-        fill(
-            self,
-            column(
-                card(
-                    row((self.title, 1), *controls, self.export_button),
-                    self.export_button.banner,
-                    (self.view, 1),
-                )
-            ),
-            0,
-        )
+        header = row((self.title, 1), *controls, self.export_button)
+        fill(self, column(card(header, self.export_button.banner, (self.view, 1))), 0)
 
     def show_table(self, title: str, table: Table | None) -> None:
         self.title.setText(title)

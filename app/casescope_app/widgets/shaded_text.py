@@ -178,12 +178,8 @@ class ShadedText(QTextEdit):
         painter.setFont(theme.font("small", self._zoom))
         box = QRectF(8, corner.y(), self.viewport().width() - 16, painter.fontMetrics().height() + 2)
         if line := self._tags.get(paragraph):
-            draw_pill(
-                painter,
-                box,
-                line.tag,
-                *((scheme.link, scheme.selected) if line.is_marked else (scheme.muted, scheme.window)),
-            )
+            ink, fill = (scheme.link, scheme.selected) if line.is_marked else (scheme.muted, scheme.window)
+            draw_pill(painter, box, line.tag, ink, fill)
         elif (number := self._titles.get(paragraph)) is not None:
             draw_text(painter, box, self.folds[number].note, scheme.muted, RIGHT)
             if number:

@@ -1,5 +1,4 @@
-"""The colours, the type scale and the icons. `theme.qss` in the resources gives standard widgets their
-look."""
+"""The colours, the type scale and the icons. `theme.qss` gives standard widgets their look."""
 
 from dataclasses import dataclass
 from string import Template

@@ -230,9 +230,6 @@ def _alignment(checkpoint: Checkpoint, named: Alignment | None) -> Alignment:
     if named is None and len(fitting) == 1:
         return fitting[0]
     if named is None or named not in fitting:
-        raise NeedsHints(
-            f"The weights in {checkpoint.path} fit the alignment {' or '.join(fitting)}.",
-            ["alignment"],
-            fitting,
-        )
+        reason = f"The weights in {checkpoint.path} fit the alignment {' or '.join(fitting)}."
+        raise NeedsHints(reason, ["alignment"], fitting)
     return named

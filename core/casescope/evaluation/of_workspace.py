@@ -133,11 +133,8 @@ def head_statistics(
     def cases() -> Iterator[tuple[int, int, Floats | None]]:
         for done, heads in enumerate(heads_by_page):
             progress(done * PAGE, total)
-            counts = {
-                each.index: each.report_count
-                for each in heads
-                if each.report_count > 1 and subset.holds(each)
-            }
+            several = (each for each in heads if each.report_count > 1)
+            counts = {each.index: each.report_count for each in several if subset.holds(each)}
             own = (row for row in workspace.summary_rows(list(counts)) if row[0] == model.digest)
             yield from ((row[1], counts[row[1]], rows.read_head_statistics(row[4])) for row in own)
 

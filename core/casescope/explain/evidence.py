@@ -91,11 +91,8 @@ def removal_test(
     scores = [words.scores for words in evidence.reports if words is not None]
     strongest = top_words(np.concatenate(scores), share)
     random = np.random.default_rng(0)
-    removals = [
-        np.zeros_like(strongest),
-        strongest,
-        *(random.permutation(strongest) for _ in range(_RANDOM_DRAWS)),
-    ]
+    draws = [random.permutation(strongest) for _ in range(_RANDOM_DRAWS)]
+    removals = [np.zeros_like(strongest), strongest, *draws]
     borders = np.cumsum([len(each) for each in scores])[:-1]
     by_report = [np.split(removal, borders) for removal in removals]
     before, after, *chance = probabilities_without(

@@ -62,11 +62,8 @@ class CaseFigures:
         before = np.pad(_of_head(baseline.attention, head), (0, 1))[np.ix_(places, places)]
         was_masked = np.pad(baseline.masked, (0, 1), constant_values=True)[np.ix_(places, places)]
         change = np.where(self.prediction.masked & was_masked, np.nan, values - before)
-        less = (
-            "what-if less original"
-            if baseline.model is self.prediction.model
-            else f"less {baseline.model.name}"
-        )
+        is_what_if = baseline.model is self.prediction.model
+        less = "what-if less original" if is_what_if else f"less {baseline.model.name}"
         figure = self._matrix(f"Attention, {which}: {less}", values, ATTENTION_SCALE)
         return replace(figure, values=change, scale=Scale.around_zero("Difference", change, 0.1))
 
@@ -80,11 +77,8 @@ class CaseFigures:
 
     def how_to_read(self, view: View, head: int | None) -> str:
         if view != "attention":
-            return (
-                "The softmax turns each row into its attention."
-                if view == "scores"
-                else "Blue gained, orange lost."
-            )
+            of_scores = "The softmax turns each row into its attention."
+            return of_scores if view == "scores" else "Blue gained, orange lost."
         is_whole = np.allclose(_of_head(self.prediction.attention, head).sum(axis=1), 1, atol=1e-3)
         return (
             "Each row adds up to 1." if is_whole else "What is muted or blocked leaves some rows short of 1."

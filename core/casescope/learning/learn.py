@@ -85,12 +85,8 @@ def _teach(engine: Engine, at: int, lessons: Lessons, inputs: Tensor) -> Resumab
     weight, bias = (engine.context.classify_layers[at].get_parameter(name) for name in ("weight", "bias"))
     before = (inputs @ weight.T + bias).cpu()
     guesses, new = before.argmax(dim=1).numpy(), [code for code in task.labels if code not in old.labels]
-    copied = torch.tensor(
-        [
-            np.bincount(guesses[labels == code]).argmax() if code in new else old.index(code)
-            for code in task.labels
-        ]
-    )
+    nearest = {code: np.bincount(guesses[labels == code]).argmax() for code in new}
+    copied = torch.tensor([nearest[code] if code in new else old.index(code) for code in task.labels])
     handicap = torch.tensor([_HANDICAP * (code in new) for code in task.labels])
     known = np.flatnonzero(np.isin(labels, task.labels))
     if len(set(patients := np.array(lessons.patients)[known])) < FEWEST_PATIENTS:

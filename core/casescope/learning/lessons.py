@@ -61,11 +61,8 @@ class Lessons(NamedTuple):
         counts = Counter(
             label for label, _ in set(zip(self.labels(task), self.patients, strict=True)) if label
         )
-        new = sorted(
-            code
-            for code, count in counts.items()
-            if count >= FEWEST_OF_A_NEW_CODE and code not in task.labels
-        )
+        common = {code for code, count in counts.items() if count >= FEWEST_OF_A_NEW_CODE}
+        new = sorted(common.difference(task.labels))
         names, end = CodeBook(), len(task.labels) - task.abstains
         named = {code: name for code in new if (name := names.name(task.name, code))}
         labels = (*task.labels[:end], *new, *task.labels[end:])

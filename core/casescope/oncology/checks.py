@@ -29,11 +29,8 @@ def failed_checks(
     """What is wrong with one case's labels (task to label), a sentence for each. Blanks are not checked."""
     if values.get(REPORTABLE_TASK) == "no":
         return ()
-    return (
-        *_of_place(values, codes, facts.get(SEX, "")),
-        *_of_behavior(values, facts),
-        *_of_dates(values, facts),
-    )
+    sex = facts.get(SEX, "")
+    return *_of_place(values, codes, sex), *_of_behavior(values, facts), *_of_dates(values, facts)
 
 
 def _of_place(values: Mapping[str, str], codes: CodeBook, sex: str) -> Iterator[str]:

@@ -172,15 +172,17 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
         raise InputError(f"{path} is not a CSV file in UTF-8. Save it as one, or remove it.") from error
 
 
+def _bad_line(path: Path, number: int, fault: str) -> InputError:
+    return InputError(f"Line {number} of {path} {fault}. Correct or remove the file.")
+
+
 def _read_lookup(path: Path, form: str) -> dict[str, str]:
     names: dict[str, str] = {}
     for number, row in _rows(path):
         if len(row) >= 2 and re.fullmatch(form, row[0]):
             names.setdefault(row[0], row[1])
         elif number > 1:  # The first line may be a header.
-            raise InputError(
-                f"Line {number} of {path} is not a code and its name. Correct or remove the file."
-            )
+            raise _bad_line(path, number, "is not a code and its name")
     return names
 
 
@@ -191,10 +193,7 @@ def _read_synonyms(folder: Path, pattern: str, form: str) -> Iterator[tuple[str,
         for number, row in rows:
             cells = dict(zip(header, row, strict=False))
             if not (cells.get("term") and re.fullmatch(form, cells.get("code", ""))):
-                raise InputError(
-                    f"Line {number} of {path} has no ICD-O code under `code`, or nothing under `term`. "
-                    "Correct or remove the file."
-                )
+                raise _bad_line(path, number, "has no ICD-O code under `code`, or nothing under `term`")
             yield cells["code"], cells["term"]
 
 
@@ -219,10 +218,7 @@ def _read_pairs(path: Path) -> dict[str, frozenset[str]]:
         if len(row) >= 5 and re.fullmatch(r"(C\d{3}(-C\d{3})?,?)+ \d{4}/\d", f"{recode} {row[4]}"):
             by_recode[recode].add(row[4][:4])
         elif number > 1:
-            raise InputError(
-                f"Line {number} of {path} does not hold sites and, in its fifth column, a histology. "
-                "Correct or remove the file."
-            )
+            raise _bad_line(path, number, "does not hold sites and, in its fifth column, a histology")
     by_code: dict[str, set[str]] = defaultdict(set)
     for recode, histologies in by_recode.items():
         for first, last in re.findall(r"C(\d{3})(?:-C(\d{3}))?", recode):

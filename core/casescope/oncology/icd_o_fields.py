@@ -31,11 +31,8 @@ class IcdOField(Field, ABC):
         prediction = predict(Case("typed", (Report("typed", self._SENTENCE.format(text)),)))
         probabilities: Floats = prediction.probabilities(self._RANKED_TASK)[-1]
         labels = model.task(self._RANKED_TASK).labels
-        best = [
-            at
-            for at in np.argsort(-probabilities)[:_MOST_GUESSES]
-            if probabilities[at] >= _LEAST_PROBABLE_GUESS
-        ]
+        ranked = np.argsort(-probabilities)[:_MOST_GUESSES]
+        best = ranked[probabilities[ranked] >= _LEAST_PROBABLE_GUESS]
         is_sure = probabilities.max() >= _LEAST_PROBABLE_BEST
         return [self._guess(labels[at], prediction) for at in best if is_sure]
 

@@ -33,11 +33,8 @@ class Group:
 
     def precedence(self, site: str) -> tuple[bool, ...]:
         """Least for an invasive primary at the report's own `site`."""
-        return (
-            self.sighting.is_secondary,
-            self.sighting.site != site,
-            self.answers[BEHAVIOR_TASK].guess != "3",
-        )
+        is_invasive = self.answers[BEHAVIOR_TASK].guess == "3"
+        return self.sighting.is_secondary, self.sighting.site != site, not is_invasive
 
     def absorb(self, other: "Group", *, is_amended: bool = False) -> None:
         if is_amended or (self.sighting.is_secondary and not other.sighting.is_secondary):
@@ -56,8 +53,7 @@ def parts_among(passages: Sequence[Passage]) -> Sequence[Passage]:
 
 
 class Grouping:
-    """`coded` has the answers for each part by itself, and `answers` the model's for the case at each
-    report."""
+    """`coded` has the answers for each part by itself, and `answers` the case's at each report."""
 
     def __init__(
         self, reports: Sequence[Report], coded: Mapping[Passage, Answers], answers: Sequence[Answers]
@@ -169,8 +165,7 @@ class Grouping:
         return next(reversed(same or latest), None)
 
     def _share_out(self, passages: Sequence[Passage], shown: Sequence[Group]) -> None:
-        """Clear margins and nodes, forms and addenda go with the tumour of their organ, or else the one
-        before."""
+        """Margins, nodes, forms and addenda go with the tumour of their organ, or else the one before."""
         latest = next(iter(shown), None) or next(reversed(self._owners.values()), None)
         for each in passages:
             if each in self._owners:

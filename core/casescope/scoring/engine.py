@@ -256,11 +256,8 @@ class Engine:
             joined, maps = _finite(started.logits), list(map(_read_only, started.maps.arrays()))
             if started.projected is not None:
                 self._keep(started.cases, started.projected)
-        tasks, (encoder, readings, _), count = (
-            self.info.tasks,
-            started.encoded,
-            len(self.context.classify_layers),
-        )
+        encoder, readings, _ = started.encoded
+        tasks, count = self.info.tasks, len(self.context.classify_layers)
         heads = np.split(joined, np.cumsum(started.widths)[:-1], axis=1)
         # Copies, so that a prediction does not hold on to the other heads.
         logits = [_read_only(head.copy()) for head in heads[:count]]

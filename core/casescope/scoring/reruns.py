@@ -55,11 +55,8 @@ class Reruns:
         at %= order.shape[1]
         queries, keys, values = self._projected
         seen = order[:, : at + 1] if rules.forward_mask else order
-        query, keys, values = (
-            self._take(queries, order[:, [at]]),
-            self._take(keys, seen),
-            self._take(values, seen),
-        )
+        query = self._take(queries, order[:, [at]])
+        keys, values = self._take(keys, seen), self._take(values, seen)
         attention = self._context.weigh(query, keys, rules, at, order.shape[1])
         return AttendedReport(attention[:, :, 0], values, (attention @ values)[:, :, 0])
 

@@ -39,11 +39,8 @@ class _Measured(NamedTuple):
 
     def correlations(self) -> Floats:
         """[case, measure], in the order of `_CORRELATIONS`."""
-        pairs = (
-            (self.attention, self.effect),
-            (self.attention, abs(self.effect)),
-            (self.contribution, self.effect),
-        )
+        effect = self.effect
+        pairs = (self.attention, effect), (self.attention, abs(effect)), (self.contribution, effect)
         return np.stack([rank_correlation(*pair) for pair in pairs], axis=1)
 
     def picks_the_top(self) -> Bools:

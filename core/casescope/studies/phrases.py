@@ -50,14 +50,9 @@ class ClassPhrases(Result):
         rows = []
         for each in self.phrases:
             caption = f"{self.task.title} {self.label}: “{each.text}”"
-            rows.append(
-                [
-                    Cell(each.text),
-                    number_cell(each.score, "{:.1f}", each.cases, caption),
-                    count_cell(each.cases, caption),
-                    count_cell(each.wrong, f"{caption}, labelled otherwise"),
-                ]
-            )
+            score = number_cell(each.score, "{:.1f}", each.cases, caption)
+            wrong = count_cell(each.wrong, f"{caption}, labelled otherwise")
+            rows.append([Cell(each.text), score, count_cell(each.cases, caption), wrong])
         return Table(("Phrase", "Total\nevidence", "Cases", "Labelled\notherwise"), rows)
 
     def as_dict(self) -> dict[str, Any]:

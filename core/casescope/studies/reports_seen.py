@@ -57,14 +57,10 @@ class ReportsSeen(Result):
         """Of one task, or of all."""
         if not self.tasks:
             raise InputError(_NO_LABELS)
-        series = [
-            Series(
-                steps[0].task.title,
-                np.array(_accuracies(steps)),
-                counts=np.array([len(each.labelled) for each in steps]),
-            )
-            for steps in (self.tasks.values() if task is None else [one_task(self.tasks, task)])
-        ]
+        series = []
+        for steps in self.tasks.values() if task is None else [one_task(self.tasks, task)]:
+            counts = np.array([len(each.labelled) for each in steps])
+            series.append(Series(steps[0].task.title, np.array(_accuracies(steps)), counts=counts))
         title = (
             "Accuracy against reports seen" if task is None else f"{series[0].name}: accuracy by reports seen"
         )

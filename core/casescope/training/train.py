@@ -152,12 +152,8 @@ def _new_tokenizer(cases: Sequence[Case], settings: TrainingSettings) -> Tokeniz
         patients.setdefault(case.patient or case.id, []).append(case)
 
     def words(own: list[Case]) -> set[str]:
-        return {
-            word
-            for case in own
-            for each in case.reports
-            for word in splitter.for_report(each).words(each.text)
-        }
+        reports = (each for case in own for each in case.reports)
+        return {word for each in reports for word in splitter.for_report(each).words(each.text)}
 
     documents = (without(private_words(own), words(own)) for own in patients.values())
     vocabulary = Vocabulary.from_documents(documents, settings.min_cases, settings.vocabulary)
@@ -186,11 +182,8 @@ def _new_word_net(
 
 def _label_names(task: Task, recipe: Recipe) -> dict[str, str]:
     given = recipe.label_names.get(task.name, {})
-    return {
-        label: name
-        for label in task.labels
-        if (name := given.get(label) or recipe.codes.name(task.name, label))
-    }
+    names = {label: given.get(label) or recipe.codes.name(task.name, label) for label in task.labels}
+    return {label: name for label, name in names.items() if name}
 
 
 def _run_digest(recipe: Recipe, examples: Sequence[Example]) -> str:

@@ -92,12 +92,8 @@ def _record(workspace: Workspace, threshold: float, progress: Progress) -> tuple
                 answers = (
                     (task, summary.answers[task.name]) for task in model.tasks if task.name in summary.answers
                 )
-                wrong.append(
-                    any(
-                        contradicts(task, answer, signed.values.get(task.name) or "-")
-                        for task, answer in answers
-                    )
-                )
+                values = {task.name: signed.values.get(task.name) or "-" for task in model.tasks}
+                wrong.append(any(contradicts(task, answer, values[task.name]) for task, answer in answers))
     return len(wrong), sum(wrong)
 
 

@@ -1,5 +1,4 @@
-"""The Attention tab's studies: of the heads, of leaving reports out, and of the cases most like the open
-one."""
+"""The Attention tab's studies: of the heads, of leaving reports out, and of similar cases."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -103,11 +102,8 @@ class SimilarPage(_CasePage):
 
     def show_result(self) -> None:
         result: SimilarCases = self.result
-        rows = (
-            self.studies.workspace.case_rows([each.case for each in result.neighbours])
-            if self.studies.workspace
-            else []
-        )
+        workspace = self.studies.workspace
+        rows = workspace.case_rows([each.case for each in result.neighbours]) if workspace else []
         decided = {
             each.info.index: (each.status.state.value, each.status.decision.values.get(result.task.name, ""))
             for each in rows

@@ -43,11 +43,8 @@ class MapPage(Page):
         self.heatmap, self.grid = Heatmap(), HeatmapGrid()
         side = splitter("maps-side", Qt.Orientation.Vertical, (self.grid, 1), (card(self.values), 1))
         panes = splitter("maps", Qt.Orientation.Horizontal, (self.heatmap, 61), (side, 39))
-        fill(
-            self,
-            column(row(self.head_box, self.view_box, (self.explanation, 1)), (panes, 1), self.what_if_bar),
-            0,
-        )
+        choices = row(self.head_box, self.view_box, (self.explanation, 1))
+        fill(self, column(choices, (panes, 1), self.what_if_bar), 0)
         self.head_box.chosen.connect(state.choose_head)
         self.grid.panel_chosen.connect(self._choose_panel)
         self.heatmap.cell_chosen.connect(self._toggle_cell)

@@ -1,5 +1,4 @@
-"""A report as a document: its diagnosis first, part by part, its synoptic report as fields, the rest
-folded."""
+"""A report as a document: its diagnosis by part, its synoptic report as fields, the rest folded."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -33,11 +32,8 @@ def as_document(report: Report, findings: Sequence[Finding], by_part: bool) -> t
         for each in outline.deciding
     ]
     rest = [each for each in outline.sections if each not in outline.deciding]
-    listed = [
-        each
-        for each in rest
-        if each.kind == Kind.SPECIMEN and each.is_named and each.end - each.body < _SHORT
-    ]
+    specimens = (each for each in rest if each.kind == Kind.SPECIMEN and each.is_named)
+    listed = [each for each in specimens if each.end - each.body < _SHORT]
     if len(listed) == 1 and (first := folds[0].lines[0]).style == "finding" and not first.lead:
         rest.remove(listed[0])
         specimen = first._replace(span=outline.stripped(listed[0].body, listed[0].end), style="specimen")

@@ -118,11 +118,8 @@ class ReportPane(QWidget):
         )
         if state.shading == "evidence":
             return figure
-        own = [
-            each
-            for each in key_phrases(evidence.phrases, at)
-            if each.score > 0 or state.presentation.for_research
-        ]
+        shows_against = state.presentation.for_research
+        own = [each for each in key_phrases(evidence.phrases, at) if each.score > 0 or shows_against]
         spans = np.array([(each.start, each.end) for each in own], dtype=np.intp).reshape(-1, 2)
         scores = np.array([each.score for each in own])
         limit = max((abs(each.score) for each in own), default=1)

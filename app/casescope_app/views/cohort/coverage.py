@@ -30,27 +30,13 @@ class CoveragePanel(QWidget):
         self.target_box.setAccessibleName("Target accuracy")
         self.threshold_box = QDoubleSpinBox(suffix="%", decimals=2, minimum=0, maximum=100)
         self.threshold_box.setAccessibleName("Lowest confidence that is coded")
-        self.model_button = plain.tool(
-            "Model's own",
-            self._use_models_threshold,
-            role="link",
-            purpose="The threshold that was chosen on the model's validation cases",
-        )
-        self.rest_button = plain.tool(
-            "List the rest",
-            self._choose_the_rest,
-            role="link",
-            purpose="The labelled cases that this threshold leaves for review",
-        )
+        chosen = "The threshold that was chosen on the model's validation cases"
+        self.model_button = plain.tool("Model's own", self._use_models_threshold, role="link", purpose=chosen)
+        rest = "The labelled cases that this threshold leaves for review"
+        self.rest_button = plain.tool("List the rest", self._choose_the_rest, role="link", purpose=rest)
         self.outcome = plain.Elided("")
-        controls = row(
-            plain.label("Aim for"),
-            self.target_box,
-            plain.label("Threshold"),
-            self.threshold_box,
-            None,
-            self.model_button,
-        )
+        target = plain.label("Aim for"), self.target_box
+        controls = row(*target, plain.label("Threshold"), self.threshold_box, None, self.model_button)
         fill(self, column((self.plot, 1), controls, row((self.outcome, 1), self.rest_button)), 0)
 
         for box in (self.target_box, self.threshold_box):

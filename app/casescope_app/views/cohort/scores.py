@@ -44,11 +44,8 @@ class _TaskPage(StoredPage):
         subset, evaluation = self.studies.subset, found.evaluation
         read = len(evaluation.spread.cases)
         total = found.splits.total() if subset.split is None else found.splits[subset.split]
-        status = (
-            f"{read:,} of {counted(total, 'case')} read so far"
-            if read < total
-            else f"{counted(read, 'case')} read"
-        )
+        so_far = f"{read:,} of {counted(total, 'case')} read so far"
+        status = so_far if read < total else f"{counted(read, 'case')} read"
         status += f", {len(evaluation.scored):,} scored." if self.needs_truth else "."
         notes = [*evaluation.notes, *[_REVIEW_CAUTION] * subset.against_review]
         notes += [_TRAINING_CAUTION] * (subset.split in (None, "train") and "train" in found.splits)
@@ -117,13 +114,8 @@ class SlicesPage(_TaskPage):
         self.by_box = Choice(
             "What to slice the cases by", [(title, name) for name, title in BUILT_IN.items()]
         )
-        super().__init__(
-            studies,
-            "Scores by slice",
-            "The scores for each value of a column.",
-            plain.label("Slice by"),
-            self.by_box,
-        )
+        purpose = "The scores for each value of a column."
+        super().__init__(studies, "Scores by slice", purpose, plain.label("Slice by"), self.by_box)
         self.by_box.chosen.connect(self.start_over)
 
     def reading(self) -> Callable[..., Any]:

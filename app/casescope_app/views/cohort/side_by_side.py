@@ -56,12 +56,8 @@ class SideBySide(Page):
         if case and (read_both := self._studies.with_second(_read_both)):
             case = replace(case, id=state.shown_id)
             shown = without_identifiers(case) if state.presentation.hides_identifiers else case
-            self._studies.ask(
-                _CHANNEL,
-                partial(read_both, case, self._task, report),
-                partial(self._show, shown, report),
-                self._fail,
-            )
+            work = partial(read_both, case, self._task, report)
+            self._studies.ask(_CHANNEL, work, partial(self._show, shown, report), self._fail)
 
     def _show(self, case: Case, report: int, sides: list[_Side]) -> None:
         limit = max((each.full_shade for _, each in sides if each), default=1)
@@ -102,12 +98,9 @@ def _read_both(
     """On the worker's thread."""
     from casescope.explain.evidence import word_evidence
 
-    return [
-        (
-            Scorer(engine).predict(case, None, progress),
-            word_evidence(engine, case, Question(task), report, progress)
-            if engine.info.reads_text_of(case)
-            else None,
-        )
-        for engine in (first, second)
-    ]
+    def side(engine: "Engine") -> _Side:
+        has_words = engine.info.reads_text_of(case)
+        evidence = word_evidence(engine, case, Question(task), report, progress) if has_words else None
+        return Scorer(engine).predict(case, None, progress), evidence
+
+    return [side(first), side(second)]

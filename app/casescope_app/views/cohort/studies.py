@@ -85,11 +85,8 @@ class AblationPage(StudyPage):
 
 class ReportsSeenPage(StudyPage):
     def __init__(self, studies: Studies) -> None:
-        super().__init__(
-            studies,
-            "Accuracy against reports seen",
-            "Cuts each case after its first one, two, three … reports.",
-        )
+        purpose = "Cuts each case after its first one, two, three … reports."
+        super().__init__(studies, "Accuracy against reports seen", purpose)
         self._task = ""
 
     def work(self) -> Work[Any]:

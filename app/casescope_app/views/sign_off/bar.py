@@ -60,11 +60,9 @@ class SignOffBar(QWidget):
         self.keep_button = plain.button(
             "Keep my values    Y", self.keep_requested.emit, "Sign the case off again as it was"
         )
+        purpose = "Replace the signed values by the new ones"
         self.take_button = plain.button(
-            "Use the suggestions    U",
-            self.take_requested.emit,
-            "Replace the signed values by the new ones",
-            "primary",
+            "Use the suggestions    U", self.take_requested.emit, purpose, "primary"
         )
         self.screen_button = plain.button(
             "Not reportable    N", self.begin_screening, "Sign off with a reason (1 to 5)"
@@ -84,14 +82,8 @@ class SignOffBar(QWidget):
         self.comment.cancelled.connect(self.cancel_editing)
 
         more = plain.tool("More: correct, comment, history", self.more, icon="dots-horizontal")
-        buttons = (
-            more,
-            self.flag_button,
-            self.screen_button,
-            self.keep_button,
-            self.take_button,
-            self.accept_button,
-        )
+        signing = self.keep_button, self.take_button, self.accept_button
+        buttons = more, self.flag_button, self.screen_button, *signing
         self._summary = panel(row(self.state_label, (self.details_label, 1), *buttons))
         self._pages = QStackedWidget()
         self._pages.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)

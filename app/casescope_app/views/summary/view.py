@@ -60,11 +60,8 @@ class SummaryView(Page):
         self._summary: Summary | None = None
         self._lines, self._columns = list[ScoredLine](), np.arange(0)
         self.draft, self.author = plain.Elided("title"), plain.Elided("muted")
-        self.note, self.warning, self.banner = (
-            plain.label(_CAUTION, wrap=True, muted=True),
-            Banner(),
-            Banner(),
-        )
+        self.note = plain.label(_CAUTION, wrap=True, muted=True)
+        self.warning, self.banner = Banner(), Banner()
         self.report_title, self.text, self.legend = plain.Elided(), ShadedText("The report"), Legend()
         self.report_title.setContentsMargins(SPACING, 4, 0, 0)
         self.lines, self.strip = TableView("Lines", _COLUMNS, by_row=True), TableView("Surprisal")
@@ -121,12 +118,8 @@ class SummaryView(Page):
 
     def open_summarizer(self, path: Path) -> None:
         """If the file is refused, the earlier summarizer stays."""
-        self._worker.submit(
-            _OPEN,
-            lambda _: _load(path),
-            partial(self._take, path.name),
-            partial(self._show_error, self.banner),
-        )
+        refuse = partial(self._show_error, self.banner)
+        self._worker.submit(_OPEN, lambda _: _load(path), partial(self._take, path.name), refuse)
 
     def send_to_metrics(self) -> None:
         if self._asked and self._summary and (beams := self._summary.lines):

@@ -100,11 +100,8 @@ class ScorePanel(QWidget):
         self.table.addAction(copy)
         menu.addAction("All scores", self._copy_all)
         menu.addAction("All scores as JSON", self._copy_json)
-        fill(
-            self,
-            column(card(self.table, (self.explanation, 1), row((self.signature, 1), self.copy_button))),
-            0,
-        )
+        foot = row((self.signature, 1), self.copy_button)
+        fill(self, column(card(self.table, (self.explanation, 1), foot)), 0)
 
     @property
     def scored_metric(self) -> str:

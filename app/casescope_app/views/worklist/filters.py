@@ -105,11 +105,8 @@ class Filters(QWidget):
         for chip, name, count in zip(self.chips, names, counts, strict=True):
             chip.setText(f"{name} {count if count < 1000 else f'{count // 1000}k'}")
             chip.setChecked(name == self.chosen["state"])
-        others = [
-            text
-            for name, text in self.chosen.items()
-            if text not in (next(iter(self._options[name])), *names)
-        ]
+        usual = {*names, *(next(iter(options)) for options in self._options.values())}
+        others = [text for text in self.chosen.values() if text not in usual]
         self.others.setText(" · ".join(others))
         self.others.setVisible(bool(others))
 

@@ -48,13 +48,8 @@ class Entry:
         name = painter.fontMetrics().elidedText(
             self.name, Qt.TextElideMode.ElideMiddle, int(max(room, line.width() / 2))
         )
-        draw_text(
-            painter,
-            line.translated(0, line.height()),
-            f"{name} · {self.note}",
-            ink if self.mark == DOUBT else scheme.muted,
-            LEFT,
-        )
+        ink = ink if self.mark == DOUBT else scheme.muted
+        draw_text(painter, line.translated(0, line.height()), f"{name} · {self.note}", ink, LEFT)
 
 
 class CaseRows(Sequence[Entry]):
@@ -93,11 +88,8 @@ class CaseRows(Sequence[Entry]):
         diagnosis = in_brief(status.values, review.label_name) or (
             "No answer" if summary or status.refusal else "…"
         )
-        more = [
-            in_words(status.values, review.label_name),
-            status.refusal,
-            summary.warning if summary else "",
-        ]
+        more = [in_words(status.values, review.label_name), status.refusal]
+        more += [summary.warning] if summary else []
         note, mark = counted(row.info.report_count, "report"), ""
         if self._presentation.for_research:
             if answer := summary and summary.answers.get(self._task):

@@ -69,6 +69,7 @@ _NODE_FIELD = re.compile(
     r"|[cm]m|%))"
 )
 _OF_NODES = re.compile(r"n(?:ode|[0-3][a-c]? ?\(\d+/\d+\))")
+_A_TOTAL = re.compile(r"\W*(?:in )?(?:total|overall|all\b.{0,12}:)|[^:/]*total\W*:|.*re(?:ct|vis)ed total")
 _NO_NODE = re.compile(r"no (?:\w+ )?(?:lymph|nod)|adipose")
 _ALL_CLEAR = re.compile(r"all (?:\w+ ){0,2}nodes (?:are )?(?:negative|free)")
 _CLEAR = re.compile(
@@ -139,8 +140,7 @@ def sizes(stretch: Stretch) -> Iterator[Statement]:
 
 
 def nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
-    """A form's totals, or else each clause's count. One with no value stands for nodes that were not
-    counted."""
+    """A form's totals, or else each clause's count. One with no value stands for uncounted nodes."""
     lowered = stretch.lowered
     if not (is_of_nodes or _OF_NODES.search(lowered)):
         return
@@ -244,13 +244,7 @@ def _counted_nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
         else:
             continue
         if all(positive <= examined > 0 for positive, examined in counts):
-            rank = IN_A_FIELD * bool(
-                re.match(
-                    r"\W*(?:in )?(?:total|overall|all\b.{0,12}:)|[^:/]*total\W*:|.*(?:corrected"
-                    r"|revised) total",
-                    clause,
-                )
-            )
+            rank = IN_A_FIELD * bool(_A_TOTAL.match(clause))
             yield Statement("nodes_positive", str(sum(each[0] for each in counts)), *span, rank)
             yield Statement("nodes_examined", str(sum(each[1] for each in counts)), *span, rank)
 

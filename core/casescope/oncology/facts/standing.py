@@ -62,8 +62,7 @@ class _Standing(NamedTuple):
 def facts_so_far(
     reports: Sequence[Report], left_out: Sequence[Collection[int]], tumour: int = 1, depth: Depth = Depth.ALL
 ) -> Iterator[tuple[Fact, ...]]:
-    """After each report, what stands. `left_out` holds the starts of the passages that are not the
-    tumour's."""
+    """After each report, what stands. `left_out` holds the starts of other tumours' passages."""
     standing: dict[str, _Standing] = {}
     facts: tuple[Fact, ...] = ()
     for at, (report, others) in enumerate(zip(reports, left_out, strict=True)):
