@@ -1,4 +1,4 @@
-"""Every alignment on the first default model's frozen encoder, beside no context and a plain mean."""
+"""Every alignment on the default model's frozen encoder, beside no context and a plain mean."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmarks.common import machine, parser_with_data, print_table, tcga, word_encoder
+from benchmarks.common import parser_with_data, print_table, tcga, word_encoder
 from casescope.checkpoints.load import open_model
 from casescope.model_info import ALIGNMENTS
 from casescope.progress import no_progress
@@ -66,7 +66,7 @@ def main() -> None:
         right = torch.stack([logits.argmax(dim=1) for logits in outputs.in_context], dim=1) == outputs.targets
         labelled = outputs.targets != MISSING
         return [
-            float((right[rows].sum(dim=0) / labelled[rows].sum(dim=0)).mean())
+            float((right[rows].sum(dim=0) / labelled[rows].sum(dim=0)).nanmean())
             for rows in (outputs.is_last, slice(None))
         ]
 
@@ -74,9 +74,7 @@ def main() -> None:
         runs = np.array([accuracies(replace(settings, seed=seed), fixed) for seed in range(args.seeds)])
         return [name, *(f"{each.mean():.3f} ({each.min():.3f}–{each.max():.3f})" for each in runs.T)]
 
-    print(
-        f"Mean accuracy of the six tasks on the test cases: mean (range) of {args.seeds} seeds; {machine()}"
-    )
+    print(f"Mean accuracy of the labelled tasks on test cases: mean (range) of {args.seeds} seeds")
     print_table(["Case layer", "Last report", "All reports"], (row(*variant) for variant in variants()))
 
 

@@ -159,7 +159,7 @@ def main() -> None:
     model = load_model(args.model)
     patients = [each for each in read_patients(args.data) if each.split == args.split]
     predictions = list(model.predict_all([case_of(each.text) for each in patients]))
-    split = args.split.replace("train", "val")
+    split = args.split.replace("train", "tuning")  # The rules were corrected on those.
     own = [
         (case, {task: row[task] for task in CODES if row[task]})
         for case, row in written("layouts", split)

@@ -68,11 +68,18 @@ def write_hl7(path: Path, count: int) -> None:
             )
 
 
+def write_folder(path: Path, count: int) -> None:
+    for each in records(count):
+        (path / each["patient_id"]).mkdir(parents=True, exist_ok=True)
+        (path / each["patient_id"] / f"{each['report_id']}.txt").write_text(each["text"])
+
+
 WRITERS: dict[str, Callable[[Path, int], None]] = {
     "CSV": write_csv,
     "JSON Lines": write_json_lines,
     "Parquet": write_parquet,
     "HL7": write_hl7,
+    "Folder": write_folder,
 }
 
 
@@ -115,15 +122,15 @@ def main() -> None:
     # A child inherits its parent's peak memory, so the files are written in children too.
     pool = ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1)
     with tempfile.TemporaryDirectory() as folder, pool:
-        path, warm_up = Path(folder, "input"), Path(folder, "warm-up")
+        path = Path(folder, "input")
         print(f"| Format | {SIZES[0]:,} reports | {SIZES[1]:,} reports | Ratio | Peak memory |")
         print("|---|---|---|---|---|")
         for name, write in WRITERS.items():
-            pool.submit(write, warm_up, 30).result()
+            pool.submit(write, warm_up := Path(folder, f"{name} warm-up"), 30).result()
             results = []
             for size in SIZES:
-                pool.submit(write, path, size).result()
-                results.append(pool.submit(measure, path, warm_up).result())
+                pool.submit(write, sample := Path(folder, f"{name} {size}"), size).result()
+                results.append(pool.submit(measure, sample, warm_up).result())
             (small, _, _), (large, peak, refused) = results
             if refused:
                 raise SystemExit(f"The {name} sample was refused.")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import cycle, islice
 
 from benchmarks.common import machine, parser_with_data, print_table, tcga
-from casescope import CohortStudy, load_model
+from casescope import AttentionRules, CohortStudy, load_model
 
 
 def seconds(work: Callable[[], object]) -> str:
@@ -25,10 +25,12 @@ def main() -> None:
     # The case layer does the same work for a repeated case, so only the test cases need encoding.
     cases = [replace(case, id=str(number)) for number, case in enumerate(islice(cycle(test), args.cases))]
     study = CohortStudy(model, cases)
+    blocked = AttentionRules(blocked_cells=frozenset({(-1, 0)}))
     questions: dict[str, Callable[[], object]] = {
         "What if: shuffled": lambda: study.what_if(shuffle=True),
         "What if: mask lifted": lambda: study.what_if(rules=replace(model.info.rules, forward_mask=False)),
-        "Head ablation": study.head_ablation,
+        "What if: a cell blocked": lambda: study.what_if(rules=blocked),
+        "Head ablation": lambda: study.head_ablation("isolate"),
         "Reports seen": study.reports_seen,
         "Leave one out": study.leave_out,
         "Similar cases": lambda: study.similar(cases[0], "site"),

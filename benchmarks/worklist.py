@@ -21,9 +21,9 @@ from casescope_app.jobs import Jobs
 from casescope_app.views.worklist.worklist import Worklist
 
 QUERIES: dict[str, dict[str, object]] = {
-    "Sort by confidence": {"sort_by": "CONFIDENCE"},
-    "Sort by id": {"sort_by": "ID", "descending": True},
-    "Sort by code": {"sort_by": "CODE"},
+    "Sort by confidence": {"order": "Least confident first"},
+    "Sort by id": {"order": "Case id"},
+    "Sort by diagnosis": {"order": "Diagnosis"},
     "Filter by state and confidence": {"state": "Fails a check", "confidence": "Below 70%"},
     "Search ids": {"search": "123", "scope": "Id"},
     "Search codes": {"search": "c50", "scope": "Code"},

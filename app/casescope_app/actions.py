@@ -200,7 +200,11 @@ def _switch(action_id: str, title: str, setting: str, key: str) -> Action:
 
 
 def _field(task: str, title: str, key: str) -> Action:
-    return Action(f"enter_{task}", title, lambda w: w.commands.bar.begin_correction(task), key, _can_decide)
+    def enter(w: Parts) -> None:
+        w.session.state.choose_task(task)
+        w.commands.bar.begin_correction(task)
+
+    return Action(f"enter_{task}", title, enter, key, _can_decide)
 
 
 def _reason(number: int, reason: str) -> Action:

@@ -39,6 +39,8 @@ class MainWindow(Parts):
         super().__init__()
         self.appearance = Appearance(preferences, self)
         self.banner = Banner()
+        self.banner.setObjectName("messages")
+        self.banner.setContentsMargins(12, 6, 12, 0)
         self.session = Session(preferences, Messages(self.banner), self)
         self.session.messages.hiding = self.session.state.hiding
         self.reviewing = Reviewing(self.session)

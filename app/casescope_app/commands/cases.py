@@ -44,7 +44,7 @@ class CaseCommands(QObject):
     def ask_whose(self) -> None:
         if review := self._session.review:
             if not review.questions():
-                self._session.messages.show("No report is waiting for its patient.")
+                self._session.messages.show("Every report is matched to its patient.")
                 return
             hides = self._state.presentation.hides_identifiers
             dialog = WhoseDialog(review, self._session.case_index, hides, self._window)

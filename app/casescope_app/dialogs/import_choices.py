@@ -46,7 +46,7 @@ class ColumnsChoice(QPushButton):
         self._menu = QMenu(self)
         self._menu.triggered.connect(self._announce)
         self.setMenu(self._menu)
-        self.setStyleSheet("QPushButton { text-align: left; padding-left: 9px }")
+        self.setStyleSheet("QPushButton { text-align: left; padding-left: 18px }")
 
     def offer(self, names: Sequence[str], value: tuple[str, ...] | None, detected: tuple[str, ...]) -> None:
         self._ticked = detected if detected or value is None else value

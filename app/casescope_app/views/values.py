@@ -139,7 +139,7 @@ def _entered(state: CaseState, status: CaseStatus) -> dict[str, ValueRow]:
             title = _SHORT_TITLES.get(name) or task_title(name)
             row = ValueRow("entered", title, value or "blank", note, name in status.disputes)
             if name in status.disputes and answer:
-                row = replace(row, note=f"{note}; now {answer.label or 'blank'}")
+                row = replace(row, note=f"signed; now predicted {answer.label or 'nothing'}")
             rows[name] = replace(row, task=name * bool(task), details=said.__iter__)
     if comment := state.hiding(status.decision.comment):
         rows["comment"] = ValueRow("entered", "Comment", comment, details=[comment].__iter__)
@@ -208,7 +208,7 @@ def _marks(state: CaseState, task: Task, answer: Answer) -> Iterator[str]:
         and answer.source != STATED
         and answer.isolated_label not in (None, answer.guess)
     ):
-        yield "◆ by context"
+        yield "◆"
 
 
 def _details(state: CaseState, task: Task) -> Iterator[str]:
@@ -222,7 +222,7 @@ def _details(state: CaseState, task: Task) -> Iterator[str]:
         f"{task.describe(task.labels[each])}, {percent(probabilities[each])}" for each in likely
     )
     if rivals and answer.label:
-        yield f"Next most likely: {rivals}."
+        yield f"Next most likely {task.title.lower()}: {rivals}."
     elif rivals:
         yield f"Withheld: {rivals}." if is_research else "No code is suggested."
     if (~prediction.masked[at]).sum() > 1 and answer.label:

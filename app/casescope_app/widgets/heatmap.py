@@ -116,7 +116,7 @@ class Heatmap(PlotWidget[Matrix]):
         room = max(1, area.width() - left - legend)
         below = self._column_axis.fit_below(metrics, 0.27 * area.height(), min(room, columns * _LARGEST_CELL))
         across, down = (
-            min(_LARGEST_CELL, max(1, side) / count)
+            min(_LARGEST_CELL / (1 + 0.7 * self._is_compact), max(1, side) / count)
             for side, count in ((room, columns), (area.height() - below, rows))
         )
         if figure.row_title == "Report":

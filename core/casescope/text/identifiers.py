@@ -30,6 +30,7 @@ _NAMES = (
     re.compile(rf"\b(?:Drs?|DR|Mrs?|MRS?|Ms|Miss|Prof)\.? +((?:{_CAPITALISED} ?){{1,3}})"),
     re.compile(rf"((?:{_CAPITALISED},? ){{1,4}})(?:M\.?D|D\.O|Ph\.?D|FRCPath|MBBS)\b"),
     re.compile(r"(?i:signed(?: out)? by) ((?:[A-Z][\w'’-]*\.?,? ?){1,4})"),
+    re.compile(r"(?m)^ *([A-Z][\w'’-]+, [A-Z][\w'’-]+)(?: {2}|\t)[^\n]*\d{3}"),
     re.compile(r"""(?i:label+ed)(?: with| as)?,? ["“]([A-Z][\w'’-]+, [A-Z][\w'’-]+)"""),
 )
 _OTHERS = (

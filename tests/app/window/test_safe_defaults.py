@@ -41,6 +41,8 @@ def test_a_case_that_comes_back_opens_on_its_new_report_and_needs_a_choice(launc
     app.session.add_reports(feed(oru("111", "S2", BREAST)), ReadOptions())
     app.settle()
     assert (app.text, list(app.state.new_reports)) == (BREAST, [0])
+    assert app.case.header.diagnosis.text().startswith("Signed: Not reportable. Now: Invasive ductal")
+    assert app.answer("Histology").value.startswith("8500")
     app.press("A")
     assert app.session.review.status(0).state == State.IN_DOUBT
     app.press("U", "A")

@@ -82,10 +82,10 @@ def test_sections_are_joined_in_reading_order(read, texts):
 
 
 def test_columns_that_are_passed_over_are_named(read):
-    imported = read("group,patient_id,text,text_path_comments,birth_date\narm,1,a,b,1950-01-01\n")
+    imported = read("group,patient_id,text,text_path_comments,admitted\narm,1,a,b,1950-01-01\n")
     assert imported.cohort.notices == (
         "Cases follow the column patient_id, not group.",
-        "Not used to order the reports: birth_date.",
+        "Not used to order the reports: admitted.",
         "Not read as the reports' text: text_path_comments.",
     )
 

@@ -44,12 +44,9 @@ def as_document(report: Report, findings: Sequence[Finding], by_part: bool) -> t
         is_unread = read is not None and not any(
             each.start <= at < each.end for each in sections for at in read
         )
-        spans = (
-            outline.stripped(each.start if len(sections) > 1 else each.body, each.end) for each in sections
-        )
-        folds.append(
-            Fold(_title(sections), list(map(Line, spans)), False, "not read by the model" * is_unread)
-        )
+        spans = [outline.stripped(each.start if sections[1:] else each.body, each.end) for each in sections]
+        note = ("not read" if folds[-1].note else "not read by the model") * is_unread
+        folds.append(Fold(_title(sections), list(map(Line, spans)), False, note))
     return outline.text, folds
 
 

@@ -13,7 +13,7 @@ from casescope_app.control.case_state import CaseState
 from casescope_app.widgets import plain
 from casescope_app.widgets.layouts import column, fill
 
-_LONGEST_VALUE = 60
+_LONGEST_VALUE, _CARDS_IN_VIEW = 60, 4
 
 
 class CaseHeader(QWidget):
@@ -31,12 +31,15 @@ class CaseHeader(QWidget):
         values = labels_of(state.answers)
         if status:
             values = {**status.values} if status.is_coded else values | {**status.values}
-        self.diagnosis.setText(
-            in_a_sentence(values, name) or ("No answer" if state.answers else "Not coded yet")
-        )
+        said = in_a_sentence(values, name) or ("No answer" if state.answers else "Not coded yet")
+        now = in_a_sentence(labels_of(state.answers), name) if status and status.disputes else ""
+        if now not in ("", said):
+            said = f"Signed: {said}. Now: {now}"
+        self.diagnosis.setText(said)
         at, count = state.selection.report, len(state.places)
         parts: Sequence[str] = [
             state.shown_id,
+            f"{count:,} reports" if count > _CARDS_IN_VIEW else "",
             f"at report {state.places[at] + 1}, not the case's answer" if at < count - 1 else "",
             *(
                 f"{column}: {self.details.columns[column][:_LONGEST_VALUE]}"

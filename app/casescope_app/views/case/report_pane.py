@@ -56,7 +56,9 @@ class ReportPane(QWidget):
         report = state.case.reports[at]
         findings = [each for each in state.tumours.findings if each.report == at]
         is_decoded = bool(report.tokens and report.tokens.text_is_decoded)
-        accession = report.id * (report.origin.has_id and not state.presentation.hides_identifiers)
+        accession = f"Report id {report.id}" * (
+            report.origin.has_id and not state.presentation.hides_identifiers
+        )
         self.source.setText(" · ".join(filter(None, [accession, "words decoded from ids" * is_decoded])))
         self.text.setPlaceholderText(
             "This report has an embedding, but no text." * (report.embedding is not None)

@@ -88,8 +88,8 @@ class ColumnFinder:
         used = {*astuple(columns)[1:-1], *case, *text, *labels.values()}
         unused = [name for name in self.names if name not in used]
         dates = [name for name in unused if self._holds_dates(name, columns.date)]
-        if dates and options.date_column is None:
-            self._reading.notice(f"Not used to order the reports: {', '.join(dates)}.")
+        if (odd := [name for name in dates if name not in names.BIRTH_DATE]) and options.date_column is None:
+            self._reading.notice(f"Not used to order the reports: {', '.join(odd)}.")
         if (texts := list(filter(self._holds_text, unused))) and not options.text_columns:
             self._reading.notice(f"Not read as the reports' text: {', '.join(texts)}.")
         self.others = [name for name in unused if name not in (*dates, *texts) and name not in names.STATUS]
