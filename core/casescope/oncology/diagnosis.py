@@ -57,9 +57,9 @@ def in_a_sentence(values: Mapping[str, str], name: Name = _STANDARD) -> str:
     if not (place and kind) or values.get(REPORTABLE_TASK) == "no":
         return in_words(values, name)
     side = values.get(SIDE_TASK, "") if is_paired(place_of(values) or "") else ""
-    _, skin, organ = place.lower().rpartition("skin of ")
-    where = f"{skin}{side} {organ}" if side in ("left", "right") else place.lower()
-    where += f", {side}" * (side in ("bilateral", "midline"))
+    leads = side in ("left", "right") and " of " not in place
+    follows = not leads and side in ("left", "right", "bilateral", "midline")
+    where = f"{side} " * leads + place.lower() + f", {side}" * follows
     return f"{kind} of {'the ' * (not place.startswith('Unknown'))}{where}"
 
 

@@ -87,7 +87,7 @@ _GAP = r"[ \t]?+[/&(),-]?+[ \t]?+\(?+"
 _FROM_THE_STEM = re.compile(
     rf"(?P<words>{_WORD}(?:{_GAP}{_WORD})*+\)?)\]?(?: ?(?:#|no\.? ?)?\d\b"
     rf"| \([^\n():]{{1,30}}\))?[ \t*=_\]>#]*"
-    r"(?:(?P<colon>:[ \t:*-]*|[-–—]+ )|(?P<line>-*\n|\Z)|(?P<stop>\.(?:\s|\Z)))?"
+    r"(?:(?P<colon>:[ \t:*-]*|\.{4,} ?|[-–—]+ )|(?P<line>-*\n|\Z)|(?P<stop>\.(?:\s|\Z)))?"
 )
 _UP_TO_THE_STEM = re.compile(
     rf"(?:\b(?!(?:and|of|for|s|es)\b){_WORD}{_GAP}(?:{_WORD}{_GAP})*+|clinical\s+)\Z"
@@ -153,7 +153,8 @@ def _heading_at(text: str, lowered: str, at: int, earliest: int) -> Heading | No
         is_heading = opens_line or (is_capital and ":" in rest["colon"] and not _SAYS_LITTLE.match(words))
     elif rest["line"] is not None or rest["stop"]:
         is_heading = (is_capital or text.islower()) and (opens_line or bool(_UNPUNCTUATED.match(words)))
-        is_heading &= not lowered.endswith(": ", near, start) or bool(rest["stop"])  # A field's value.
+        is_a_value = " " not in words and rest["line"] and lowered.endswith(": ", near, start)
+        is_heading &= not is_a_value
         is_heading &= words != "final" and not (rest["stop"] and _ENDS_A_SENTENCE.match(words))
     else:
         following = text[rest.end() : rest.end() + 12]

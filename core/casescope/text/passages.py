@@ -30,7 +30,7 @@ _MORE_CUES = {
     "forward": ", screening test for, precursor of, precursor to, progress to, progression to, monitor for,"
     " equivocal for, indeterminate for, too small for, worried about",
     "backward": ", : <0 of 1>, : <0 of 2>, : <0 of 3>, : <0 of 4>, : <0 of many>, : 0, : nil, : neg,"
-    " are missing, is missing, are lacking, is lacking",
+    " was a consideration, are missing, is missing, are lacking, is lacking",
     "past": ", family history, died of, sister has, sister had, mother has, father has,"
     " brother had, brother with, positive control, control tissue,"
     " presumed, worked up for, workup for, work up for",
