@@ -91,7 +91,7 @@ def _penalty(gains: Tensor, fixes: Tensor) -> Tensor:
     """From [penalty, case]. A sure mistake can lose most of its log-loss and still be made."""
     totals, fixed = gains.sum(dim=1), fixes.sum(dim=1)
     is_near = totals >= _NEARLY_BEST * totals.max()
-    return (is_near & (2 * fixed >= (fixed * is_near).max())).float().argmax()
+    return (is_near & (fixed >= _NEARLY_BEST * (fixed * is_near).max())).float().argmax()
 
 
 def _is_clear(gains: Tensor, more: int) -> bool:

@@ -58,7 +58,7 @@ def test_the_header_says_whose_case_it_is_until_identifiers_are_hidden(day):
     day.choose(day.window.menus.submenu("Patient Details"), "name")
     day.press("J")
     assert day.case.header.facts.text() == "400203 · name: Beta · Gleason 3+4"
-    assert day.case.report_pane.source.text() == "S26-1050"
+    assert day.case.report_pane.source.text() == "Report id S26-1050"
     day.press("K", "Ctrl+Shift+I")
     for _ in range(2):
         assert not any(secret in on_screen(day) + day.state.subject for secret in ("400", "Alpha", "S26"))
