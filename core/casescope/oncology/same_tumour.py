@@ -25,6 +25,7 @@ _NEIGHBOURS = [
         *("C64 C74 C65", "C65 C61", "C48 C54 C53 C52 C51", "C18 C48", "C18 C54", "C50 C44"),
     )
 ]
+_ENDS_OF_THE_BOWEL = word_set("C18.0 C18.2 C18.3"), word_set("C18.6 C18.7 C19 C20")
 _TWO_ORGANS = ("C07", "C34", "C44", "C50", "C62", "C64", "C69", "C74")
 _NO_PRIMARY = ("", "C76", "C77", "C80")
 _KIND_FROM = {
@@ -66,7 +67,7 @@ _GROWING_INTO = word_set("""
 _WHERE_MELANOMA_BEGINS = word_set("C03 C05 C06 C15 C20 C21 C30 C31 C44 C51 C52 C60 C69")
 _NO_ORIGIN = {NODE, "peritoneum", "bone", "skin"}
 _SEROUS = ("8441", "8460", "8461")
-_SURE_OF_A_SITE = 0.6
+_SURE_OF_A_SITE, _SURE_OF_AN_ORIGIN = 0.6, 0.9
 
 
 class Sighting(NamedTuple):
@@ -101,7 +102,8 @@ class Sighting(NamedTuple):
             or not _GROWING_INTO.isdisjoint(words[: (passage.tumour_at or 0) + 1])
         )
         sentence = takewhile(lambda word: word not in ".;", words[passage.tumour_at or 0 :])
-        origins = is_sure and passage.is_spread and organs_in(sentence) - passage.organs - _NO_ORIGIN
+        is_traced = is_sure and passage.is_spread and answers[SITE_TASK].probability >= _SURE_OF_AN_ORIGIN
+        origins = is_traced and organs_in(sentence) - passage.organs - _NO_ORIGIN
         return cls(site, subsite, histology, side or passage.side, is_secondary, bool(origins))
 
     @property
@@ -133,6 +135,7 @@ def likeness(one: Sighting, other: Sighting, *, in_one_report: bool) -> int:
         return score * (can_be_one and (is_same_organ or are_neighbours or not are_placed))
     if is_same_organ:
         is_elsewhere = one.site == "C44" and len({one.subsite, other.subsite} - {"", "C44.9"}) > 1
+        is_elsewhere |= all(each & {*one[:2], *other[:2]} for each in _ENDS_OF_THE_BOWEL)
         is_apart = is_elsewhere or (is_other_side and one.site in _TWO_ORGANS)
         return score * (not is_apart and (is_same_family or (in_one_report and "melanoma" not in kinds)))
     is_general = one.histology in _OF_ANY_ORGAN or other.histology in _OF_ANY_ORGAN

@@ -149,7 +149,8 @@ class Grouping:
         groups: list[Group] = []
         for new in sorted(apart, key=lambda each: each.precedence(main)):
             _joined(new, groups, in_one_report=True)
-        if len(groups) == 1 and is_reportable and groups[0].sighting.site:
+        is_mixed = any(_is_exempt(each, coded[each]) for each in passages)
+        if len(groups) == 1 and is_reportable and groups[0].sighting.site and not is_mixed:
             [group] = groups
             better = whole.keys() & {SITE_TASK, SUBSITE_TASK, HISTOLOGY_TASK}
             group.answers = {**group.answers, **{task: whole[task] for task in better}}

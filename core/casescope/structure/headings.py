@@ -35,7 +35,8 @@ class Heading(NamedTuple):
 _KINDS = {
     kind: re.compile(pattern)
     for kind, pattern in {
-        Kind.DISCLAIMER: "disclaimer|notice|fda|method(olog| note)|references|limitations|test description",
+        Kind.DISCLAIMER: "disclaimer|notice|fda|method(olog| note)|references|limitations|test description"
+        "|(^|ing )key$|legend",
         Kind.ADDENDUM: "addend|supplement|amend|corrected|revised",
         Kind.FROZEN: "frozen|intra ?op|^fs|quick|preliminary|operative consult",
         Kind.HISTORY: "clinical|history|hx|indication|op(erative)?( (?!procedure)|$)|reason|background"
@@ -61,7 +62,7 @@ _STEMS = cues("""
     material, procedure, operati, source, received, submitted, gross, macro, block, micro, immuno, ancillary,
     special st, molecular, adequacy, description, morphology, frozen, comment, note, remark, discussion,
     recommend, advice, addend, supplement, amend, synop, checklist, dataset, staging, disclaimer, notice,
-    prior case, previous case, prior path, previous path,
+    prior case, previous case, prior path, previous path, key:, legend:,
     method, references, epicrisis, correlation, hpi, preop, pre-op, postop, post-op
 """)
 _WORDS = """
@@ -80,7 +81,7 @@ _WORDS = """
     secondary light bone marrow fda test general confidentiality additional educational assessment evaluation
     appraisal anamnesis question adequacy morphology operation advice epicrisis correlation radiology hpi
     continued text formal path s es and of for critical (?<=diagnosis.)is
-    cases(?:.on.file)? (?<=for.)(?:biopsy|excision|surgery)
+    legend course cases(?:.on.file)? (?<=for.)(?:biopsy|excision|surgery)
 """
 _WORD = rf"(?:{'|'.join(_WORDS.split())})\b"
 _GAP = r"[ \t]?+[/&(),-]?+[ \t]?+\(?+"
@@ -164,6 +165,7 @@ def _heading_at(text: str, lowered: str, at: int, earliest: int) -> Heading | No
         is_heading |= is_capital and opens_line and is_in_long_line and words in _CAN_STAND_ALONE
         is_heading |= is_capital and opens_line and words == "final diagnosis"
         is_heading &= not following[:1].islower()
+        is_heading |= opens_line and text[start - 1 : start] == "[" and "]" in rest[0]
         # "SYNOPTIC REPORT, BREAST" and "Addendum 2 of 12 May" go on.
         is_heading |= opens_line and is_capital and words.startswith(("synop", "addend", "amended r"))
     if not is_heading or (not (opens_line and rest["colon"]) and _REFERS_TO_IT.search(lowered, near, start)):

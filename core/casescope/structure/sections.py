@@ -159,8 +159,9 @@ def _without_fields(marks: list[Heading], lowered: str) -> Iterator[Heading]:
             continue
         elif is_brief and each.start < last_diagnosis.get(each.words, -1):
             each = each._replace(kind=Kind.HISTORY)
-        elif current == Kind.ADDENDUM and each.kind in _OF_AN_ADDENDUM and "final" not in each.words:
-            each = each._replace(kind=current)
+        elif current == Kind.ADDENDUM and "final" not in each.words:
+            is_its_own = each.kind in _OF_AN_ADDENDUM or each.words == "reason"
+            each = each._replace(kind=current) if is_its_own else each
         current = each.kind
         yield each
 

@@ -26,14 +26,17 @@ from casescope.text.memo import memoized
 from casescope.text.scopes import MARKS, PUNCTUATION, ScopeCues, as_history, as_site, bare, names_tumour
 from casescope.text.words import Splitter
 
+_RELATIVES = ("mother", "father", "sister", "brother", "aunt", "uncle")
 _MORE_CUES = {
     "forward": ", screening test for, precursor of, precursor to, progress to, progression to, monitor for,"
     " equivocal for, indeterminate for, too small for, worried about",
     "backward": ", : <0 of 1>, : <0 of 2>, : <0 of 3>, : <0 of 4>, : <0 of many>, : 0, : nil, : neg,"
-    " was a consideration, are missing, is missing, are lacking, is lacking",
+    " was a consideration, are missing, is missing, are lacking, is lacking, not developed",
     "past": ", family history, died of, sister has, sister had, mother has, father has,"
     " brother had, brother with, positive control, control tissue,"
-    " presumed, worked up for, workup for, work up for",
+    " slides of the earlier, slides of the prior, slides of the previous,"
+    " presumed, worked up for, workup for, work up for"
+    + "".join(f", {each} :, {each} -" for each in _RELATIVES),
     "neutral": ", not limited, without doubt",
 }
 _CUES = ScopeCues(**_MORE_CUES)
@@ -66,7 +69,7 @@ _A_GROWTH = re.compile(
     "omas?$|tumor|neopla|carci|sarc|leuk|myel|plasi|intraepith|paget|fungoides|cythemia|cytosis|hodgkin"
     "|globulinemia|^(?:aml|cll|sll|cml|mds|net|lamn|[av]in|vain)$"
 )
-_OF_A_RELATIVE = re.compile(r"(?i)famil|fhx|mother|father|sister|brother|aunt|uncle")
+_OF_A_RELATIVE = re.compile(f"(?i)famil|fhx|{'|'.join(_RELATIVES)}")
 _BLADDER_OR_PROSTATE = re.compile(
     r"(?i)(gleason|prostat\w+ (?:\w+ )?(?:adeno)?carcinoma|carcinoma of (?:the )?prostate|^\W*prostate\b)"
     r"|urothelial|bladder"
@@ -74,9 +77,11 @@ _BLADDER_OR_PROSTATE = re.compile(
 _INCIDENTAL = ("lymphoma", "leukemia", "leukaemia", "granulosa", "stromal tumo", "carcinoid")
 _INCIDENTAL_OR_CARCINOMA = re.compile(f"(?i)({'|'.join(_INCIDENTAL)})|carcinoma")
 _ANOTHER_TUMOUR = re.compile(
-    r"(?:a separate|synchronous|second primary) (?!focus|nodule|tumo)|\n(?:[a-z]+ )?(?:ovary|endometrium"
-    r"|cervix|appendix):"
+    r"(?:a separate|synchronous|second primary) (?!focus|nodule|tumo)"
+    r"|\n[-*• ]*(?:tumou?r #?[2-4]\b|(?:[a-z]+ )?(?:ovary|endometrium"
+    r"|cervix|appendix|breast|kidney|renal pelvis|lung|colon|rectum|prostate|thyroid)(?:,[a-z ]{1,30})?:)"
 )
+_TAKES_AN_ORGAN = re.compile(r"(?<!aden)ectomy|\bwide$")
 _COMMONLY_SEEDED = frozenset([NODE, "bone", "brain", "liver", "peritoneum"])
 _AMENDING = cues("""
     amend, corrected, correction, revised, revision, withdraw, retract, supersede, reclassif, rescind, in
@@ -110,6 +115,11 @@ class Passage:
     def organs(self) -> set[str]:
         """Of its specimen line."""
         return organs_in(self.specimen.tokens)
+
+    @property
+    def is_of_nodes(self) -> bool:
+        """Not so a "lobectomy with node dissection", whose organ goes unnamed."""
+        return self.organs == {NODE} and not any(map(_TAKES_AN_ORGAN.search, self.specimen.tokens))
 
     @property
     def side(self) -> str:

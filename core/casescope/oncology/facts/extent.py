@@ -35,6 +35,7 @@ _OTHER_MEASURE = re.compile(
     r"|beyond|invades|extends|invasion|length|adenoma|myoma|cyst\b|polyp|smaller|second|weigh|extranodal"
     r"|\bat\b(?! most| least)|core|ulcer\b|\bbed\b"
 )
+_NOT_THE_PRIMARYS = re.compile(r"metasta|(?<!and sentinel )node|imaging|\bmri\b|ultrasound|mammogra")
 _MEASURES_ANOTHER = re.compile(
     r"(?:[^\w,]{0,2}(?:\w+ )?|\W{0,2})(?:from|away|to the|of the|deep|in depth|thick|in thick|beyond"
     r"|(?<!, )into"
@@ -53,27 +54,35 @@ _FRACTION = re.compile(
     rf"|a total of )?)\s*({_COUNT})(?![/%]|\.\d| ?[cm]m| cores)"
 )
 _SOME_NODES = re.compile(
-    rf"(?<!level )(?<!station )(?<![#.])({_COUNT})(?: \(\d+\))? (?:(?!cm|mm)[a-z-]+ ){{0,4}}?nodes?\b"
+    rf"(?<!level )(?<!station )(?<![#.])({_COUNT}(?: (?:left|right) and {_COUNT})?)(?: \(\d+\))? "
+    r"(?:(?!cm|mm)[a-z-]+ ){0,4}?nodes?\b"
 )
 _AMONG = re.compile(
-    rf"({_COUNT}) (?:[a-z-]+ ){{0,3}}?(?:nodes(?: [a-z]+ed)?|examined),? (?:of which ({_COUNT})"
+    rf"({_COUNT}) (?:[a-z-]+ ){{0,3}}?(?:nodes(?: [a-z]+ed)?|examined|retrieved|removed|harvested|found),?"
+    rf" (?:of which ({_COUNT})"
     rf"|({_COUNT})(?: of which)?) "
     r"(?:is |are |was |were )?(?:involved|positive|contain|show(?!s? no)|with met|ha(?:s|ve) met)"
 )
 _NODE_FIELD = re.compile(
     r"(?:(?P<examined>examined|identified|retrieved|found|present|harvested|sampled|submitted|removed|total"
-    r"|number of (?:lymph )?nodes(?=:))"
+    r"|number of (?:lymph )?nodes(?= ?:))"
     r"|(?P<positive>involved|positive|(?:with|containing) (?:tumou?r|(?:macro|micro)?metast|carcinoma)\w*))"
     r"(?:[a-z ]|\([^()]*\)){0,40}?(?:[:=]|\.{3}|  |\t|\n(?= *\d+ *\n)|(?<=number examined) "
-    r"|(?<=number involved) )[\s.:]*(?P<count>\d{1,3})\b(?![/.]\d| ?(?:of|/"
+    r"|(?<=number involved) |(?<=: total) |(?<=\d, positive) )"
+    r"[\s.:]*(?P<count>\d{1,3})\b(?![/.]\d| ?(?:of|/"
     r"|[cm]m|%))"
 )
 _OF_NODES = re.compile(r"n(?:ode|[0-3][a-c]? ?\(\d+/\d+\))")
-_A_TOTAL = re.compile(r"\W*(?:in )?(?:total|overall|all\b.{0,12}:)|[^:/]*total\W*:|.*re(?:ct|vis)ed total")
+_A_TOTAL = re.compile(
+    r"\W*(?:in )?(?:total|overall|all\b.{0,12}:)|[^:/]*total\W*:"
+    r"|.*(?:re(?:ct|vis)ed total|n[0-3][a-c]? ?\(\d+/)"
+)
+_ANOTHER_STATION = re.compile(r"(?!.*mito)(?: [\w-]+){1,4}:? \(?\d+/\d+\)? *")
 _NO_NODE = re.compile(r"no (?:\w+ )?(?:lymph|nod)|adipose")
 _ALL_CLEAR = re.compile(r"all (?:\w+ ){0,2}nodes (?:are )?(?:negative|free)")
 _CLEAR = re.compile(
     r"negative|\bno\b|\bnot\b|free|clear|uninvolved|without|benign|reactive|absent|none|\bnil\b|unremarkable"
+    r"|healthy|neither"
 )
 _INVOLVED = re.compile(
     r"positive|involv|metasta|extends? to|extending to|present at|reach|at the (?:\w+ )?margin|transected"
@@ -84,7 +93,7 @@ _MARGIN = re.compile(
 )
 _UNDECIDED = re.compile(
     r"cannot|indetermin|not applic|suspicious|equivocal|possib|not specif|not assess"
-    r"|(?<!we )\bsee\b.{0,12}$|\bif\b"
+    r"|(?<!we )(?<!\bi )\bsee\b.{0,12}$|\bif\b"
 )
 _DENYING = re.compile(r"\bno\b|without|negative for|neither|absence|\bnor\b|free of")
 _AFFIRMING = re.compile(r"\W*(?:is )?(?:present|yes|identified|seen)")
@@ -117,7 +126,7 @@ def sizes(stretch: Stretch) -> Iterator[Statement]:
                 name = _THICKNESS.search(lowered, max(0, start - 50), start) or found
                 yield Statement("breslow_mm", value, name.start(), found.end())
             continue
-        if _MEASURES_ANOTHER.match(after) or "metasta" in before or "node" in before:
+        if _MEASURES_ANOTHER.match(after) or _NOT_THE_PRIMARYS.search(before):
             continue
         field = _SIZE_FIELD.search(before)
         if field and names_organ(before[: field.start()]) and not _A_LESION.search(before):
@@ -218,13 +227,14 @@ def invasion(stretch: Stretch) -> Iterator[Statement]:
 
 
 def _counted_nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
-    at, lowered, clause = 0, stretch.lowered, ""
+    at, lowered, clause, is_about_nodes = 0, stretch.lowered, "", False
     while at < len(lowered):
         is_a_value = clause.rstrip(" :").endswith(("node", "nodes"))
         clause, start = stretch.after(at), at
         at += len(clause) + 1
-        is_about_nodes = is_of_nodes or is_a_value or _OF_NODES.search(clause)
-        if not is_about_nodes or re.search("isolated tumo|grade|score|cores", clause):
+        goes_on = is_about_nodes and lowered[start - 1] == ";" and _ANOTHER_STATION.fullmatch(clause)
+        is_about_nodes = bool(is_of_nodes or is_a_value or goes_on or _OF_NODES.search(clause))
+        if not is_about_nodes or re.search("isolated tumo|grade|score|cores|allred|receptor", clause):
             continue
         if fractions := list(_FRACTION.finditer(clause)):
             # "Two of nine (2/9)" says one thing twice.
@@ -250,4 +260,4 @@ def _counted_nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
 
 
 def _count(words: str) -> int:
-    return int(words) if words.isdigit() else sum(_VALUES.get(each, 0) for each in re.split("[ -]", words))
+    return sum(int(each) if each.isdigit() else _VALUES.get(each, 0) for each in re.split("[ -]", words))

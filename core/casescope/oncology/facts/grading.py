@@ -27,7 +27,7 @@ _GRADE = re.compile(
 _OF_SOMETHING_ELSE = re.compile(
     r"(?:gleason|regression|response|budding|tubul|mito|architect|gland|inflamm|hepatitis|activity|steatosis"
     r"|pattern|primary|secondary|tertiary"
-    r"|necro)[^,;.]{0,25}$|previous|prior|original|changed from|from a|\bno\b|without|negative for"
+    r"|necro)[^,;.]{0,25}$|previous|prior|original|changed from|from a|\bno\b(?! spec)|without|negative for"
 )
 _A_PRECURSOR = re.compile(r"dysplas|\b[pcv]in\b|panin|intraepithelial|adenoma\b|hyperplas|\b[hl]sil")
 _DENIED = re.compile(r"[a-z ]{0,25}: *(?:not|no|none|absent)\b")

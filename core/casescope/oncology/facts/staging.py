@@ -29,7 +29,7 @@ _A_WORD = re.compile("(?![TN][IO][A-D]?[NM][OXI])[A-Z]{5}")  # MICROSCOPIC is no
 _MISREAD = str.maketrans("OolIx", "0011X")
 _STAGING = re.compile(r"stag|tnm|ajcc|uicc|classif|category|primary tumou?r|regional|distant met|\(p?[tnm]\)")
 _CLINICAL = re.compile(
-    r"clinical|pre.?op|imaging|radiolog|\bmri\b|\bprior\b|previous|original|\bwas\b|\bfrom\b|\bif\b"
+    r"clinical|pre.?op|imaging|radiolog|\bmri\b|\bprior\b|previous|original|\bwas\b|\bfrom\b(?!.* to )|\bif\b"
 )
 _UNASSIGNED = re.compile(
     r"p([tn])\)?(?: category)?\W{1,4}(?:is )?(?:not|cannot be) (?:assign|applic|determ|assess)"

@@ -12,7 +12,6 @@ from casescope.limits import MAX_REPORTS_PER_CASE
 from casescope.oncology.facts import extent, grading, receptors, staging
 from casescope.oncology.facts.statement import Statement, Stretch
 from casescope.results import Fact
-from casescope.structure.anatomy import NODE
 from casescope.structure.headings import Kind
 from casescope.text.passages import Analysis, Passage, analysis_of
 
@@ -116,7 +115,7 @@ def _later(earlier: _Standing | None, new: _Standing, overrules: bool, procedure
     ):
         return new  # More of the tumour was found.
     is_a_remnant = name in ("pt", "size_mm", "grade", "lvi") and _REEXCISION.search(procedure)
-    if says_less or is_a_remnant or earlier.is_of_resection > new.is_of_resection:
+    if says_less or (earlier.is_of_resection and (is_a_remnant or not new.is_of_resection)):
         return earlier
     says_more = before in _NOT_ASSESSED or earlier.rank < 0 or new.is_of_resection > earlier.is_of_resection
     if name == "margin" or says_more or earlier.facts[-1].value in (each.value for each in new.facts):
@@ -141,7 +140,7 @@ def _statements(analysis: Analysis, depth: Depth) -> list[_Placed]:
 
     for each in analysis.passages:
         is_form = each.kind == Kind.SYNOPTIC
-        is_of_nodes = not is_form and each.organs == {NODE}
+        is_of_nodes = not is_form and each.is_of_nodes
         is_secondary = each.is_spread or (is_of_nodes and "lymphoma" not in each.finding.tokens)
         finders = of_any_part + of_the_primary * (is_form or not is_secondary)
         if depth >= Depth.NODES_TOO:

@@ -18,7 +18,7 @@ _LEGEND_CUES = cues("interpret, reference, scoring, legend, criteria, note on, k
 _LEGEND = re.compile(
     r"(?s)(?:interpretive|(?<!  )reference (?:range|value)|scoring (?:criteria|system:|guide|key)|legend"
     r"|definitions"
-    r"|criteria:|note on|key:)"
+    r"|criteria:|note on|key(?::|(?<=ing key)))"
     r"(?:(?!\n\s*\n).){0,500}"
 )
 _LONGEST_CLAUSE, _LONGEST_NAME = 220, 28
