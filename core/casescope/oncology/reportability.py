@@ -23,7 +23,7 @@ _ONLY_MENTIONED = word_set("""
     previous prior known earlier site scar screening surveillance risk risks associated association
     precursor syndrome develop like vs versus consideration concern over required criteria panel
     team clinic registry protocol conference board look search
-    network nurse distinction distinguished requires
+    mdt network distinction distinguished requires
 """)
 NERVOUS_SYSTEM = ("C70", "C71", "C72", "C75.1", "C75.2", "C75.3")
 

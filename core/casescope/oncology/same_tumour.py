@@ -67,7 +67,7 @@ _GROWING_INTO = word_set("""
 _WHERE_MELANOMA_BEGINS = word_set("C03 C05 C06 C15 C20 C21 C30 C31 C44 C51 C52 C60 C69")
 _NO_ORIGIN = {NODE, "peritoneum", "bone", "skin"}
 _SEROUS = ("8441", "8460", "8461")
-_SURE_OF_A_SITE, _SURE_OF_AN_ORIGIN = 0.6, 0.9
+_SURE_OF_A_SITE, _VERY_SURE = 0.6, 0.9
 
 
 class Sighting(NamedTuple):
@@ -90,7 +90,8 @@ class Sighting(NamedTuple):
         names = (
             each for each in words if each != "malignant" and (names_tumour(each) or each.endswith("oma"))
         )
-        if "malignant" in words and not any(names):
+        is_typed = "cells" not in words and answers[HISTOLOGY_TASK].probability >= _VERY_SURE
+        if "malignant" in words and not (is_typed or any(names)):
             histology, is_sure = "8000", is_sure and "cells" not in words
         is_seeded = passage.organs and passage.organs <= {NODE, "peritoneum"} and site not in ("C48", "C49")
         is_secondary = not kind_of(histology).startswith("blood") and bool(
@@ -102,7 +103,7 @@ class Sighting(NamedTuple):
             or not _GROWING_INTO.isdisjoint(words[: (passage.tumour_at or 0) + 1])
         )
         sentence = takewhile(lambda word: word not in ".;", words[passage.tumour_at or 0 :])
-        is_traced = is_sure and passage.is_spread and answers[SITE_TASK].probability >= _SURE_OF_AN_ORIGIN
+        is_traced = is_sure and passage.is_spread and answers[SITE_TASK].probability >= _VERY_SURE
         origins = is_traced and organs_in(sentence) - passage.organs - _NO_ORIGIN
         return cls(site, subsite, histology, side or passage.side, is_secondary, bool(origins))
 

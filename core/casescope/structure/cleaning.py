@@ -23,7 +23,10 @@ _BOX = re.compile(r"(\[ ?[xX✓✔√*+] ?\]|\( ?[xX] ?\)|[☒☑✓✔⊠]|_+[x
 _SIGNS_OF_A_FORM = Cues(["[x", "[X", "[ x", "[ X", "(x)", "(X)", "_x_", "_X_", "[ ]", *"☒☑✓✔⊠☐"])
 _LINE_BREAK = re.compile(r"\n\s*")
 _OPENS_AN_ITEM = re.compile(r"[-+•*·|]|\(?(?:[A-Za-z]|\d{1,2}|[ivx]{2,4})[.)](?!\d)|[A-Z][^\n:.,]{1,40}:")
-_GOING_ON = frozenset(["for", "of", "or", "and", "by", "than", "is", "are"])
+_GOING_ON = frozenset(["for", "of", "or", "and", "by", "than", "to", "is", "are"])
+_A_WHOLE_DENIAL = re.compile(
+    r"(?i)\b(?:no|negative for|without) .*(?:sion|malignancy|plasia|atypia|seen|identified|necrosis) *$"
+)
 _NARROWEST_PAGE = 36
 
 
@@ -68,6 +71,8 @@ def unwrapped(text: str, kept: Iterable[int] = ()) -> str:
             text.startswith("  ", text.rfind("\n", 0, start) + 1) and text[end - 1] == "\n" and not is_lower
         )
         if goes_on or (is_full and not is_closed and not _OPENS_AN_ITEM.match(text, end)):
+            if not (goes_on or is_lower) and _A_WHOLE_DENIAL.search(text, start - length, start):
+                continue  # Joined, it would deny the next line's finding.
             joins.append((start, " " * (end - start)))
             are_sure.append(goes_on or word[0].islower())
     # Any text has one longest line.

@@ -62,7 +62,7 @@ _STEMS = cues("""
     material, procedure, operati, source, received, submitted, gross, macro, block, micro, immuno, ancillary,
     special st, molecular, adequacy, description, morphology, frozen, comment, note, remark, discussion,
     recommend, advice, addend, supplement, amend, synop, checklist, dataset, staging, disclaimer, notice,
-    prior case, previous case, prior path, previous path, key:, legend:,
+    prior case, previous case, prior path, previous path, referral, request, key:, legend:,
     method, references, epicrisis, correlation, hpi, preop, pre-op, postop, post-op
 """)
 _WORDS = """
@@ -81,7 +81,7 @@ _WORDS = """
     secondary light bone marrow fda test general confidentiality additional educational assessment evaluation
     appraisal anamnesis question adequacy morphology operation advice epicrisis correlation radiology hpi
     continued text formal path s es and of for critical (?<=diagnosis.)is
-    legend course cases(?:.on.file)? (?<=for.)(?:biopsy|excision|surgery)
+    legend course (?<=history.)as.(?:provided|given) cases(?:.on.file)? (?<=for.)(?:biopsy|excision|surgery)
 """
 _WORD = rf"(?:{'|'.join(_WORDS.split())})\b"
 _GAP = r"[ \t]?+[/&(),-]?+[ \t]?+\(?+"

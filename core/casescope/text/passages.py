@@ -23,13 +23,22 @@ from casescope.structure.parts import Part, Span
 from casescope.structure.sections import Section
 from casescope.text.clinical import plain_tokens, token_spans
 from casescope.text.memo import memoized
-from casescope.text.scopes import MARKS, PUNCTUATION, ScopeCues, as_history, as_site, bare, names_tumour
+from casescope.text.scopes import (
+    MARKS,
+    PUNCTUATION,
+    ScopeCues,
+    as_history,
+    as_site,
+    bare,
+    names_tumour,
+)
 from casescope.text.words import Splitter
 
 _RELATIVES = ("mother", "father", "sister", "brother", "aunt", "uncle")
 _MORE_CUES = {
     "forward": ", screening test for, precursor of, precursor to, progress to, progression to, monitor for,"
-    " equivocal for, indeterminate for, too small for, worried about",
+    " equivocal for, indeterminate for, too small for, worried about, nothing to suggest, fail to show,"
+    " fails to show, failed to show, fail to reveal, fails to reveal, failed to reveal",
     "backward": ", : <0 of 1>, : <0 of 2>, : <0 of 3>, : <0 of 4>, : <0 of many>, : 0, : nil, : neg,"
     " was a consideration, are missing, is missing, are lacking, is lacking, not developed",
     "past": ", family history, died of, sister has, sister had, mother has, father has,"
@@ -69,6 +78,7 @@ _A_GROWTH = re.compile(
     "omas?$|tumor|neopla|carci|sarc|leuk|myel|plasi|intraepith|paget|fungoides|cythemia|cytosis|hodgkin"
     "|globulinemia|^(?:aml|cll|sll|cml|mds|net|lamn|[av]in|vain)$"
 )
+_OF_A_SERVICE = word_set("pathway nurse navigator network team service")
 _OF_A_RELATIVE = re.compile(f"(?i)famil|fhx|{'|'.join(_RELATIVES)}")
 _BLADDER_OR_PROSTATE = re.compile(
     r"(?i)(gleason|prostat\w+ (?:\w+ )?(?:adeno)?carcinoma|carcinoma of (?:the )?prostate|^\W*prostate\b)"
@@ -187,6 +197,9 @@ class Analysis:
 
     def run(self, start: int, end: int, specimen: Span = (0, 0)) -> Run:
         tokens = plain_tokens(_on_one_line(self.outline.text, start, end))
+        for service in _OF_A_SERVICE.intersection(tokens):  # "Cancer pathway" is no diagnosis.
+            if (at := tokens.index(service)) and tokens[at - 1] == "cancer":
+                tokens[at - 1] = as_history(tokens[at - 1])
         is_unsure = "suspicious" in tokens and self._is_unsure(specimen, (start, end))
         return Run(start, end, (_CUES_IF_UNSURE if is_unsure else _CUES).marked(tokens))
 

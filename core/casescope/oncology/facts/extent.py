@@ -35,7 +35,7 @@ _OTHER_MEASURE = re.compile(
     r"|beyond|invades|extends|invasion|length|adenoma|myoma|cyst\b|polyp|smaller|second|weigh|extranodal"
     r"|\bat\b(?! most| least)|core|ulcer\b|\bbed\b"
 )
-_NOT_THE_PRIMARYS = re.compile(r"metasta|(?<!and sentinel )node|imaging|\bmri\b|ultrasound|mammogra")
+_NOT_THE_PRIMARYS = re.compile(r"metasta|(?<!and sentinel )node|imaging|\bmri\b|ultraso|mammogra|margins?:")
 _MEASURES_ANOTHER = re.compile(
     r"(?:[^\w,]{0,2}(?:\w+ )?|\W{0,2})(?:from|away|to the|of the|deep|in depth|thick|in thick|beyond"
     r"|(?<!, )into"
