@@ -50,8 +50,9 @@ def main() -> None:
     args = parser.parse_args()
     model, cases = open_model(DEFAULT_MODEL), tcga(args.data, "cases")
     encoder, classes = word_encoder(model), [len(task.labels) for task in model.tasks]
+    tasks = [replace(task, no_ground_flag="") for task in model.tasks]
     training, validation, test = (
-        make_examples([case for case in cases if case.split == split], model.tasks, encoder.read)
+        make_examples([case for case in cases if case.split == split], tasks, encoder.read)
         for split in ("train", "val", "test")
     )
     embeddings = embed_examples(encoder, [*training, *validation, *test])

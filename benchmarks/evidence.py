@@ -27,6 +27,7 @@ from casescope.explain.evidence import (
     word_attention,
     word_evidence,
 )
+from casescope.scoring.by_part import as_read
 from casescope.scoring.engine import Engine
 from casescope_resources import DEFAULT_MODEL
 
@@ -118,6 +119,7 @@ def main() -> None:
     parser.add_argument("--model", type=type(DEFAULT_MODEL), default=DEFAULT_MODEL)
     args = parser.parse_args()
     engine, cases = Engine(open_model(args.model), choose_device("cpu")), tcga(args.data, "cases", args.split)
+    cases = [case for case in cases if as_read(engine, case) is case]  # Every ranking gets the same words.
     cases = [cases[index] for index in np.random.default_rng(0).permutation(len(cases))[: args.cases]]
     rankings = {"Gradient x input (shipped)": shipped, "Integrated gradients": integrated_gradients}
     rankings |= {"Attention": attention, "Random": chance}
