@@ -87,7 +87,7 @@ _BLADDER_OR_PROSTATE = re.compile(
 _INCIDENTAL = ("lymphoma", "leukemia", "leukaemia", "granulosa", "stromal tumo", "carcinoid")
 _INCIDENTAL_OR_CARCINOMA = re.compile(f"(?i)({'|'.join(_INCIDENTAL)})|carcinoma")
 _ANOTHER_TUMOUR = re.compile(
-    r"(?:a separate|synchronous|second primary) (?!focus|nodule|tumo)"
+    r"(?:a separate|synchronous|second primary) (?!focus|nodule|tumo)|\n *\d[.)] [a-z ,\d]{3,40}:"
     r"|\n[-*• ]*(?:tumou?r #?[2-4]\b|(?:[a-z]+ )?(?:ovary|endometrium"
     r"|cervix|appendix|breast|kidney|renal pelvis|lung|colon|rectum|prostate|thyroid)(?:,[a-z ]{1,30})?:)"
 )

@@ -39,6 +39,7 @@ def answers(model, *texts):
         (["Omentum, biopsy: Levels fail to\nshow any evidence of\nmetastatic adenocarcinoma."], 0),
         (["Esophagus, biopsy: Esophagitis. Cancer pathway: please inform the nurse."], 0),
         (["Skin, back, excision: Melanoma center of specimen."], 1),
+        (["Panendoscopy.\n1. Tongue: Squamous cell carcinoma.\n2. Stomach: Adenocarcinoma."], 2),
         ([COLON, "Liver, biopsy: Metastatic adenocarcinoma."], 1),
         ([BREAST, "Left axilla, sentinel node: Metastatic carcinoma (1/1).", f"Re-excision. {BREAST}"], 1),
         ([BREAST, "Skin, nose, shave: Basal cell carcinoma."], 1),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from casescope.oncology.facts.statement import Statement, Stretch
+from casescope.oncology.facts.statement import EARLIER, Statement, Stretch
 from casescope.structure.anatomy import names_organ
 from casescope.structure.cues import cues
 from casescope.text.clinical import NUMBER_WORDS
@@ -37,7 +37,7 @@ _OTHER_MEASURE = re.compile(
 )
 _NOT_THE_PRIMARYS = re.compile(r"metasta|(?<!and sentinel )node|imaging|\bmri\b|ultraso|mammogra|margins?:")
 _MEASURES_ANOTHER = re.compile(
-    r"(?:[^\w,]{0,2}(?:\w+ )?|\W{0,2})(?:from|away|to the|of the|deep|in depth|thick|in thick|beyond"
+    r"\)?:|(?:[^\w,]{0,2}(?:\w+ )?|\W{0,2})(?:from|away|to the|of the|deep|in depth|thick|in thick|beyond"
     r"|(?<!, )into"
     r"|of (?:a )?\d|margin|clear(?! cell))"
 )
@@ -78,6 +78,9 @@ _A_TOTAL = re.compile(
     r"|.*(?:re(?:ct|vis)ed total|n[0-3][a-c]? ?\(\d+/)"
 )
 _ANOTHER_STATION = re.compile(r"(?!.*mito)(?: [\w-]+){1,4}:? \(?\d+/\d+\)? *")
+_NO_COUNT = re.compile(
+    f"isolated tumo|grade|score|cores|allred|receptor|(?:{EARLIER})\\w* (?:report|stated)(?!.*(?:total|now))"
+)
 _NO_NODE = re.compile(r"no (?:\w+ )?(?:lymph|nod)|adipose")
 _ALL_CLEAR = re.compile(r"all (?:\w+ ){0,2}nodes (?:are )?(?:negative|free)")
 _CLEAR = re.compile(
@@ -234,7 +237,7 @@ def _counted_nodes(stretch: Stretch, is_of_nodes: bool) -> Iterator[Statement]:
         at += len(clause) + 1
         goes_on = is_about_nodes and lowered[start - 1] == ";" and _ANOTHER_STATION.fullmatch(clause)
         is_about_nodes = bool(is_of_nodes or is_a_value or goes_on or _OF_NODES.search(clause))
-        if not is_about_nodes or re.search("isolated tumo|grade|score|cores|allred|receptor", clause):
+        if not is_about_nodes or _NO_COUNT.search(clause):
             continue
         if fractions := list(_FRACTION.finditer(clause)):
             # "Two of nine (2/9)" says one thing twice.

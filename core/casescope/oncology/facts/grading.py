@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from casescope.oncology.facts.statement import Statement, Stretch
+from casescope.oncology.facts.statement import EARLIER, Statement, Stretch
 from casescope.structure.cues import cues
 
 _NUMBERS = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5} | {str(each): each for each in range(1, 6)}
@@ -27,7 +27,7 @@ _GRADE = re.compile(
 _OF_SOMETHING_ELSE = re.compile(
     r"(?:gleason|regression|response|budding|tubul|mito|architect|gland|inflamm|hepatitis|activity|steatosis"
     r"|pattern|primary|secondary|tertiary"
-    r"|necro)[^,;.]{0,25}$|previous|prior|original|changed from|from a|\bno\b(?! spec)|without|negative for"
+    rf"|necro)[^,;.]{{0,25}}$|{EARLIER}|changed from|from a|\bno\b(?! spec)|without|negative for"
 )
 _A_PRECURSOR = re.compile(r"dysplas|\b[pcv]in\b|panin|intraepithelial|adenoma\b|hyperplas|\b[hl]sil")
 _DENIED = re.compile(r"[a-z ]{0,25}: *(?:not|no|none|absent)\b")
@@ -39,7 +39,7 @@ _SUM = re.compile(
     r"|points)[^\n\d]{0,14}(?:\d ?\+ ?\d ?\+ ?\d ?= ?)?([3-9])\b(?! ?[-+]| ?(?:of|/) ?3)"
     r"|total score\W{1,4}([3-9]) ?(?:/|of|out of) ?9"
 )
-_AN_EARLIER_SCORE = re.compile("previous|prior|original|biopsy (?:showed|was)|changed from")
+_AN_EARLIER_SCORE = re.compile(f"{EARLIER}|biopsy (?:showed|was)|changed from")
 _GLEASON_CUES = cues("gleason, primary, predominant, grade group, isup, gg")
 _GLEASON = re.compile(
     r"gleason(?:(?!tertiary).){0,70}?(?P<first>[2-5])\)? ?\+ ?\(?(?P<second>[2-5])\b"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from casescope.oncology.facts.statement import Statement, Stretch
+from casescope.oncology.facts.statement import EARLIER, Statement, Stretch
 from casescope.structure.cues import cues
 
 # Scans read 0 as O, and 1 as l or I. The look back rejects at once what ends no prefix and no category.
@@ -29,7 +29,7 @@ _A_WORD = re.compile("(?![TN][IO][A-D]?[NM][OXI])[A-Z]{5}")  # MICROSCOPIC is no
 _MISREAD = str.maketrans("OolIx", "0011X")
 _STAGING = re.compile(r"stag|tnm|ajcc|uicc|classif|category|primary tumou?r|regional|distant met|\(p?[tnm]\)")
 _CLINICAL = re.compile(
-    r"clinical|pre.?op|imaging|radiolog|\bmri\b|\bprior\b|previous|original|\bwas\b|\bfrom\b(?!.* to )|\bif\b"
+    rf"clinical|pre.?op|imaging|radiolog|\bmri\b|{EARLIER}|\bwas\b|\bfrom\b(?!.* to )|\bif\b"
 )
 _UNASSIGNED = re.compile(
     r"p([tn])\)?(?: category)?\W{1,4}(?:is )?(?:not|cannot be) (?:assign|applic|determ|assess)"

@@ -21,6 +21,7 @@ _LEGEND = re.compile(
     r"|criteria:|note on|key(?::|(?<=ing key)))"
     r"(?:(?!\n\s*\n).){0,500}"
 )
+EARLIER = r"previous|\bprior\b|original|earlier|first version"
 _LONGEST_CLAUSE, _LONGEST_NAME = 220, 28
 
 
