@@ -30,7 +30,7 @@ _LONGEST_HEAD = 200
 _A_FINDING = re.compile(
     r"\b(?:is|are|was|were|no|not|see|negative|positive|free|identified|present|invasion|involv\w+|size"
     r"|status|number|changes?|site of|invades|extends|cancer|ca|[sbhr]cc|i[dl]c|[dl]cis|gist|dlbcl|grade"
-    r"|benign|normal|reactive)\b"
+    r"|benign|normal|reactive|without tumou?r)\b"
     r"|oma\b|adenoca|malignan|leuk|carcinoid|neoplasm|metasta|plasia|itis|nevus|invasive"
 )
 _A_FIELD = re.compile(r"margin|node|\d ?[cm]m")

@@ -85,6 +85,11 @@ def test_a_diagnosis_is_divided_by_specimen(text, expected):
     assert [(label, specimen.lstrip("("), finding) for label, specimen, finding in parts(text)] == expected
 
 
+def test_a_clear_node_is_a_finding_and_no_specimen_line():
+    outline = Outline.of("A. Carcinoma in one node.\nB. One node without tumor.\nC. Two nodes without tumor.")
+    assert [part.label for part in outline.parts_of(outline.deciding[0])] == ["A", "B", "C"]
+
+
 def test_a_form_has_fields():
     outline = Outline.of(WHOLE)
     fields = outline.fields_of(outline.of_kind("synoptic")[0])
