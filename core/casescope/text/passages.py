@@ -201,7 +201,8 @@ class Analysis:
             if (at := tokens.index(service)) and tokens[at - 1] == "cancer":
                 tokens[at - 1] = as_history(tokens[at - 1])
         is_unsure = "suspicious" in tokens and self._is_unsure(specimen, (start, end))
-        return Run(start, end, (_CUES_IF_UNSURE if is_unsure else _CUES).marked(tokens))
+        past = _earlier_operations(tokens) if "ago" in tokens else ()
+        return Run(start, end, (_CUES_IF_UNSURE if is_unsure else _CUES).marked(tokens, past))
 
     def other_sections(self, *kinds: Kind) -> list[Section]:
         return [each for each in self.outline.of_kind(*kinds) if each not in self.outline.deciding]
@@ -364,6 +365,14 @@ def words_of(runs: Iterable[Run]) -> list[str]:
 
 def organs_in(tokens: Iterable[str]) -> set[str]:
     return set(map(_organ, tokens)) - {""}
+
+
+def _earlier_operations(tokens: list[str]) -> Iterator[Span]:
+    """As in "laryngectomy for carcinoma eight years ago"."""
+    for at in compress(count(), map("for".__eq__, tokens[1:])):
+        reason = list(takewhile(lambda word: word not in ".;:)", tokens[at + 2 : at + 12]))
+        if "ago" in reason and PROCEDURES.places(tokens[at]):
+            yield at + 2, at + 2 + reason.index("ago")
 
 
 def _spans(text: str, run: Run, count: int | None = None) -> Ints:

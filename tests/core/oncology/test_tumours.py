@@ -40,6 +40,8 @@ def answers(model, *texts):
         (["Esophagus, biopsy: Esophagitis. Cancer pathway: please inform the nurse."], 0),
         (["Skin, back, excision: Melanoma center of specimen."], 1),
         (["Panendoscopy.\n1. Tongue: Squamous cell carcinoma.\n2. Stomach: Adenocarcinoma."], 2),
+        (["Pharynx, biopsy (laryngectomy for squamous cell carcinoma eight years ago): Fibrosis."], 0),
+        (["Chest wall, biopsy (mastectomy for carcinoma 3 years ago): Invasive ductal carcinoma."], 1),
         ([COLON, "Liver, biopsy: Metastatic adenocarcinoma."], 1),
         ([BREAST, "Left axilla, sentinel node: Metastatic carcinoma (1/1).", f"Re-excision. {BREAST}"], 1),
         ([BREAST, "Skin, nose, shave: Basal cell carcinoma."], 1),
